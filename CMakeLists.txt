@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.22)
+project(conestream VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CONESTREAM_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(CONESTREAM_TESTS "Build the tests" ON)
+option(CONESTREAM_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/compilers.cmake)
+include(cmake/folder.cmake)
+
+# Each folder uses only those before it.
+foreach(folder core stages cpu gpu io config pipeline calib transport tools)
+  add_subdirectory(${folder})
+endforeach()
+
+if(CONESTREAM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

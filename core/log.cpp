@@ -1,0 +1,41 @@
+#include "core/log.hpp"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <string>
+
+namespace conestream::logging {
+namespace {
+
+spdlog::logger& logger() {
+  static const auto instance = [] {
+    auto made = spdlog::stderr_color_mt("conestream");
+    made->set_pattern("%^%v%$");
+    made->flush_on(spdlog::level::info);
+    std::static_pointer_cast<spdlog::sinks::stderr_color_sink_mt>(made->sinks()[0])->set_color(spdlog::level::info, "");
+    return made;
+  }();
+  return *instance;
+}
+
+}  // namespace
+
+void write(Level level, std::string_view line) {
+  // Lines quote names from files and the wire, which must neither steer the terminal nor forge another line.
+  std::string text(line);
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  switch (level) {
+    case Level::info:
+      return logger().info("{}", text);
+    case Level::warning:
+      return logger().warn("warning: {}", text);
+    case Level::error:
+      return logger().error("error: {}", text);
+  }
+}
+
+void show_times() { logger().set_pattern("%Y-%m-%d %T.%e %^%v%$"); }
+
+}  // namespace conestream::logging

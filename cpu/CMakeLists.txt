@@ -1,0 +1,5 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(KissFFT REQUIRED IMPORTED_TARGET kissfft-float)
+conestream_folder(cpu PUBLIC conestream_stages PRIVATE PkgConfig::Highway PkgConfig::KissFFT)
+target_compile_options(conestream_cpu PRIVATE -O3 -fno-trapping-math)

@@ -1,0 +1,9 @@
+if(CONESTREAM_HAS_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  conestream_folder(gpu PUBLIC conestream_stages PRIVATE CUDA::cufft CUDA::cudart_static)
+  target_compile_definitions(conestream_gpu PUBLIC CONESTREAM_HAS_CUDA)
+  # fmt 9 turns off constexpr for nvcc, and then cannot check formats at compile time.
+  target_compile_definitions(conestream_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1;FMT_CONSTEVAL=>")
+else()
+  add_library(conestream_gpu INTERFACE)
+endif()

@@ -1,0 +1,60 @@
+#include <string_view>
+
+#include "core/error.hpp"
+#include "core/memory.hpp"
+#include "gpu/runtime.cuh"
+
+namespace conestream::gpu {
+
+void check(cudaError_t status, const char* file, int line) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Otherwise the next launch would be blamed for it too.
+  const std::string_view path = file;
+  throw Error("CUDA: {} ({}:{})", cudaGetErrorString(status), path.substr(path.rfind('/') + 1), line);
+}
+
+int device_attribute(cudaDeviceAttr attribute) {
+  int device = 0, value = 0;
+  check(cudaGetDevice(&device));
+  check(cudaDeviceGetAttribute(&value, attribute, device));
+  return value;
+}
+
+Stream::Stream(Priority priority) {
+  int least = 0, greatest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority == Priority::urgent ? greatest : least));
+  stream_.reset(stream);
+}
+
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event));
+  event_.reset(event);
+}
+
+float Event::milliseconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
+  return milliseconds;
+}
+
+std::shared_ptr<void> allocate_device(std::size_t bytes) {
+  void* memory = nullptr;
+  if (const cudaError_t status = cudaMalloc(&memory, bytes); status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    throw Error("the GPU is out of memory: could not allocate {}", format_bytes(bytes));
+  } else {
+    check(status);
+  }
+  return {memory, cudaFree};
+}
+
+std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes));
+  return {memory, cudaFreeHost};
+}
+
+}  // namespace conestream::gpu

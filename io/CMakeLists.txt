@@ -1,0 +1,1 @@
+add_library(conestream_io INTERFACE)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "core/frame.hpp"
+
+namespace conestream {
+
+/// The frames in a folder of 2D images, in natural order, or in one stack file.
+class FrameSource {
+ public:
+  explicit FrameSource(const std::filesystem::path& path);
+  ~FrameSource();
+
+  int count() const;
+
+  /// May be called from several threads at once. Throws an InputError that names the file.
+  Frame read(int index) const;
+
+  /// The frame's file, and its page in a stack, for messages.
+  std::string name(int index) const;
+
+ private:
+  struct Files;
+  std::unique_ptr<Files> files_;
+};
+
+}  // namespace conestream

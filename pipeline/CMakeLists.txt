@@ -1,0 +1,1 @@
+conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io)

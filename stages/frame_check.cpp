@@ -1,0 +1,92 @@
+#include "stages/frame_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr int kSamplesPerSide = 40;
+constexpr float kLargestLineIntegral = 50;  // No detector sees e^-50 of its flat.
+
+/// A lattice of an image's finite values, in ascending order.
+class Samples {
+ public:
+  template <class T>
+  Samples(const T* pixels, int columns, int rows) {
+    for (int j = 0; j < kSamplesPerSide; ++j) {
+      const std::size_t row = (2 * j + 1) * rows / (2 * kSamplesPerSide);
+      for (int i = 0; i < kSamplesPerSide; ++i) {
+        const auto value = static_cast<float>(pixels[row * columns + (2 * i + 1) * columns / (2 * kSamplesPerSide)]);
+        if (std::isfinite(value)) values_.push_back(value);
+      }
+    }
+    std::ranges::sort(values_);
+  }
+
+  explicit Samples(const Image<float>& image) : Samples(image.pixels.data(), image.columns, image.rows) {}
+
+  float quantile(double fraction) const {
+    return values_.empty() ? 0 : values_[static_cast<std::size_t>(fraction * static_cast<double>(values_.size() - 1))];
+  }
+
+ private:
+  std::vector<float> values_;
+};
+
+/// Air is the brightest thing in a frame and nearly uniform, so transmissions pile up just around 1.
+bool look_like_transmissions(const Samples& samples) {
+  return std::abs(samples.quantile(0.75) - 1) < 0.02F && samples.quantile(0.99) < 1.05F && samples.quantile(0.01) > 0 &&
+         samples.quantile(0.01) < 0.9F;
+}
+
+void check_line_integrals(const Samples& samples) {
+  const float high = samples.quantile(0.9);
+  if (high > kLargestLineIntegral) {
+    throw InputError(
+        "detector.values is line_integrals, but the frame's values reach {:g}, which looks like intensity: "
+        "set detector.values to intensity and give detector.flat",
+        high);
+  }
+  if (look_like_transmissions(samples)) {
+    throw InputError(
+        "detector.values is line_integrals, but the frame is 1 in air and less in the object, which looks like "
+        "normalised intensity: set detector.values to intensity and detector.flat to 1");
+  }
+}
+
+void check_intensities(const Samples& samples, PixelType type, const FlatField& flat_field) {
+  if (flat_field.flat.empty()) return;
+  const float flat = Samples(flat_field.flat).quantile(0.5), high = samples.quantile(0.99);
+  const bool fractional = type == PixelType::float32 || type == PixelType::float64;
+  const bool far_below_flat = high < flat / 100;
+  const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0;
+  if (fractional && high > 0 && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
+    throw InputError(
+        "detector.values is intensity with a flat near {:g}, but the frame's values lie between {:g} and {:g}, which "
+        "looks like line integrals: set detector.values to line_integrals",
+        flat, samples.quantile(0.01), high);
+  }
+}
+
+}  // namespace
+
+void check_frame_size(const Frame& frame, const Detector& detector) {
+  if (frame.columns == detector.columns && frame.rows == detector.rows) return;
+  throw InputError("the frame has {} columns and {} rows, but detector.columns is {} and detector.rows is {}",
+                   frame.columns, frame.rows, detector.columns, detector.rows);
+}
+
+void check_frame_values(const Frame& frame, Values values, const FlatField& flat_field) {
+  const Samples samples = frame.visit([&](auto pixels) { return Samples(pixels.data(), frame.columns, frame.rows); });
+  if (values == Values::line_integrals) {
+    check_line_integrals(samples);
+  } else {
+    check_intensities(samples, frame.type, flat_field);
+  }
+}
+
+}  // namespace conestream

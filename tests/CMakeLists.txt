@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+
+# One program a folder, such as test_stages, from the tests of that name and the helpers in support/.
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  if(NOT TARGET test_${folder})
+    add_executable(test_${folder})
+    target_compile_options(test_${folder} PRIVATE -O1)
+    target_link_libraries(test_${folder} PRIVATE conestream_tools GTest::gmock GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+  target_sources(test_${folder} PRIVATE ${source})
+endforeach()

@@ -1,0 +1,7 @@
+conestream_folder(tools PUBLIC conestream_config conestream_pipeline conestream_calib conestream_transport)
+get_target_property(sources conestream_tools SOURCES)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+set_target_properties(conestream_tools PROPERTIES SOURCES "${sources}")
+
+add_executable(conestream main.cpp)
+target_link_libraries(conestream PRIVATE conestream_tools)

@@ -1,0 +1,94 @@
+#include "tools/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <type_traits>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/version.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr int kFailureStatus = 1, kBadInputStatus = 2;
+
+/// Paths are read as plain text: streaming one would stop at its first space.
+template <class T>
+using Parsed = std::conditional_t<std::is_same_v<T, Command::Path>, std::string, T>;
+
+CLI::Option* add(CLI::App& app, const std::string& names, bool* target) { return app.add_flag(names, *target); }
+
+template <class T>
+CLI::Option* add(CLI::App& app, const std::string& names, T* target) {
+  auto* option = app.add_option_function<Parsed<T>>(names, [target](const Parsed<T>& value) { *target = value; });
+  return *target == T{} ? option : option->default_str(fmt::format("{}", Parsed<T>(*target)));
+}
+
+template <class T>
+CLI::Option* add(CLI::App& app, const std::string& names, std::optional<T>* target) {
+  return app.add_option_function<Parsed<T>>(names, [target](const Parsed<T>& value) { *target = value; });
+}
+
+template <class T>
+CLI::Option* add(CLI::App& app, const std::string& names, std::vector<T>* target) {
+  auto* option = app.add_option_function<std::vector<std::string>>(
+      names, [target](const std::vector<std::string>& values) { target->assign(values.begin(), values.end()); });
+  return option->allow_extra_args(!names.starts_with('-'));
+}
+
+}  // namespace
+
+Command::Option Command::Option::required() { return Option(*option_->required()); }
+
+Command::Option Command::Option::one_of(const std::vector<std::string>& choices) {
+  return Option(*option_->check(CLI::IsMember(choices)));
+}
+
+Command::Option Command::Option::between(double least, double most) {
+  return Option(*option_->check([=](const std::string& text) {
+    double value = 0;
+    const bool inside = CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+    return inside ? "" : fmt::format("must be a number from {:g} to {:g}, not '{}'", least, most, text);
+  }));
+}
+
+Command::Option Command::Option::shown_as(const std::string& placeholder) {
+  return Option(*option_->type_name(placeholder));
+}
+
+Command Command::subcommand(const std::string& name, const std::string& summary) {
+  return Command(*app_->require_subcommand(1)->add_subcommand(name, summary)->require_subcommand(0, 0));
+}
+
+Command::Option Command::option(const std::string& names, Target target, const std::string& help) {
+  CLI::Option* added = std::visit([&](auto* value) { return add(*app_, names, value); }, target);
+  if (!names.starts_with('-')) added->type_name("");
+  return Option(*added->description(help));
+}
+
+void Command::backend_option(std::string& request) {
+  request = "auto";
+  option("--backend", &request, "Where to compute; cuda never falls back").one_of({"auto", "cpu", "cuda"}).shown_as("");
+}
+
+void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }
+
+int Command::main(int argc, char** argv, const std::function<void(Command)>& describe) {
+  CLI::App app("Cone-beam CT reconstruction while the scan runs. Not a certified medical device.", "conestream");
+  try {
+    app.set_version_flag("--version", fmt::format("conestream {}", version()));
+    describe(Command(app));
+    app.parse(argc, argv);
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadInputStatus;
+  } catch (const InputError& error) {
+    logging::error("{}", error.what());
+    return kBadInputStatus;
+  } catch (const std::exception& error) {
+    logging::error("{}", error.what());
+    return kFailureStatus;
+  }
+}
+
+}  // namespace conestream

@@ -1,0 +1,7 @@
+#include "tools/subcommands.hpp"
+
+namespace conestream {
+
+void add_segment(Command) {}
+
+}  // namespace conestream

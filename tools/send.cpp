@@ -1,0 +1,7 @@
+#include "tools/subcommands.hpp"
+
+namespace conestream {
+
+void add_send(Command) {}
+
+}  // namespace conestream
