@@ -1,1 +1,2 @@
-add_library(conestream_calib INTERFACE)
+find_package(Eigen3 REQUIRED NO_MODULE)
+conestream_folder(calib PUBLIC conestream_pipeline PRIVATE Eigen3::Eigen)
