@@ -17,7 +17,7 @@ struct ScaledVolume {
 };
 
 /// Makes pictures where each volume or mask lies, so that only pictures leave the GPU. There it has a stream of its
-/// own, and has finished with its input when it returns. Any thread may call it, and calls take turns.
+/// own, and has finished with its input when it returns. Any thread may call it.
 /// An axis, index or camera that makes no sense gets an InputError.
 class Renderer {
  public:
