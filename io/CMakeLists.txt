@@ -1,1 +1,12 @@
-add_library(conestream_io INTERFACE)
+find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOMeta ITKIONRRD ITKNIFTI ITKTIFF)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(TBB REQUIRED)
+
+# ITK_USE_FILE is left out: it registers every factory at start-up.
+conestream_folder(io PUBLIC conestream_core PRIVATE ${ITK_LIBRARIES} PNG::PNG ZLIB::ZLIB pugixml::pugixml TBB::tbb)
+target_include_directories(conestream_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+if(TARGET itktiff)
+  target_compile_definitions(conestream_io PRIVATE CONESTREAM_ITK_HAS_OWN_LIBTIFF)
+endif()

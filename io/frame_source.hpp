@@ -27,4 +27,7 @@ class FrameSource {
   std::unique_ptr<Files> files_;
 };
 
+/// The mean of every frame. Throws an InputError that names a frame of another size than the first.
+Image<float> mean_of(const FrameSource& frames);
+
 }  // namespace conestream

@@ -1,0 +1,128 @@
+#include <itkMetaImageIO.h>
+#include <itkNrrdImageIO.h>
+
+#include <algorithm>
+#include <climits>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "io/file.hpp"
+#include "io/text.hpp"
+#include "io/volume_formats.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Both libraries keep state in globals.
+std::mutex itk_mutex;
+
+itk::ImageIOBase::Pointer image_io_for(const fs::path& path) {
+  itk::ImageIOBase::Pointer io;
+  if (extension_of(path).starts_with(".mh")) {
+    const auto meta = itk::MetaImageIO::New();
+    meta->SetDoublePrecision(17);
+    io = meta;
+  } else {
+    io = itk::NrrdImageIO::New();
+  }
+  io->SetFileName(path.string());
+  return io;
+}
+
+itk::IOComponentEnum component_of(PixelType type) {
+  return visit_pixel_type(type, []<class T>(T) { return itk::ImageIOBase::MapPixelType<T>::CType; });
+}
+
+/// ITK's last line is the root cause.
+std::string cause_of(const itk::ExceptionObject& error) {
+  const std::vector<std::string_view> lines = words_of(error.GetDescription(), "\n");
+  return lines.empty() ? "" : std::string(lines.back());
+}
+
+void select_everything(itk::ImageIOBase& io) {
+  itk::ImageIORegion region(io.GetNumberOfDimensions());
+  for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) region.SetSize(axis, io.GetDimensions(axis));
+  io.SetIORegion(region);
+}
+
+Grid grid_of(const itk::ImageIOBase& io, const fs::path& path) {
+  Grid grid{.size = {1, 1, 1}};
+  std::array<double, 3> origin{};
+  for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) {
+    if (axis >= 3) {
+      if (io.GetDimensions(axis) == 1) continue;
+      throw InputError("{} has more than three dimensions", path.string());
+    }
+    std::vector<double> direction = io.GetDirection(axis);
+    direction.resize(3);
+    grid.size.at(axis) = static_cast<int>(std::min<std::size_t>(io.GetDimensions(axis), INT_MAX));
+    grid.step.at(axis) = io.GetSpacing(axis) * Vec3{direction[0], direction[1], direction[2]};
+    origin.at(axis) = io.GetOrigin(axis);
+  }
+  grid.origin = {origin[0], origin[1], origin[2]};
+  check_file_grid(path, grid);
+  return grid;
+}
+
+PixelType type_of(const itk::ImageIOBase& io, const fs::path& path) {
+  if (io.GetNumberOfComponents() != 1) {
+    throw InputError("{} has {} values a voxel, not one", path.string(), io.GetNumberOfComponents());
+  }
+  for (int index = 0; index <= static_cast<int>(PixelType::float64); ++index) {
+    if (component_of(static_cast<PixelType>(index)) == io.GetComponentType()) return static_cast<PixelType>(index);
+  }
+  throw InputError("{} has {} voxels: save it as float32, or as integers of up to 32 bits", path.string(),
+                   itk::ImageIOBase::GetComponentTypeAsString(io.GetComponentType()));
+}
+
+template <class Function>
+auto with_header(const fs::path& path, Function function) {
+  const std::scoped_lock lock(itk_mutex);
+  try {
+    const itk::ImageIOBase::Pointer io = image_io_for(path);
+    io->ReadImageInformation();
+    return function(*io);
+  } catch (const itk::ExceptionObject& error) {
+    throw InputError("{} is cut off or damaged: {}", path.string(), cause_of(error));
+  }
+}
+
+}  // namespace
+
+Grid read_itk_grid(const fs::path& path) {
+  return with_header(path, [&](const itk::ImageIOBase& io) { return grid_of(io, path); });
+}
+
+Volume read_itk(const fs::path& path) {
+  return with_header(path, [&](itk::ImageIOBase& io) {
+    Volume volume = Volume::zeros(grid_of(io, path), type_of(io, path));
+    select_everything(io);
+    io.Read(volume.data.get());
+    return volume;
+  });
+}
+
+void write_itk(const fs::path& path, const Volume& volume) {
+  const std::scoped_lock lock(itk_mutex);
+  const itk::ImageIOBase::Pointer io = image_io_for(path);
+  io->SetNumberOfDimensions(3);
+  io->SetPixelType(itk::IOPixelEnum::SCALAR);
+  io->SetComponentType(component_of(volume.type));
+  for (int axis = 0; axis < 3; ++axis) {
+    const Vec3 step = volume.grid.step.at(axis), direction = normalized(step);
+    io->SetDimensions(axis, volume.grid.size.at(axis));
+    io->SetSpacing(axis, norm(step));
+    io->SetOrigin(axis, volume.grid.origin[axis]);
+    io->SetDirection(axis, std::vector{direction.x, direction.y, direction.z});
+  }
+  select_everything(*io);
+  try {
+    io->Write(volume.data.get());
+  } catch (const itk::ExceptionObject& error) {
+    throw Error("could not write {}: {}", path.filename().string(), cause_of(error));
+  }
+}
+
+}  // namespace conestream

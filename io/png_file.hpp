@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "core/frame.hpp"
+
+namespace conestream {
+
+struct Rgb {
+  std::uint8_t red = 0, green = 0, blue = 0;
+};
+
+/// The stored values, with no gamma applied.
+Frame read_png(const std::filesystem::path& path);
+
+/// The bytes of a PNG file, compressed for speed. A frame must be uint8 or uint16.
+std::string encode_png(const Frame& frame);
+std::string encode_png(const Image<Rgb>& picture);
+
+}  // namespace conestream

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/frame.hpp"
+
+namespace conestream {
+
+/// The pages of a TIFF file, less any thumbnails. Each is decoded on its own, from any thread.
+class TiffPages {
+ public:
+  explicit TiffPages(std::filesystem::path path);
+
+  int count() const { return static_cast<int>(offsets_.size()); }
+  std::string name(int page) const;
+
+  /// The stored values, turned as the page's orientation tag says.
+  Frame read(int page) const;
+
+ private:
+  std::filesystem::path path_;
+  std::vector<std::uint64_t> offsets_;
+};
+
+/// Uncompressed, in the frame's own type.
+void write_tiff(const std::filesystem::path& path, const Frame& frame);
+
+}  // namespace conestream
