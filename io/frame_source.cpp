@@ -36,7 +36,8 @@ struct FrameSource::Files {
       frame.pixels = {stack.data, static_cast<const std::byte*>(stack.data.get()) + index * frame.bytes()};
       return frame;
     };
-    return {depth, slice, [=](int index) { return fmt::format("{} (slice {} of {})", path.string(), index + 1, depth); }};
+    return {depth, slice,
+            [=](int index) { return fmt::format("{} (slice {} of {})", path.string(), index + 1, depth); }};
   }
 
   static Files at(const fs::path& path) {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "config/setting.hpp"
+#include "io/samples.hpp"
+
+// What a configuration may state. docs/configuration.md lists the same.
+namespace conestream::limits {
+
+constexpr Range kDetectorSide{2, kMaxFrameSide};
+constexpr Range kVolumeSide{1, 8192};
+constexpr int kMaxViews = 100'000;
+constexpr Range kPitchMm{1e-6, 1e3};
+constexpr Range kDistanceMm{1e-3, 1e6};
+constexpr Range kPositionMm{-1e6, 1e6};
+constexpr Range kAngleDeg{-1e6, 1e6};
+constexpr Range kLevel{-1e12, 1e12};
+
+}  // namespace conestream::limits

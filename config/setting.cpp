@@ -1,0 +1,174 @@
+#include "config/setting.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "io/file.hpp"
+#include "io/text.hpp"
+
+namespace conestream {
+namespace {
+
+int line_of(const YAML::Node& node) { return node.Mark().line + 1; }
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> costs(b.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = costs[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t cost = std::min({diagonal + (letter != b[j] ? 1 : 0), costs[j] + 1, costs[j + 1] + 1});
+      diagonal = std::exchange(costs[j + 1], cost);
+    }
+  }
+  return costs.back();
+}
+
+/// The nearest right name if one is near, and else all of them.
+std::string advice(std::string_view wrong, const std::vector<std::string_view>& names) {
+  const std::string typed = lower_case(wrong.substr(0, 100));
+  const auto distance = [&](std::string_view name) {
+    return typed.size() >= 3 && name.starts_with(typed) ? 1 : edit_distance(typed, name);
+  };
+  const std::string_view nearest = std::ranges::min(names, {}, distance);
+  if (distance(nearest) <= std::max<std::size_t>(2, nearest.size() / 3))
+    return fmt::format("Did you mean {}?", nearest);
+  return fmt::format("The choices are {}", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text) {
+  try {
+    std::vector<YAML::Node> documents;
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+    if (documents.empty()) throw InputError("{} holds no settings", file.string());
+    if (documents.size() == 1) return documents[0];
+    throw InputError("{}, line {}: a second YAML document starts here", file.string(), line_of(documents[1]));
+  } catch (const YAML::Exception& error) {
+    const bool tabs = text.find("\n\t") != std::string::npos;
+    throw InputError("{}, line {}: not valid YAML: {}{}", file.string(), error.mark.line + 1, error.msg,
+                     tabs ? ". Indent with spaces, not tabs" : "");
+  }
+}
+
+Setting Setting::root_of(const std::filesystem::path& file) {
+  Setting root;
+  root.file_ = file;
+  root.node_ = std::make_shared<YAML::Node>(parse_yaml(file, read_text_file(file)));
+  return root;
+}
+
+Setting Setting::child(std::string name, const YAML::Node* node, int line) const {
+  Setting made;
+  made.file_ = file_;
+  made.name_ = std::move(name);
+  made.line_ = line;
+  if (node != nullptr) made.node_ = std::make_shared<YAML::Node>(*node);
+  return made;
+}
+
+Setting Setting::operator[](std::string_view key) const {
+  const std::string name = fmt::format("{}{}{}", name_, name_.empty() ? "" : ".", key);
+  if (node_ && node_->IsMap()) {
+    for (const auto& entry : *node_) {
+      if (entry.first.Scalar() == key) return child(name, &entry.second, line_of(entry.first));
+    }
+  }
+  return child(name, nullptr, line_);
+}
+
+void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
+  if (!node_ || node_->IsNull()) return;
+  if (!node_->IsMap()) refuse(fmt::format("expected lines of 'key: value' with the keys {}", fmt::join(keys, ", ")));
+  std::map<std::string, int> lines;
+  for (const auto& entry : *node_) {
+    const std::string& key = entry.first.Scalar();
+    const Setting here = child(name_, nullptr, line_of(entry.first));
+    if (std::ranges::count(keys, key) == 0) {
+      here.refuse(fmt::format("unknown key {}. {}", in_quotes(key), advice(key, keys)));
+    }
+    if (const auto [first, is_new] = lines.emplace(key, here.line_); !is_new) {
+      here.refuse(fmt::format("the key {} is repeated from line {}", in_quotes(key), first->second));
+    }
+  }
+}
+
+void Setting::excludes(const Setting& other) const {
+  if (*this && other) refuse(fmt::format("contradicts {} on line {}: keep one of them", other.name_, other.line_));
+}
+
+const YAML::Node& Setting::given() const {
+  if (!node_) refuse("this key is required");
+  if (node_->IsNull()) refuse("the value is missing");
+  return *node_;
+}
+
+bool Setting::is_list() const { return given().IsSequence(); }
+bool Setting::is_number() const { return parse_number(given().Scalar()).has_value(); }
+
+std::string Setting::text() const {
+  if (!given().IsScalar()) refuse("expected a single value");
+  if (trimmed(node_->Scalar()).empty()) refuse("the value is missing");
+  return std::string(trimmed(node_->Scalar()));
+}
+
+bool Setting::flag() const {
+  bool value = false;
+  if (!YAML::convert<bool>::decode(given(), value)) refuse(in_quotes(text()) + " is neither true nor false");
+  return value;
+}
+
+double Setting::number(Range range) const {
+  const std::string typed = text();
+  const std::optional<double> value = parse_number(typed);
+  if (!value) refuse(in_quotes(typed) + " is not a finite number: write it like 1200.5, with no unit and no comma");
+  if (*value < range.least || *value > range.most) {
+    refuse(fmt::format("{} is out of range: it must be from {} to {}", in_quotes(typed), range.least, range.most));
+  }
+  return *value;
+}
+
+int Setting::whole(Range range) const {
+  const double value = number(range);
+  if (value != std::floor(value)) refuse(in_quotes(text()) + " is not a whole number");
+  return static_cast<int>(value);
+}
+
+std::size_t Setting::one_of(const std::vector<std::string_view>& names) const {
+  const auto found = std::ranges::find(names, lower_case(text()));
+  if (found == names.end()) refuse(fmt::format("unknown value {}. {}", in_quotes(text()), advice(text(), names)));
+  return found - names.begin();
+}
+
+std::vector<Setting> Setting::items(std::size_t least, std::size_t most) const {
+  if (!is_list() || node_->size() < least || node_->size() > most) {
+    const std::string count = least == most ? std::to_string(least) : fmt::format("{} to {}", least, most);
+    refuse(fmt::format("expected a list of {} numbers, in brackets and parted by commas", count));
+  }
+  std::vector<Setting> list;
+  for (const YAML::Node& item : *node_) list.push_back(child(name_, &item, line_of(item)));
+  return list;
+}
+
+std::vector<double> Setting::one_or_each(std::size_t count, Range range) const {
+  std::vector<double> values;
+  for (const Setting& item : is_list() ? items(count, count) : std::vector(count, *this)) {
+    values.push_back(item.number(range));
+  }
+  return values;
+}
+
+void Setting::refuse(std::string_view cause) const {
+  throw InputError("{}{}: {}{}{}", file_.string(), line_ > 0 ? fmt::format(", line {}", line_) : "", name_,
+                   name_.empty() ? "" : ": ", cause);
+}
+
+}  // namespace conestream

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace YAML {
+class Node;
+}
+
+namespace conestream {
+
+struct Range {
+  double least, most;
+};
+
+/// The one document of a YAML file. Throws an InputError that names the line.
+YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text);
+
+/// A place in a configuration, which may be absent. Every reading of it is strict, and throws an InputError that
+/// names the file, the line and the key.
+class Setting {
+ public:
+  static Setting root_of(const std::filesystem::path& file);
+
+  explicit operator bool() const { return node_ != nullptr; }
+  Setting operator[](std::string_view key) const;
+
+  /// Refuses keys that are repeated or not among these.
+  void allow_keys(const std::vector<std::string_view>& keys) const;
+  /// Refuses this setting if both it and the other are given.
+  void excludes(const Setting& other) const;
+
+  bool is_list() const;
+  bool is_number() const;
+
+  std::string text() const;
+  bool flag() const;
+  double number(Range range) const;
+  int whole(Range range) const;
+  /// The index of the name that is given.
+  std::size_t one_of(const std::vector<std::string_view>& names) const;
+  std::vector<Setting> items(std::size_t least, std::size_t most) const;
+  /// A list of `count` numbers, or one number for all.
+  std::vector<double> one_or_each(std::size_t count, Range range) const;
+
+  /// Calls `read` with the path that is given, and adds this place to its complaints.
+  template <class Function>
+  auto read_file(Function read) const {
+    const std::filesystem::path path = file_.parent_path() / text();
+    try {
+      return read(path);
+    } catch (const InputError& error) {
+      refuse(error.what());
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const;
+
+ private:
+  Setting child(std::string name, const YAML::Node* node, int line) const;
+  const YAML::Node& given() const;
+
+  std::filesystem::path file_;
+  std::string name_;  ///< Such as "geometry.roll_deg".
+  int line_ = 0;      ///< Of the key, or of its section if it is absent. 0 is the whole file.
+  std::shared_ptr<const YAML::Node> node_;
+};
+
+}  // namespace conestream

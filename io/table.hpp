@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+// Tables of numbers as programs, spreadsheets and people write them. Cells are parted by commas, semicolons, tabs or
+// spaces. Titles above the numbers, empty rows and # comments are passed over. Whatever is unreadable or ambiguous
+// throws an InputError that names the line.
+namespace conestream {
+
+struct TableRow {
+  int line = 0;  ///< Counted from 1.
+  std::vector<double> values;
+};
+
+/// Rows that all have the same length.
+std::vector<TableRow> read_table(const std::filesystem::path& path);
+
+/// The columns with these headings, in this order. Headings match in any case, and other columns may hold anything.
+std::vector<TableRow> read_columns(const std::filesystem::path& path, const std::vector<std::string_view>& headings);
+
+/// The column under the first of `headings` that the table has, or else its only column or only row.
+std::vector<double> read_number_list(const std::filesystem::path& path, const std::vector<std::string_view>& headings);
+
+}  // namespace conestream
