@@ -1,6 +1,6 @@
 #include "config/setting.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>

@@ -1,4 +1,6 @@
+set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)  # GDCM would list each of its optional programs that is not installed.
 find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOMeta ITKIONRRD ITKNIFTI ITKTIFF)
+unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(pugixml REQUIRED)

@@ -2,8 +2,11 @@
 #include <itkNrrdImageIO.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
+#include <iostream>
 #include <mutex>
+#include <sstream>
 
 #include "core/error.hpp"
 #include "io/file.hpp"
@@ -18,9 +21,26 @@ namespace fs = std::filesystem;
 /// Both libraries keep state in globals.
 std::mutex itk_mutex;
 
+bool is_meta_image(const fs::path& path) { return extension_of(path).starts_with(".mh"); }
+
+/// MetaIO tells of missing or undecodable voxels on std::cerr, and then reports success.
+class CapturedComplaints {
+ public:
+  CapturedComplaints() = default;
+  CapturedComplaints(const CapturedComplaints&) = delete;
+  CapturedComplaints& operator=(const CapturedComplaints&) = delete;
+  ~CapturedComplaints() { std::cerr.rdbuf(original_); }
+
+  bool any() const { return !text_.view().empty(); }
+
+ private:
+  std::stringbuf text_;
+  std::streambuf* original_ = std::cerr.rdbuf(&text_);
+};
+
 itk::ImageIOBase::Pointer image_io_for(const fs::path& path) {
   itk::ImageIOBase::Pointer io;
-  if (extension_of(path).starts_with(".mh")) {
+  if (is_meta_image(path)) {
     const auto meta = itk::MetaImageIO::New();
     meta->SetDoublePrecision(17);
     io = meta;
@@ -99,7 +119,9 @@ Volume read_itk(const fs::path& path) {
   return with_header(path, [&](itk::ImageIOBase& io) {
     Volume volume = Volume::zeros(grid_of(io, path), type_of(io, path));
     select_everything(io);
+    const CapturedComplaints complaints;
     io.Read(volume.data.get());
+    if (is_meta_image(path) && complaints.any()) throw InputError("{} is cut off or damaged", path.string());
     return volume;
   });
 }
@@ -118,10 +140,15 @@ void write_itk(const fs::path& path, const Volume& volume) {
     io->SetDirection(axis, std::vector{direction.x, direction.y, direction.z});
   }
   select_everything(*io);
+  errno = 0;
   try {
     io->Write(volume.data.get());
   } catch (const itk::ExceptionObject& error) {
     throw Error("could not write {}: {}", path.filename().string(), cause_of(error));
+  }
+  // Neither library checks every write.
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO) {
+    throw Error("could not write {}: {}", path.filename().string(), system_cause());
   }
 }
 

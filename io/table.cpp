@@ -1,6 +1,6 @@
 #include "io/table.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
@@ -47,13 +47,17 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
   return cells;
 }
 
-/// Semicolons and tabs come before commas, which beside them are decimal marks.
+/// Commas part the cells unless something else does, and each comma could be a decimal mark.
 char separator_of(std::string_view line) {
-  const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
-  if (has(";")) return ';';
-  if (has(", ") || has(",\t")) return ',';
-  if (has("\t")) return '\t';
-  return has(",") && (!has(" ") || cells_of(line, ' ').size() < cells_of(line, ',').size() - 1) ? ',' : ' ';
+  if (line.find(';') != std::string_view::npos) return ';';
+  const std::vector<std::string_view> words = words_of(line, " \t");
+  const auto is_parted_by_commas = [&](std::string_view word) {
+    const std::size_t comma = word.find(',');
+    if (comma == std::string_view::npos) return false;
+    return words.size() == 1 || !parse_number(word.substr(0, comma)) || !parse_number(word.substr(comma + 1));
+  };
+  if (std::ranges::any_of(words, is_parted_by_commas)) return ',';
+  return line.find('\t') != std::string_view::npos ? '\t' : ' ';
 }
 
 /// A line that starts like a number counts too, so that a typing error in the first row is named and not passed over.
@@ -115,8 +119,11 @@ class TableFile {
         columns.push_back(std::ranges::find(found, heading) - found.begin());
       }
       if (std::ranges::max(columns) == found.size()) continue;
-      // A lone heading shows no separator, and a comma under it can only be a decimal mark.
-      return pick({line + 1, lines_.end()}, separator, columns, found.size());
+      const std::vector<Line> below = without_comments({line + 1, lines_.end()});
+      if (below.empty()) throw InputError("{} holds no numbers", path_.string());
+      const bool is_sentence =
+          separator == ' ' && found.size() > 1 && cells_of(below[0].text, ' ').size() != found.size();
+      if (!is_sentence) return pick(below, separator, columns, found.size());
     }
     return std::nullopt;
   }
@@ -144,14 +151,13 @@ class TableFile {
   std::vector<TableRow> pick(std::span<const Line> lines, char separator, const std::vector<std::size_t>& columns,
                              std::size_t width) const {
     std::vector<TextRow> rows;
-    for (const Line& line : without_comments(lines)) {
+    for (const Line& line : lines) {
       std::vector<std::string> cells = cells_of(line.text, separator);
-      if (cells.size() > width) refuse(line.number, fmt::format("{} cells under {} headings", cells.size(), width));
+      if (cells.size() > width) refuse(line.number, in_quotes(line.text) + " has more cells than there are headings");
       cells.resize(width);
       rows.push_back({line.number, {}});
       for (const std::size_t column : columns) rows.back().cells.push_back(cells[column]);
     }
-    if (rows.empty()) throw InputError("{} holds no numbers", path_.string());
     return numbers_of(rows);
   }
 

@@ -1,0 +1,161 @@
+#include "config/rewrite.hpp"
+
+#include <fmt/ranges.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "config/setting.hpp"
+#include "io/atomic_file.hpp"
+#include "io/file.hpp"
+#include "io/text.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::pair<const char*, const char*> kPathKeys[] = {
+    {"detector", "dark"},        {"detector", "flat"},    {"detector", "bad_pixels"}, {"geometry", "angles_deg"},
+    {"geometry", "nominal_deg"}, {"geometry", "vectors"}, {"geometry", "matrices"},   {"geometry", "rtk"}};
+
+/// A key with its value, on the lines from `first` up to `end`.
+struct Entry {
+  YAML::Node value;
+  int first, end, indent;
+};
+
+/// Comments after a value belong to the next key.
+std::optional<Entry> find_entry(const std::string& text, const YAML::Node& map, std::string_view key) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  for (const auto& entry : map) {
+    if (entry.first.Scalar() != key) continue;
+    const YAML::Mark mark = entry.first.Mark();
+    int end = mark.line + 1;
+    for (int line = end; line < std::ssize(lines); ++line) {
+      const std::string_view content = trimmed(lines[line]);
+      if (content.empty() || content.starts_with('#')) continue;
+      const bool continues = content.starts_with("- ") || content.starts_with(']') || content.starts_with('}');
+      if (!continues && std::cmp_less_equal(lines[line].find_first_not_of(' '), mark.column)) break;
+      end = line + 1;
+    }
+    return Entry{entry.second, mark.line, end, mark.column};
+  }
+  return std::nullopt;
+}
+
+std::string with_lines_replaced(const std::string& text, int first, int end, std::string_view replacement) {
+  const std::vector<std::string_view> lines = lines_of(text);
+  std::string changed;
+  for (int line = 0; line <= std::ssize(lines); ++line) {
+    if (line == first) changed += replacement;
+    if (line < std::ssize(lines) && (line < first || line >= end)) changed.append(lines[line]) += '\n';
+  }
+  return changed;
+}
+
+/// With the spaces before it.
+std::string_view comment_on(std::string_view line) {
+  const std::size_t last_quote = line.find_last_of("\"'"), first_mark = line.find(" #");
+  const bool quoted = line.find_first_of("\"'") < first_mark && last_quote > first_mark;
+  const std::size_t mark = quoted ? line.find(" #", last_quote) : first_mark;
+  return mark == std::string_view::npos ? "" : line.substr(line.find_last_not_of(' ', mark) + 1);
+}
+
+std::string on_one_line(const YAML::Node& value) {
+  if (!value.IsSequence()) return YAML::Dump(value);
+  std::vector<std::string> items;
+  for (const YAML::Node& item : value) items.push_back(item.Scalar());
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string one_key_a_line(std::string_view name, const YAML::Node& section, int indent = 0) {
+  const std::string margin(indent, ' ');
+  if (section.IsScalar()) return fmt::format("{}{}: {}\n", margin, name, on_one_line(section));
+  std::string text = fmt::format("{}{}:\n", margin, name);
+  for (const auto& entry : section) {
+    text += fmt::format("{}  {}: {}\n", margin, entry.first.Scalar(), on_one_line(entry.second));
+  }
+  return text;
+}
+
+/// An edit of one line could take away the anchor that another needs.
+bool has_aliases(const YAML::Node& root) { return YAML::Dump(root).find("*1") != std::string::npos; }
+
+fs::path real_folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
+
+/// Nine digits hide the noise of binary fractions and keep a nanometre in a metre.
+std::string format_number(double number) {
+  std::string text = fmt::format("{:.9g}", number);
+  // YAML 1.1 readers take 1e-05 for text, and 1.0e-05 for a number.
+  if (const std::size_t at = text.find('e'); at != std::string::npos && text.find('.') > at) text.insert(at, ".0");
+  return text;
+}
+
+}  // namespace
+
+ConfigRewrite::ConfigRewrite(const fs::path& from, fs::path to) : to_(std::move(to)), text_(read_text_file(from)) {
+  const YAML::Node root = parse_yaml(from, text_);
+  if (root.Style() == YAML::EmitterStyle::Flow || has_aliases(root)) {
+    text_.clear();
+    for (const auto& entry : root) text_ += one_key_a_line(entry.first.Scalar(), entry.second);
+  }
+  if (real_folder_of(from) == real_folder_of(to_)) return;
+  const Setting settings = Setting::root_of(from);
+  for (const auto& [section, key] : kPathKeys) {
+    const Setting setting = settings[section][key];
+    if (!setting || setting.is_list() || setting.is_number() || fs::path(setting.text()).is_absolute()) continue;
+    set_path(section, key, from.parent_path() / setting.text());
+  }
+}
+
+void ConfigRewrite::set(std::string_view section, std::string_view key, double number) {
+  edit(section, key, format_number(number));
+}
+
+void ConfigRewrite::set(std::string_view section, std::string_view key, const std::vector<double>& numbers) {
+  std::vector<std::string> items(numbers.size());
+  std::ranges::transform(numbers, items.begin(), format_number);
+  edit(section, key, fmt::format("[{}]", fmt::join(items, ", ")));
+}
+
+void ConfigRewrite::set_path(std::string_view section, std::string_view key, const fs::path& file) {
+  // The file's own name is kept, since it may be a link to whichever calibration is current.
+  const std::string path = (real_folder_of(file) / file.filename()).lexically_relative(real_folder_of(to_));
+  edit(section, key, YAML::Dump(YAML::Node(parse_number(path) ? "./" + path : path)));
+}
+
+void ConfigRewrite::remove(std::string_view section, std::string_view key) { edit(section, key, ""); }
+
+void ConfigRewrite::clear(std::string_view section) {
+  const std::optional<Entry> found = find_entry(text_, parse_yaml(to_, text_), section);
+  if (!found) return;
+  for (const auto& entry : found->value) remove(section, entry.first.Scalar());
+}
+
+void ConfigRewrite::write() const { write_text_file(to_, text_); }
+
+void ConfigRewrite::edit(std::string_view section, std::string_view key, std::string_view value) {
+  const YAML::Node root = parse_yaml(to_, text_);
+  const std::optional<Entry> place = find_entry(text_, root, section);
+  if (!place) {
+    const YAML::Mark first = root.begin()->first.Mark();
+    const Entry last = *find_entry(text_, root, std::next(root.begin(), std::ssize(root) - 1)->first.Scalar());
+    text_ = with_lines_replaced(text_, last.end, last.end, one_key_a_line(section, {}, first.column));
+    return edit(section, key, value);
+  }
+  if (place->value.IsMap() && place->value.Style() == YAML::EmitterStyle::Flow) {
+    text_ = with_lines_replaced(text_, place->first, place->end, one_key_a_line(section, place->value, place->indent));
+    return edit(section, key, value);
+  }
+  const std::optional<Entry> old = find_entry(text_, place->value, key);
+  const int indent = place->value.IsMap() ? place->value.begin()->first.Mark().column : place->indent + 2;
+  const std::string line = fmt::format("{}{}: {}{}\n", std::string(indent, ' '), key, value,
+                                       old ? comment_on(lines_of(text_)[old->first]) : "");
+  text_ =
+      with_lines_replaced(text_, old ? old->first : place->end, old ? old->end : place->end, value.empty() ? "" : line);
+}
+
+}  // namespace conestream
