@@ -1,0 +1,41 @@
+"""Checks that each folder includes only the folders above it, and that CUDA and ITK stay in theirs."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# Folders that share a row do not include each other.
+ROWS = ["core", "stages", "cpu gpu", "io", "config", "pipeline", "calib", "transport", "tools", "tests"]
+RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
+HOMES = {"gpu": re.compile(r"cuda|cufft|cub/|thrust/|nvtx|.*\.cuh$"), "io": re.compile(r"itk|gdcm|nifti|tiffio")}
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+
+
+def objection(source: Path, header: str) -> str | None:
+    folder, target = source.parts[0], header.split("/")[0]
+    if ".." in header.split("/"):
+        return "name headers from the repository's root"
+    if source.as_posix().startswith("tools/bench") and header.startswith("tests/reference/"):
+        return None  # The benchmark prints its error against the reference.
+    if target in RANK and target != folder and RANK[target] >= RANK[folder]:
+        return f"{folder}/ may include only the folders above it"
+    for home, pattern in HOMES.items():
+        if pattern.match(header) and folder not in (home, "tests"):
+            return f"only {home}/ may include this"
+    return None
+
+
+def faults() -> Iterator[str]:
+    for path in sorted(path for folder in RANK for path in (ROOT / folder).rglob("*")):
+        if path.suffix not in (".cpp", ".hpp", ".cu", ".cuh"):
+            continue
+        source = path.relative_to(ROOT)
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+            if (include := INCLUDE.match(line)) and (reason := objection(source, include[1])):
+                yield f"{source}:{number}: {include[1]}: {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults()) or None)

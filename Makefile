@@ -1,0 +1,58 @@
+# Shortcuts for Debian and Ubuntu. Each installs the packages that it lacks, with sudo if need be.
+#   make demo    builds, and streams a simulated scan through the service
+#   make build   builds build/release/conestream
+#   make test    builds, and runs the unit tests and the tests of the command
+#   make lint    checks format, static analysis and the order of the folders
+
+# A name that ends in ? is installed where the distribution has it: Ubuntu 22.04 keeps zmq.hpp in libzmq3-dev, and
+# Ubuntu has Chromium only as a snap.
+BUILD_PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libcpp-httplib-dev libeigen3-dev libfmt-dev \
+  libgmock-dev libgtest-dev libhwy-dev libinsighttoolkit5-dev libkissfft-dev libopenigtlink-dev libpng-dev \
+  libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev libyaml-cpp-dev libzmq3-dev cppzmq-dev? nlohmann-json3-dev \
+  zlib1g-dev
+TEST_PACKAGES := python3-pytest python3-nibabel python3-numpy python3-pil python3-pydicom python3-scipy \
+  python3-tifffile python3-yaml python3-zmq dicom3tools chromium?
+LINT_PACKAGES := clang-format-22 clang-tidy-22 python3-venv
+
+BUILD := build/release
+VENV := build/lint-venv
+PYTHON := /usr/bin/python3
+# Such as -DCONESTREAM_CUDA=OFF.
+CMAKE_FLAGS :=
+
+install = @.ci/install-packages $(foreach package,$(1),'$(package)')
+sources = $$(find .ci $(filter-out build/ shared/ $(2),$(wildcard */)) -regextype egrep -regex '.*\.($(1))')
+
+.PHONY: build configure demo test lint
+.NOTPARALLEL:
+
+build: configure
+	cmake --build $(BUILD) --target conestream
+
+configure:
+	$(call install,$(BUILD_PACKAGES))
+	cmake --preset release --log-level=NOTICE $(CMAKE_FLAGS)
+
+demo: build
+	$(BUILD)/conestream demo
+
+test: configure
+	$(call install,$(TEST_PACKAGES))
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	CONESTREAM=$(CURDIR)/$(BUILD)/conestream $(PYTHON) -m pytest tests/cli
+
+lint: configure $(VENV)/installed
+	$(call install,$(LINT_PACKAGES))
+	clang-format-22 --dry-run --Werror $(call sources,cpp|hpp|cu|cuh)
+	$(PYTHON) .ci/check_includes.py
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy $(call sources,py,tests/)
+	$(PYTHON) .ci/tidy.py $(BUILD)
+
+$(VENV)/installed: .ci/requirements.txt
+	$(call install,$(LINT_PACKAGES))
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
