@@ -8,8 +8,8 @@ option(CONESTREAM_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/compilers.cmake)
 include(cmake/folder.cmake)
 
-# Each folder uses only those before it.
-foreach(folder core stages cpu gpu io config pipeline calib transport tools)
+# Each folder uses only those before it. The benchmark reports its error against the tests' reference.
+foreach(folder core stages cpu gpu io config pipeline calib transport tests/reference tools)
   add_subdirectory(${folder})
 endforeach()
 

@@ -7,6 +7,11 @@
 
 namespace conestream {
 
+/// In bytes.
+struct MemoryNeed {
+  std::size_t host = 0, gpu = 0;
+};
+
 /// The machine's memory, or the limit set on this process if that is less.
 std::size_t host_memory_limit();
 

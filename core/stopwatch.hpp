@@ -4,6 +4,13 @@
 
 namespace conestream {
 
+/// In milliseconds.
+struct Interval {
+  double start = 0, end = 0;
+
+  double length() const { return end - start; }
+};
+
 class Stopwatch {
  public:
   double milliseconds() const { return std::chrono::duration<double, std::milli>(Clock::now() - start_).count(); }

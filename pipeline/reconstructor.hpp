@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "core/frame.hpp"
+#include "core/memory.hpp"
 #include "core/setup.hpp"
 #include "core/volume.hpp"
 #include "pipeline/backend_choice.hpp"
+#include "pipeline/batch_times.hpp"
+#include "pipeline/scan_status.hpp"
 
 namespace conestream {
 
@@ -22,8 +25,6 @@ struct Projection {
   std::optional<double> dose;       ///< In the unit of FlatField::dose.
 };
 
-enum class ScanStatus { complete, degraded, failed };
-
 struct Reconstruction {
   Volume volume;    ///< In host memory.
   Volume resident;  ///< Where the back end made it. On the CPU these are the same voxels.
@@ -34,6 +35,7 @@ struct Reconstruction {
   std::uint64_t clamped_pixels = 0;  ///< Those too dark, or not finite, to take the logarithm of.
   double resident_ms = 0;            ///< From the call of finish() until `resident` was complete.
   double host_ms = 0;                ///< The same for `volume`.
+  std::vector<BatchTimes> batches;
 };
 
 /// Turns the projections of one protocol into volumes, scan after scan, through a flow graph with fixed buffers.
@@ -47,6 +49,8 @@ class Reconstructor {
     /// Frames are all at hand: batches are full, so the result repeats bit for bit.
     stored,
   };
+
+  static MemoryNeed memory_need(const Setup& setup, BackendKind backend, Feed feed);
 
   /// Throws an InputError if the setup cannot give a right volume or does not fit in memory.
   Reconstructor(Setup setup, BackendKind backend, Feed feed);

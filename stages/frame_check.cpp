@@ -16,7 +16,8 @@ constexpr float kLargestLineIntegral = 50;  // No detector sees e^-50 of its fla
 class Samples {
  public:
   template <class T>
-  Samples(const T* pixels, int columns, int rows) {
+  Samples(const T* pixels, int columns, int rows)
+      : middle_(static_cast<float>(pixels[static_cast<std::size_t>(rows / 2) * columns + columns / 2])) {
     for (int j = 0; j < kSamplesPerSide; ++j) {
       const std::size_t row = (2 * j + 1) * rows / (2 * kSamplesPerSide);
       for (int i = 0; i < kSamplesPerSide; ++i) {
@@ -29,18 +30,22 @@ class Samples {
 
   explicit Samples(const Image<float>& image) : Samples(image.pixels.data(), image.columns, image.rows) {}
 
+  float middle() const { return middle_; }
+
   float quantile(double fraction) const {
     return values_.empty() ? 0 : values_[static_cast<std::size_t>(fraction * static_cast<double>(values_.size() - 1))];
   }
 
  private:
+  float middle_;
   std::vector<float> values_;
 };
 
-/// Air is the brightest thing in a frame and nearly uniform, so transmissions pile up just around 1.
+/// Air is the brightest thing in a frame and nearly uniform, so transmissions pile up around 1.
+/// Line integrals would be largest in the middle.
 bool look_like_transmissions(const Samples& samples) {
   return std::abs(samples.quantile(0.75) - 1) < 0.02F && samples.quantile(0.99) < 1.05F && samples.quantile(0.01) > 0 &&
-         samples.quantile(0.01) < 0.9F;
+         samples.middle() < 0.9F;
 }
 
 void check_line_integrals(const Samples& samples) {

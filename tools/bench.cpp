@@ -1,7 +1,116 @@
+#include <fmt/core.h>
+
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "tools/bench/measures.hpp"
 #include "tools/subcommands.hpp"
 
 namespace conestream {
+namespace {
 
-void add_bench(Command program) { add_bench_grow(program.subcommand("bench", "Time the standard workloads")); }
+using namespace bench;
+
+struct Arguments {
+  std::string backend;
+  Flaws flaws;
+  bool json = false, timeline = false, rings = false;
+  int repeats = 5, shrink = 1;
+};
+
+/// Prints a line for each measure as it comes, or gathers them all as JSON.
+class Report {
+ public:
+  explicit Report(bool as_json) : as_json_(as_json) {}
+
+  template <class Value>
+  void note(const std::string& key, const Value& value) {
+    json_[key] = value;
+    if (!as_json_) fmt::print("{:<26}{}\n", key, value);
+  }
+
+  void time(const std::string& key, double ms, Deviation error, std::optional<double> updates = {}) {
+    json_[key + "_ms"] = ms;
+    json_[key + "_error_hu"] = {{"rms", error.rms_hu}, {"max", error.max_hu}};
+    if (updates) json_[key + "_gups"] = *updates / ms / 1e6;
+    if (as_json_) return;
+    fmt::print("{:<26}{:<10.2f}error {:.2f} HU rms, {:.2f} at most{}\n", key + "_ms", ms, error.rms_hu, error.max_hu,
+               updates ? fmt::format("; {:.4g} GUPS", *updates / ms / 1e6) : "");
+  }
+
+  void timeline(const std::vector<BatchTimes>& batches) {
+    for (const auto& [views, prepare, backproject] : batches) {
+      json_["batches"].push_back({{"views", views},
+                                  {"prepare_ms", {prepare.start, prepare.end}},
+                                  {"backproject_ms", {backproject.start, backproject.end}}});
+      if (as_json_) continue;
+      fmt::print("  {:2} views: prepare {:7.2f} to {:7.2f}, backproject {:7.2f} to {:7.2f}\n", views, prepare.start,
+                 prepare.end, backproject.start, backproject.end);
+    }
+  }
+
+  void close() const {
+    if (as_json_) fmt::print("{}\n", json_.dump(2));
+  }
+
+ private:
+  bool as_json_;
+  nlohmann::ordered_json json_;
+};
+
+void run(const Workload& workload, const Arguments& arguments) {
+  const BackendKind backend = choose_backend(arguments.backend);
+  Report report(arguments.json);
+  report.note("workload", fmt::format("{}: {}^3 from {} views of {}x{}", workload.name, workload.voxels, workload.views,
+                                      workload.columns, workload.rows));
+  report.note("device", device_name(backend));
+  Scan scan = simulate(workload, arguments.flaws);
+  const Truth truth(scan);
+  const Bench bench{scan, truth, backend, arguments.repeats};
+  const double updates = static_cast<double>(scan.setup.volume.grid.voxel_count()) * workload.views;
+
+  const Measure alone = bench.backprojection(false);
+  report.time("backproject", alone.ms, alone.error, updates);
+  if (backend == BackendKind::cuda) {
+    const Measure portable = bench.backprojection(true);
+    report.time("backproject_portable", portable.ms, portable.error, updates);
+  }
+  const Measure whole = bench.whole_reconstruction();
+  report.time("fdk", whole.ms, whole.error);
+  report.note("overlap_ms", std::round(100 * overlap_ms(whole.batches)) / 100);
+  if (arguments.timeline) report.timeline(whole.batches);
+  const Measure last = bench.last_frame();
+  report.time("last_frame", last.ms, last.error);
+  report.time("last_frame_host", last.host_ms, last.error);
+  if (arguments.rings) {
+    // The reference removes no rings, so there is no error to show.
+    scan.setup.corrections.rings = true;
+    report.note("fdk_with_rings_ms", std::round(100 * bench.whole_reconstruction().ms) / 100);
+  }
+  report.close();
+}
+
+}  // namespace
+
+void add_bench(Command program) {
+  Command bench = program.subcommand("bench", "Time a workload, with the error beside each time");
+  for (const Workload& workload : kWorkloads) {
+    Command command = bench.subcommand(std::string(workload.name), std::string(workload.summary));
+    const auto arguments = std::make_shared<Arguments>();
+    command.backend_option(arguments->backend);
+    command.option("--json", &arguments->json, "Print JSON");
+    command.option("--timeline", &arguments->timeline, "Show when each batch was prepared and backprojected");
+    command.option("--real-scanner", &arguments->flaws.real_scanner,
+                   "Add sway, truncation, flicker, defects and beam hardening, and correct them");
+    command.option("--metal", &arguments->flaws.metal, "Add a rod of 30,000 HU");
+    command.option("--rings", &arguments->rings, "Also time the reconstruction with ring correction");
+    command.option("--repeats", &arguments->repeats, "Runs to take the median of").between(1, 1000).shown_as("N");
+    command.option("--shrink", &arguments->shrink, "Divide voxels, pixels and views along each axis by this")
+        .between(1, 16)
+        .shown_as("N");
+    command.on_run([&workload, arguments] { run(workload.shrunk(arguments->shrink), *arguments); });
+  }
+  add_bench_grow(bench);
+}
 
 }  // namespace conestream

@@ -1,0 +1,93 @@
+#include "cpu/backend.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+
+#include "core/buffer_pool.hpp"
+#include "core/stopwatch.hpp"
+#include "cpu/backprojection.hpp"
+#include "cpu/preparation.hpp"
+
+namespace conestream::cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const ScanPlan& plan, const BackendOptions& options)
+      : layout_(plan.layout()),
+        finishing_(plan.finishing()),
+        preparation_(plan, options),
+        slots_{FilteredViews(layout_, options.batch_views), FilteredViews(layout_, options.batch_views)},
+        sum_{plan.grid()},
+        volumes_([bytes = sum_.bytes()] { return allocate_zeros(bytes); }, options.ready_volumes) {}
+
+  std::shared_ptr<void> allocate_frame() const override { return allocate_zeros(layout_.frame_bytes()); }
+  void set_pixel_tables(const PixelTables& tables) override { preparation_.set_pixel_tables(tables); }
+
+  void begin(const Image<float>& ring_offsets) override {
+    clock_ = {};
+    preparation_.begin(ring_offsets);
+    if (!sum_.data) sum_.data = volumes_.take();
+    for_each_line([&](float* line, int, int) { std::fill_n(line, sum_.grid.size[0], 0.0F); });
+  }
+
+  Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
+    const double start = clock_.milliseconds();
+    preparation_.find_line_integrals(views);
+    if (depth == Depth::filtered) preparation_.filter(views, slots_[slot]);
+    return {start, clock_.milliseconds()};
+  }
+
+  Interval backproject(int slot) override {
+    const double start = clock_.milliseconds();
+    cpu::backproject(slots_[slot], finishing_, sum_);
+    return {start, clock_.milliseconds()};
+  }
+
+  ViewTrace trace(const BatchView& view) override { return preparation_.trace(view, slots_[0]); }
+  std::uint64_t clamped_pixels() const override { return preparation_.clamped_pixels(); }
+  Image<float> line_integral_sum() const override { return preparation_.line_integral_sum(); }
+  Volume sum() const override { return sum_; }
+
+  Volume finish() override {
+    for_each_line([finishing = finishing_, width = sum_.grid.size[0]](float* line, int j, int k) {
+      for (int i = 0; i < width; ++i) line[i] = finishing(line[i], i, j, k);
+    });
+    return std::exchange(sum_, Volume{sum_.grid});
+  }
+
+  Volume to_host(const Volume& finished) override { return finished; }
+
+ private:
+  template <class Function>
+  void for_each_line(const Function& function) {
+    const Grid& grid = sum_.grid;
+    tbb::parallel_for(0, grid.size[2], [&](int k) {
+      for (int j = 0; j < grid.size[1]; ++j) function(&sum_.voxels<float>()[grid.offset(0, j, k)], j, k);
+    });
+  }
+
+  ViewLayout layout_;
+  Finishing finishing_;
+  Preparation preparation_;
+  std::array<FilteredViews, kSlots> slots_;
+  Volume sum_;
+  BufferPool volumes_;
+  Stopwatch clock_;
+};
+
+}  // namespace
+
+MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options) {
+  const ViewLayout& layout = plan.layout();
+  return {.host = options.ready_volumes * Volume{plan.grid()}.bytes() +
+                  Backend::kSlots * FilteredViews::bytes(layout, options.batch_views) +
+                  sizeof(float) * options.batch_views * layout.binned_pixels()};
+}
+
+std::unique_ptr<Backend> make_backend(const ScanPlan& plan, const BackendOptions& options) {
+  return std::make_unique<CpuBackend>(plan, options);
+}
+
+}  // namespace conestream::cpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "stages/backend.hpp"
+#include "stages/scan_plan.hpp"
+
+namespace conestream::gpu {
+
+MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options);
+
+/// Throws an InputError if the GPU has too little free memory.
+std::unique_ptr<Backend> make_backend(const ScanPlan& plan, const BackendOptions& options);
+
+}  // namespace conestream::gpu

@@ -1,0 +1,130 @@
+#include <cudaTypedefs.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "gpu/backprojection.cuh"
+#include "gpu/backprojection_kernel.cuh"
+#include "gpu/runtime.cuh"
+
+namespace conestream::gpu {
+namespace {
+
+int tune(const char* name, int otherwise) { return std::getenv(name) ? std::atoi(std::getenv(name)) : otherwise; }
+
+using SquareTile = TileShape<16, 16, 32>;
+
+/// Pitches that put the next row's cells half the banks further on.
+template <class Cell>
+SizeClasses pitches_for() {
+  constexpr int kCellsAcrossBanks = 128 / sizeof(Cell);
+  return {tune("T_PITCH0", kCellsAcrossBanks / 2), tune("T_PITCH", kCellsAcrossBanks)};
+}
+
+/// About the largest footprint of any tile. It only sizes things: what exceeds it still comes out right.
+template <class Cell, class Tile>
+Footprint large_footprint(const ScanPlan& plan) {
+  constexpr int kViews = 24, kSteps = 8;
+  const auto& size = plan.grid().size;
+  Footprint largest{0, 0, 1, 1};
+  for (int sample = 0; sample < kViews; ++sample) {
+    const int view = sample * plan.views() / kViews;
+    const VoxelProjection projection = plan.virtual_detector(view, plan.coverage().angle(view)).projection_of(plan.grid());
+    for (int place = 0; place < kSteps * kSteps * kSteps; ++place) {
+      const auto start = [&](int axis, int step, int side) { return (size[axis] - 1) * (step % kSteps) / (kSteps - 1) / side * side; };
+      const int3 origin{start(0, place, Tile::kWidth), start(1, place / kSteps, Tile::kLength),
+                        start(2, place / kSteps / kSteps, Tile::kDepth)};
+      if (!plan.finishing().keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) continue;
+      const Footprint box = footprint_of<Cell, Tile>(seen_from(projection, origin));
+      largest.width = std::max(largest.width, box.width);
+      largest.height = std::max(largest.height, std::min(box.height, Footprint::kMostRows));
+    }
+  }
+  return largest;
+}
+
+/// The dynamic shared memory of each of `blocks` blocks on a multiprocessor.
+int staging_budget(int blocks) {
+  constexpr int kStaticBytes = sizeof(BlockViews) + 256;
+  const int each = device_attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / blocks -
+                   device_attribute(cudaDevAttrReservedSharedMemoryPerBlock);
+  return std::min(each, device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) - kStaticBytes;
+}
+
+template <class Cell, class Tile>
+bool fits_at_full_occupancy(Footprint box) {
+  const SizeClasses pitches = pitches_for<Cell>();
+  const std::size_t bytes = sizeof(Cell) * pitches.size_of(pitches.index_for(box.width)) * box.height;
+  return 2 * bytes <= static_cast<std::size_t>(staging_budget(std::max(1, kThreadsPerMultiprocessor / Tile::kThreads)));
+}
+
+template <class Cell>
+TensorMaps make_tensor_maps(const PackedViews& slot, int capacity, Footprint largest) {
+  // Through the runtime, since linking libcuda would keep the program from starting without a driver.
+  PFN_cuTensorMapEncodeTiled_v12000 encode = nullptr;
+  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", reinterpret_cast<void**>(&encode), 12000, cudaEnableDefault));
+  const int tallest = std::min(largest.height * 9 / 8 + 2, Footprint::kMostRows), step = tallest / (2 * TensorMaps::kHeights) + 1;
+  TensorMaps result{.pitches = pitches_for<Cell>(), .heights = {std::max(tallest - (TensorMaps::kHeights - 1) * step, 1), step}};
+  const auto size = [](int count) { return static_cast<cuuint64_t>(count); };
+  const cuuint64_t sizes[] = {size(slot.width), size(slot.height), size(capacity)};
+  const cuuint64_t strides[] = {sizeof(Cell) * slot.width, sizeof(Cell) * slot.cells_per_view()};
+  const cuuint32_t every_cell[] = {1, 1, 1};
+  for (int index = 0; index < TensorMaps::kPitches * TensorMaps::kHeights; ++index) {
+    const cuuint32_t box[] = {static_cast<cuuint32_t>(result.pitches.size_of(index / TensorMaps::kHeights)),
+                              static_cast<cuuint32_t>(result.heights.size_of(index % TensorMaps::kHeights)), 1};
+    const CUresult status =
+        encode(&result.maps[index], sizeof(Cell) == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32,
+               3, slot.cells, sizes, strides, box, every_cell, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
+               CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    if (status != CUDA_SUCCESS) throw Error("CUDA could not make a tensor map: error {}", static_cast<int>(status));
+  }
+  return result;
+}
+
+template <class Tile, class Setup>
+Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan, int staging_bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, staging_budget(1)));
+  const auto [width, length, depth] = plan.grid().size;
+  const int3 size{width, length, depth};
+  const dim3 tiles(blocks_for(width, Tile::kWidth), blocks_for(length, Tile::kLength), blocks_for(depth, Tile::kDepth));
+  return [=, finishing = plan.finishing()](const PackedViews& batch, float* sum, cudaStream_t stream) {
+    kernel<<<tiles, Tile::kThreads, staging_bytes, stream>>>({sum, size, finishing, batch, staging_bytes}, setup);
+    check_launch();
+  };
+}
+
+template <class Cell, class Tile>
+Backprojector make_tiled(const ScanPlan& plan, const PackedViews& slot, int capacity, bool portable) {
+  const Footprint largest = large_footprint<Cell, Tile>(plan);
+  const int blocks = fits_at_full_occupancy<Cell, Tile>(largest) ? std::max(1, kThreadsPerMultiprocessor / Tile::kThreads) : 1;
+  cudaFuncAttributes compiled{};
+  check(cudaFuncGetAttributes(&compiled, tensor_backprojection<Cell, Tile>));
+  if (portable || compiled.ptxVersion < 90) {
+    return bind<Tile>(copying_backprojection<Cell, Tile>, {pitches_for<Cell>()}, plan, staging_budget(blocks));
+  }
+  return bind<Tile>(tensor_backprojection<Cell, Tile>, make_tensor_maps<Cell>(slot, capacity, largest), plan,
+                    staging_budget(blocks));
+}
+
+}  // namespace
+
+CellKind choose_cell(const ScanPlan& plan) {
+  if (tune("T_CELL", -1) >= 0) return static_cast<CellKind>(tune("T_CELL", -1));
+  constexpr int kMostQuads = 3600;
+  const Footprint box = large_footprint<QuadCell, SquareTile>(plan);
+  const bool is_fine = box.width * box.height <= kMostQuads && fits_at_full_occupancy<QuadCell, SquareTile>(box);
+  return is_fine ? CellKind::quad : CellKind::pair;
+}
+
+Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity, bool portable) {
+  return visit_cell(cell, [&]<class Cell>(Cell) {
+    switch (tune("T_TILE", 0)) {
+      case 1: return make_tiled<Cell, TileShape<32, 16, 32>>(plan, slot, capacity, portable);
+      case 2: return make_tiled<Cell, TileShape<32, 32, 16>>(plan, slot, capacity, portable);
+      case 3: return make_tiled<Cell, TileShape<16, 16, 40>>(plan, slot, capacity, portable);
+    }
+    return make_tiled<Cell, SquareTile>(plan, slot, capacity, portable);
+  });
+}
+
+}  // namespace conestream::gpu

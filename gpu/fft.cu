@@ -1,0 +1,24 @@
+#include "core/error.hpp"
+#include "gpu/fft.cuh"
+
+namespace conestream::gpu {
+namespace {
+
+void check(cufftResult result, const char* action) {
+  if (result == CUFFT_ALLOC_FAILED) throw Error("the GPU is out of memory: cuFFT could not {}", action);
+  if (result != CUFFT_SUCCESS) throw Error("cuFFT could not {}: error {}", action, static_cast<int>(result));
+}
+
+}  // namespace
+
+FftPlan::FftPlan(int length, int rows, cudaStream_t stream) {
+  check(cufftPlan1d(&handle_, length, CUFFT_C2C, rows), "make a plan");
+  check(cufftSetStream(handle_, stream), "choose a stream");
+}
+
+FftPlan::~FftPlan() { cufftDestroy(handle_); }
+
+void FftPlan::forward(float2* rows) const { check(cufftExecC2C(handle_, rows, rows, CUFFT_FORWARD), "transform"); }
+void FftPlan::inverse(float2* rows) const { check(cufftExecC2C(handle_, rows, rows, CUFFT_INVERSE), "transform"); }
+
+}  // namespace conestream::gpu

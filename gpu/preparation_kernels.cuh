@@ -1,0 +1,131 @@
+#pragma once
+
+#include "gpu/packed_views.cuh"
+#include "stages/line_integrals.hpp"
+
+namespace conestream::gpu {
+
+constexpr unsigned kWholeWarp = 0xffffffff;
+
+/// Some consecutive views of a batch, and the scratch memory that they pass through.
+struct Chunk {
+  ViewLayout layout;
+  int first = 0, count = 0;
+  const std::byte* frames = nullptr;  ///< Of the whole batch.
+  float* line_integrals = nullptr;
+  float2* row_pairs = nullptr;  ///< Padded; a row in x and the next in y.
+
+  __device__ float* integrals_of(int view) const {
+    return line_integrals + static_cast<std::size_t>(view) * layout.binned_pixels();
+  }
+  __device__ float2* row_pair(int view, int pair) const {
+    return row_pairs + (static_cast<std::size_t>(view) * (layout.rows / 2) + pair) * layout.padded_columns;
+  }
+};
+
+/// A thread takes one binned pixel through every view of the chunk. `sum` may be null.
+static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, PixelCorrection correction,
+                                     float* __restrict__ sum, unsigned long long* clamped_pixels) {
+  const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y;
+  if (column >= chunk.layout.binned_columns) return;
+  const int pixel = row * chunk.layout.binned_columns + column;
+  const float ring_offset = correction.ring_offset(pixel);
+  float total = 0;
+  unsigned clamped = 0;
+  for (int view = 0; view < chunk.count; ++view) {
+    const ViewPlan& plan = plans[chunk.first + view];
+    const LineIntegral integral =
+        visit_raw(plan, chunk.frames + (chunk.first + view) * chunk.layout.frame_bytes(),
+                  [&](const auto* raw) { return correction.line_integral(raw, column, row, plan.log_dose); });
+    chunk.integrals_of(view)[pixel] = integral.value - ring_offset;
+    total += plan.is_first_visit ? integral.value - ring_offset : 0;
+    clamped += integral.clamped && plan.is_first_visit;
+  }
+  if (sum != nullptr) sum[pixel] += total;
+  if (clamped > 0) atomicAdd(clamped_pixels, clamped);
+}
+
+__device__ inline void sum_over_warp(float& value) {
+  for (int lanes = 16; lanes > 0; lanes /= 2) value += __shfl_xor_sync(kWholeWarp, value, lanes);
+}
+
+__device__ inline void sum_over_warp(RowMoments& moments) {
+  sum_over_warp(moments.all);
+  for (int side = 0; side < 2; ++side) sum_over_warp(moments.outer[side]), sum_over_warp(moments.inner[side]);
+}
+
+/// A warp builds one pair of padded rows.
+static __global__ void row_kernel(Chunk chunk, PackedViews batch) {
+  __shared__ int plan_words[sizeof(ViewPlan) / sizeof(int)] alignas(ViewPlan);
+  const ViewLayout& layout = chunk.layout;
+  const int view = blockIdx.y, pair = blockIdx.x * blockDim.y + threadIdx.y, lane = threadIdx.x;
+  for (unsigned word = threadIdx.y * 32 + lane; word < sizeof plan_words / sizeof(int); word += 32 * blockDim.y) {
+    plan_words[word] = reinterpret_cast<const int*>(batch.plans + chunk.first + view)[word];
+  }
+  __syncthreads();
+  if (2 * pair >= layout.rows) return;
+
+  const auto& plan = *reinterpret_cast<const ViewPlan*>(plan_words);
+  RowBuilder upper(plan, layout, chunk.integrals_of(view), 2 * pair);
+  RowBuilder lower(plan, layout, chunk.integrals_of(view), 2 * pair + 1);
+  float2* const padded = chunk.row_pair(view, pair);
+  float peak = 0;
+  const auto store = [&](int index, float2 values) {
+    padded[index] = values;
+    peak = fmaxf(peak, fmaxf(fabsf(values.x), fabsf(values.y)));
+  };
+  for (int column = lane; column < layout.columns; column += 32) {
+    store(column, {upper.covers(column) ? upper.measure(column) : 0, lower.covers(column) ? lower.measure(column) : 0});
+  }
+  sum_over_warp(upper.moments), sum_over_warp(lower.moments);
+  upper.close(layout), lower.close(layout);
+  for (int index = lane; index < layout.padded_columns; index += 32) {
+    if (upper.covers(index) && lower.covers(index)) continue;
+    const int column = layout.column_at(index);
+    store(index, {upper.covers(index) ? padded[index].x : upper.extension(column),
+                  lower.covers(index) ? padded[index].y : lower.extension(column)});
+  }
+
+  for (int lanes = 16; lanes > 0; lanes /= 2) peak = fmaxf(peak, __shfl_xor_sync(kWholeWarp, peak, lanes));
+  // Floats that are not negative order as their bits do.
+  int* const peak_bits = reinterpret_cast<int*>(batch.peaks);
+  if (lane < 2) atomicMax(peak_bits + (lane == 0 ? chunk.first + view : kMostBatchViews), __float_as_int(peak));
+}
+
+/// A thread scales two frequencies of one spectrum.
+static __global__ void ramp_kernel(float4* spectra, const float2* __restrict__ ramp, int half_length) {
+  const int index = blockIdx.y * blockDim.x + threadIdx.x;
+  if (index >= half_length) return;
+  float4& two = spectra[static_cast<std::size_t>(blockIdx.x) * half_length + index];
+  const float4 value = two;
+  const float2 gain = ramp[index];
+  two = {value.x * gain.x, value.y * gain.x, value.z * gain.y, value.w * gain.y};
+}
+
+__device__ inline void pack(PairCell& cell, float2 values, float2) { cell = {__float22half2_rn(values)}; }
+
+__device__ inline void pack(QuadCell& cell, float2 values, float2 below) {
+  cell = {__float22half2_rn(values), __floats2half2_rn(below.x - values.x, below.y - values.y)};
+}
+
+/// A thread packs one column of two rows. The bottom border stays as it was cleared.
+template <class Cell>
+__global__ void pack_kernel(Chunk chunk, PackedViews batch) {
+  static_assert(PackedViews::kBorderRows == 2);
+  const int x = blockIdx.x * blockDim.x + threadIdx.x, view = blockIdx.z;
+  if (x >= batch.width) return;
+  const int column = x - PackedViews::kBorderColumns, pair = static_cast<int>(blockIdx.y) - 1;
+  const float scale = half_range_scale(batch.peaks[chunk.first + view]);
+  const auto filtered = [&](int at_column, int at_pair) {
+    const bool inside = at_column >= 0 && at_column < chunk.layout.columns && at_pair >= 0 && 2 * at_pair < chunk.layout.rows;
+    const float2 rows = inside ? chunk.row_pair(view, at_pair)[at_column] : float2{};
+    return float2{rows.x * scale, rows.y * scale};
+  };
+  const float2 left = filtered(column, pair), right = filtered(column + 1, pair);
+  const float2 next{filtered(column, pair + 1).x, filtered(column + 1, pair + 1).x};
+  Cell* const cell = batch.view<Cell>(chunk.first + view) + 2 * blockIdx.y * batch.width + x;
+  pack(cell[0], {left.x, right.x}, {left.y, right.y});
+  pack(cell[batch.width], {left.y, right.y}, next);
+}
+
+}  // namespace conestream::gpu

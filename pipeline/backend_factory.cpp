@@ -1,0 +1,50 @@
+#include "pipeline/backend_factory.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "cpu/backend.hpp"
+#include "gpu/backend.hpp"
+#include "gpu/device.hpp"
+
+namespace conestream {
+
+int best_batch_views(BackendKind kind, const ScanPlan& plan) {
+  constexpr std::size_t kPixelsPerBatch = 80'000'000;
+  const ViewLayout& layout = plan.layout();
+  const std::size_t pixels = std::max(layout.raw_pixels(), layout.columns * layout.rows);
+  const std::size_t most = kind == BackendKind::cuda ? BackendOptions::kMostBatchViews : 32;
+  if (std::getenv("T_BATCH")) return std::atoi(std::getenv("T_BATCH"));
+  return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(kPixelsPerBatch / pixels, 4, most))), plan.views());
+}
+
+MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const BackendOptions& options) {
+  if constexpr (gpu::kBuilt) {
+    if (kind == BackendKind::cuda) return gpu::memory_need(plan, options);
+  }
+  return cpu::memory_need(plan, options);
+}
+
+std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, const BackendOptions& options) {
+  if constexpr (gpu::kBuilt) {
+    if (kind == BackendKind::cuda) return gpu::make_backend(plan, options);
+  }
+  return cpu::make_backend(plan, options);
+}
+
+BatchView stage_frame(const Frame& frame, std::optional<double> dose, const PixelTables& tables, const ViewPlan& plan,
+                      void* buffer) {
+  BatchView view{buffer, plan};
+  view.plan.is_float = frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
+  view.plan.log_dose = tables.log_dose(frame, dose);
+  frame.visit([&](auto pixels) {
+    if (view.plan.is_float) {
+      std::ranges::copy(pixels, static_cast<float*>(buffer));
+    } else {
+      std::ranges::copy(pixels, static_cast<std::uint16_t*>(buffer));
+    }
+  });
+  return view;
+}
+
+}  // namespace conestream

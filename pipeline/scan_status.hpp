@@ -1,0 +1,7 @@
+#pragma once
+
+namespace conestream {
+
+enum class ScanStatus { complete, degraded, failed };
+
+}  // namespace conestream

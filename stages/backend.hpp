@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/image.hpp"
+#include "core/memory.hpp"
+#include "core/stopwatch.hpp"
+#include "core/volume.hpp"
+#include "stages/pixel_tables.hpp"
+#include "stages/view_plan.hpp"
+
+namespace conestream {
+
+struct BatchView {
+  const void* pixels = nullptr;  ///< In a buffer from Backend::allocate_frame().
+  ViewPlan plan;
+};
+
+/// What the fused stages hand to each other.
+struct ViewTrace {
+  Image<float> line_integrals;
+  Image<float> weighted;  ///< Padded, in the FFT's order.
+  Image<float> filtered;
+
+  explicit ViewTrace(const ViewLayout& layout)
+      : line_integrals(layout.binned_columns, layout.binned_rows),
+        weighted(layout.padded_columns, layout.rows),
+        filtered(layout.columns, layout.rows) {}
+};
+
+struct BackendOptions {
+  static constexpr int kMostBatchViews = 64;
+
+  int batch_views = 0;    ///< The most that a slot holds.
+  int ready_volumes = 1;  ///< How many results can be held before another scan must allocate.
+  bool sums_line_integrals = false;
+  bool portable_kernel = false;  ///< Backprojects as a GPU without a tensor copy engine would.
+};
+
+/// The loops and kernels that take views into a volume. Every call returns when its work is done.
+/// One thread may prepare a slot while another backprojects the other. The rest is called while neither runs.
+class Backend {
+ public:
+  static constexpr int kSlots = 2;
+
+  enum class Depth { line_integrals, filtered };
+
+  virtual ~Backend() = default;
+
+  /// Host memory for one raw frame, from which the back end reads fastest.
+  virtual std::shared_ptr<void> allocate_frame() const = 0;
+
+  /// The tables must outlive their use.
+  virtual void set_pixel_tables(const PixelTables& tables) = 0;
+
+  /// Starts a volume of zeros, and counts from nothing. `ring_offsets` are subtracted from the line integrals, unless
+  /// empty.
+  virtual void begin(const Image<float>& ring_offsets = {}) = 0;
+
+  /// Their times count from begin(), by the back end's own clock: on a GPU, its events.
+  virtual Interval prepare(int slot, std::span<const BatchView> views, Depth depth) = 0;
+  virtual Interval backproject(int slot) = 0;
+
+  /// Prepares one view in slot 0.
+  virtual ViewTrace trace(const BatchView& view) = 0;
+
+  /// These two cover the first visits since begin().
+  virtual std::uint64_t clamped_pixels() const = 0;
+  virtual Image<float> line_integral_sum() const = 0;
+
+  /// The sum so far, where the back end keeps it. May be called while a slot is prepared.
+  virtual Volume sum() const = 0;
+
+  /// Masks and scales the sum where it lies, and lets go of it.
+  virtual Volume finish() = 0;
+
+  /// A finished volume in host memory.
+  virtual Volume to_host(const Volume& finished) = 0;
+};
+
+}  // namespace conestream

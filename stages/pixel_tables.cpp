@@ -1,0 +1,105 @@
+#include "stages/pixel_tables.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "stages/repairs.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr float kWeakestResponse = 0.005F;  // Of the usual one. Below it a pixel gives only noise.
+constexpr std::size_t kMostRepairs = 1 << 24;  // A float holds the index exactly.
+
+float dark_at(const FlatField& field, std::size_t pixel) { return field.dark.empty() ? 0 : field.dark.pixels[pixel]; }
+
+/// The median of flat minus dark.
+float usual_response(const FlatField& field) {
+  constexpr std::size_t kStride = 13;
+  std::vector<float> responses;
+  for (std::size_t pixel = 0; pixel < field.flat.pixels.size(); pixel += kStride) {
+    const float response = field.flat.pixels[pixel] - dark_at(field, pixel);
+    responses.push_back(std::isfinite(response) ? response : 0);
+  }
+  const auto middle = responses.begin() + std::ssize(responses) / 2;
+  std::ranges::nth_element(responses, middle);
+  if (*middle <= 0) throw InputError("detector.flat is no brighter than detector.dark: are they swapped?");
+  return *middle;
+}
+
+}  // namespace
+
+PixelTables::PixelTables(const Detector& detector, const std::vector<double>& beam_hardening)
+    : gains_(static_cast<std::size_t>(detector.columns) * detector.rows),
+      settings_{.raw_columns = detector.columns,
+                .binning = detector.binning,
+                .takes_log = detector.values == Values::intensity,
+                .hardening_terms = static_cast<int>(beam_hardening.size())},
+      air_region_(detector.air_region),
+      flat_dose_(detector.flat_field.dose) {
+  std::ranges::copy(beam_hardening, settings_.hardening);
+  auto bad = detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels;
+  if (settings_.takes_log) {
+    const FlatField& field = detector.flat_field;
+    if (field.flat.empty()) {
+      throw InputError("intensities need detector.flat; frames that are logged need detector.values: line_integrals");
+    }
+    const float usual = usual_response(field);
+    settings_.half_count = 0.5F / usual;
+    for (std::size_t pixel = 0; pixel < gains_.size(); ++pixel) {
+      const float dark = dark_at(field, pixel), response = field.flat.pixels[pixel] - dark;
+      gains_[pixel] = {dark, 1 / response};
+      if (!std::isfinite(response) || response < kWeakestResponse * usual) bad.pixels[pixel] = 1;
+    }
+  }
+  const std::size_t bad_count = gains_.size() - std::ranges::count(bad.pixels, 0);
+  if (bad_count > std::min(gains_.size() / 2, kMostRepairs)) {
+    throw InputError("{} of {} pixels are bad or dark in the flat; in detector.bad_pixels, non-zero must mean bad",
+                     bad_count, gains_.size());
+  }
+  repairs_ = plan_repairs(bad);
+  for (std::size_t pixel = 0, repair = 0; pixel < gains_.size(); ++pixel) {
+    if (bad.pixels[pixel] != 0) gains_[pixel].gain = -static_cast<float>(++repair);
+  }
+}
+
+PixelCorrection PixelTables::correction() const {
+  PixelCorrection correction = settings_;
+  correction.gains = gains_.data();
+  correction.repairs = repairs_.data();
+  return correction;
+}
+
+float PixelTables::log_dose(const Frame& frame, std::optional<double> dose) const {
+  if (!air_region_) return dose ? static_cast<float>(std::log(*dose / flat_dose_)) : 0;
+  const auto [first_column, first_row, width, height] = *air_region_;
+  const PixelCorrection pixels = correction();
+  double sum = 0;
+  int count = 0;
+  for (int row = first_row; row < first_row + height; ++row) {
+    for (int column = first_column; column < first_column + width; ++column) {
+      const float air = frame.visit([&](auto raw) { return pixels.repaired(raw.data(), row * frame.columns + column); });
+      if (!std::isfinite(air)) continue;
+      sum += air;
+      ++count;
+    }
+  }
+  const double result = pixels.takes_log ? std::log(sum / count) : -sum / count;
+  return std::isfinite(result) ? static_cast<float>(result) : 0;
+}
+
+Image<float> PixelTables::line_integrals(const Frame& frame) const {
+  const PixelCorrection pixels = correction();
+  const float dose = log_dose(frame, std::nullopt);
+  Image<float> result(frame.columns / pixels.binning, frame.rows / pixels.binning);
+  frame.visit([&](auto raw) {
+    for (int row = 0; row < result.rows; ++row) {
+      for (int column = 0; column < result.columns; ++column) {
+        result.at(column, row) = pixels.line_integral(raw.data(), column, row, dose).value;
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace conestream

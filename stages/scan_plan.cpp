@@ -1,0 +1,129 @@
+#include "stages/scan_plan.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/error.hpp"
+#include "stages/ramp.hpp"
+
+namespace conestream {
+namespace {
+
+std::vector<Panel> binned_panels(const Setup& setup) {
+  std::vector<Panel> panels;
+  for (const Pose& pose : setup.geometry.poses) panels.push_back(Panel::binned(pose, setup.detector));
+  return panels;
+}
+
+std::vector<double> source_angles(const Geometry& geometry, const Orbit& orbit) {
+  if (geometry.circle) return geometry.angles_deg;
+  std::vector<double> angles;
+  for (const Pose& pose : geometry.poses) angles.push_back(orbit.angle_deg_of(pose.source));
+  return angles;
+}
+
+}  // namespace
+
+ScanPlan::ScanPlan(const Setup& setup)
+    : orbit_(fit_orbit(setup.geometry)),
+      panels_(binned_panels(setup)),
+      coverage_(source_angles(setup.geometry, orbit_)),
+      reported_angles_(setup.geometry.angles_deg),
+      beam_(measure_beam(panels_, orbit_)),
+      grid_(setup.volume.grid) {
+  check_coverage();
+  const std::optional<double> water = setup.volume.water_per_mm;
+  finishing_ = {beam_.field_of_view(orbit_, grid_), setup.volume.mask_outside,
+                water ? static_cast<float>(1000 / *water) : 1, water ? -1000.0F : 0};
+  check_volume();
+  margins_ = fit_margins(panels_, orbit_, beam_, setup.volume);
+  const VirtualDetector detector = virtual_detector(0, coverage_.angle(0));
+  layout_ = {setup.detector.columns, setup.detector.rows, panels_[0].columns, panels_[0].rows,
+             detector.columns(),     detector.rows(),     padded_length(detector.columns()),
+             setup.corrections.truncation};
+  ramp_ = ramp_response(layout_.padded_columns, setup.filter);
+}
+
+double ScanPlan::arc_deg() const {
+  double arc = 0;
+  for (int view = 1; view < views(); ++view) {
+    arc += std::remainder(coverage_.angle(view) - coverage_.angle(view - 1), 360.0);
+  }
+  return std::abs(arc);
+}
+
+void ScanPlan::check_coverage() const {
+  const Fan& fan = beam_.fan;
+  const double pixel_deg = (fan.high_deg - fan.low_deg) / VirtualDetector(panels_[0], orbit_).columns();
+  if (constexpr int kLeastOverlap = 4; fan.short_side_deg() < kLeastOverlap * std::abs(pixel_deg)) {
+    throw InputError("the rotation axis must project at least {} pixels inside the detector's edge, in every row and view: "
+                     "check the detector's offset and roll", kLeastOverlap);
+  }
+  std::vector<Coverage::Hole> open;
+  std::ranges::copy_if(coverage_.holes(), std::back_inserter(open), [](const auto& hole) { return !hole.bridged; });
+  if (constexpr double kToleranceDeg = 0.5; unmeasured_degrees(open, fan) <= kToleranceDeg) return;
+  const double needed = fan.needed_arc_deg();
+  if (fan.is_half && open.size() == 1) {
+    throw InputError(
+        "the detector is offset as a half fan, which needs an arc of 360 degrees, but the arc is {:.1f} degrees",
+        arc_deg());
+  }
+  if (arc_deg() < needed) {
+    throw InputError("the arc is {:.1f} degrees, but {:.1f} are needed: 180 plus the fan angle{}", arc_deg(), needed,
+                     arc_deg() < 7 ? "; angles are in degrees, not radians" : "");
+  }
+  const auto hole = std::ranges::min(open, {}, &Coverage::Hole::width);
+  throw InputError("the arc is {:.1f} degrees, but it has a gap of {:.1f} degrees after {:.1f} that no opposite view fills; "
+                   "{:.1f} unbroken degrees are needed",
+                   arc_deg(), hole.width, hole.start, needed);
+}
+
+void ScanPlan::check_volume() const {
+  // The voxel nearest to the field's middle is inside if any is, near enough.
+  const Vec3 middle = grid_.index_of(orbit_.center + orbit_.radius * (beam_.top_slope + beam_.bottom_slope) / 2 * orbit_.axis);
+  const auto nearest = [&](int axis) { return static_cast<float>(std::clamp(middle[axis], 0.0, grid_.size[axis] - 1.0)); };
+  if (finishing_.field.contains(nearest(0), nearest(1), nearest(2))) return;
+  throw InputError(
+      "the volume lies outside the field of view, which has a radius of {:.1f} mm and reaches from z = {:.1f} to "
+      "{:.1f} mm: check volume.center_mm",
+      beam_.field_radius_mm(orbit_), orbit_.center.z + orbit_.radius * beam_.bottom_slope,
+      orbit_.center.z + orbit_.radius * beam_.top_slope);
+}
+
+double ScanPlan::source_angle(int view, std::optional<double> measured_deg) const {
+  if (!measured_deg) return coverage_.angle(view);
+  return reported_angles_.empty() ? *measured_deg : *measured_deg + (coverage_.angle(view) - reported_angles_[view]);
+}
+
+Panel ScanPlan::panel(int view, double source_angle_deg) const {
+  Panel panel = panels_[view];
+  panel.pose = orbit_.turned(panel.pose, source_angle_deg - coverage_.angle(view));
+  return panel;
+}
+
+VirtualDetector ScanPlan::virtual_detector(int view, double source_angle_deg) const {
+  return {panel(view, source_angle_deg), orbit_, margins_};
+}
+
+ViewPlan ScanPlan::plan_view(int view, double source_angle_deg, double share_deg, const Coverage& coverage) const {
+  const VirtualDetector detector = virtual_detector(view, source_angle_deg);
+  ViewPlan plan{.rectification = detector.rectification(),
+                .weights = detector.weights(share_deg),
+                .projection = detector.projection_of(grid_)};
+  const Fan& fan = beam_.fan;
+  RayWeights& weights = plan.weights;
+  if (fan.is_half) {
+    weights.half_fan_slope =
+        static_cast<float>(std::copysign(1 / std::tan(radians(fan.short_side_deg())), fan.low_deg + fan.high_deg));
+  }
+  weights.confidence = static_cast<float>(coverage.confidence(source_angle_deg));
+  weights.samples_per_tangent = static_cast<float>(RayWeights::kSamples / 2.0 / std::tan(radians(fan.long_side_deg())));
+  for (int sample = 0; sample <= RayWeights::kSamples; ++sample) {
+    const double fan_deg = degrees(std::atan((sample - RayWeights::kSamples / 2.0) / weights.samples_per_tangent));
+    weights.opposite_confidence[sample] =
+        static_cast<float>(coverage.confidence(opposite_angle(source_angle_deg, fan_deg)));
+  }
+  return plan;
+}
+
+}  // namespace conestream

@@ -1,0 +1,1 @@
+conestream_folder(reference PUBLIC conestream_stages)

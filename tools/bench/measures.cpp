@@ -1,0 +1,132 @@
+#include "tools/bench/measures.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "pipeline/backend_factory.hpp"
+#include "pipeline/reconstructor.hpp"
+#include "tests/reference/reference_fdk.hpp"
+#include "tools/simulator/noise.hpp"
+
+namespace conestream::bench {
+namespace {
+
+/// Leaves out the first, which was cold.
+double warm_median(std::vector<double> times) {
+  times.erase(times.begin());
+  std::ranges::sort(times);
+  return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
+}
+
+void add_view(Reconstructor& reconstructor, const Scan& scan, int view) {
+  reconstructor.add({view, [&frame = scan.frames[view]] { return frame; }});
+}
+
+}  // namespace
+
+Truth::Truth(const Scan& scan) {
+  // A few slices keep down the detector rows that the reference must filter.
+  constexpr std::array kSliceHeights{0.5, 0.41, 0.83};
+  constexpr int kVoxelsPerSlice = 600;
+  const Grid& grid = scan.setup.volume.grid;
+  const Noise noise(1);
+  std::vector<Vec3> points;
+  for (const double height : kSliceHeights) {
+    for (int sample = 0; sample < kVoxelsPerSlice; ++sample) {
+      const auto drawn = [&](int axis) { return static_cast<int>(noise.uniform(2 * points.size() + axis) * grid.size[axis]); };
+      const int i = drawn(0), j = drawn(1), k = static_cast<int>(height * grid.size[2]);
+      voxels_.push_back(grid.offset(i, j, k));
+      points.push_back(grid.position(i, j, k));
+    }
+  }
+  values_hu_ = reference::Scan(scan.setup).reconstruct(points, [&](int view) { return scan.frames[view]; });
+  for (double& value : values_hu_) value = 1000 * (value / *scan.setup.volume.water_per_mm - 1);
+}
+
+Deviation Truth::deviation_of(const Volume& hounsfield) const {
+  double squares = 0, largest = 0;
+  for (std::size_t sample = 0; sample < voxels_.size(); ++sample) {
+    const double difference = hounsfield.voxels<float>()[voxels_[sample]] - values_hu_[sample];
+    squares += difference * difference;
+    largest = std::max(largest, std::abs(difference));
+  }
+  return {std::sqrt(squares / static_cast<double>(voxels_.size())), largest};
+}
+
+Measure Bench::backprojection(bool portable_kernel) const {
+  const ScanPlan plan(scan.setup);
+  const Coverage& coverage = plan.coverage();
+  const PixelTables tables(scan.setup.detector, scan.setup.corrections.beam_hardening);
+  const int batch_views = best_batch_views(backend, plan);
+  const auto engine = make_backend(backend, plan, {.batch_views = batch_views, .portable_kernel = portable_kernel});
+  engine->set_pixel_tables(tables);
+  std::vector<std::shared_ptr<void>> buffers(batch_views);
+  for (auto& buffer : buffers) buffer = engine->allocate_frame();
+  std::vector<double> times(repeats + 1);
+  for (double& time : times) {
+    engine->begin();
+    for (int first = 0; first < plan.views(); first += batch_views) {
+      std::vector<BatchView> batch(std::min(batch_views, plan.views() - first));
+      tbb::parallel_for(0, static_cast<int>(batch.size()), [&](int index) {
+        const int view = first + index;
+        batch[index] = stage_frame(scan.frames[view], {}, tables,
+                                   plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage), buffers[index].get());
+      });
+      engine->prepare(0, batch, Backend::Depth::filtered);
+      time += engine->backproject(0).length();
+    }
+  }
+  return {.ms = warm_median(times), .error = truth.deviation_of(engine->to_host(engine->finish()))};
+}
+
+Measure Bench::whole_reconstruction() const {
+  Reconstructor reconstructor(scan.setup, backend, Reconstructor::Feed::stored);
+  std::vector<double> times(repeats + 1);
+  Measure measure;
+  for (double& time : times) {
+    const Stopwatch stopwatch;
+    reconstructor.begin();
+    for (int view = 0; view < std::ssize(scan.frames); ++view) add_view(reconstructor, scan, view);
+    const Reconstruction result = reconstructor.finish();
+    time = stopwatch.milliseconds();
+    measure = {.error = truth.deviation_of(result.volume), .batches = result.batches};
+  }
+  measure.ms = warm_median(times);
+  return measure;
+}
+
+Measure Bench::last_frame() const {
+  constexpr std::chrono::milliseconds kFramePeriod(33);
+  Reconstructor reconstructor(scan.setup, backend, Reconstructor::Feed::live);
+  const int last = static_cast<int>(scan.frames.size()) - 1;
+  std::vector<double> resident_times, host_times;
+  Deviation error;
+  for (int run = 0; run <= repeats; ++run) {
+    reconstructor.begin();
+    for (int view = 0; view < last; ++view) add_view(reconstructor, scan, view);
+    while (reconstructor.views_done() < last) std::this_thread::sleep_for(kFramePeriod);
+    std::this_thread::sleep_for(kFramePeriod);
+    const Stopwatch stopwatch;
+    add_view(reconstructor, scan, last);
+    const double adding_ms = stopwatch.milliseconds();
+    const Reconstruction result = reconstructor.finish();
+    resident_times.push_back(adding_ms + result.resident_ms);
+    host_times.push_back(adding_ms + result.host_ms);
+    error = truth.deviation_of(result.volume);
+  }
+  return {warm_median(resident_times), warm_median(host_times), error};
+}
+
+double overlap_ms(const std::vector<BatchTimes>& batches) {
+  double overlap = 0;
+  for (const BatchTimes& one : batches) {
+    for (const BatchTimes& other : batches) {
+      overlap += std::max(std::min(one.prepare.end, other.backproject.end) - std::max(one.prepare.start, other.backproject.start), 0.0);
+    }
+  }
+  return overlap;
+}
+
+}  // namespace conestream::bench

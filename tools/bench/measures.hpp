@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "core/volume.hpp"
+#include "pipeline/backend_choice.hpp"
+#include "pipeline/batch_times.hpp"
+#include "tools/bench/workloads.hpp"
+
+namespace conestream::bench {
+
+struct Deviation {
+  double rms_hu = 0, max_hu = 0;
+};
+
+/// The double-precision reference at a sample of voxels.
+class Truth {
+ public:
+  explicit Truth(const Scan& scan);
+
+  Deviation deviation_of(const Volume& hounsfield) const;
+
+ private:
+  std::vector<std::size_t> voxels_;
+  std::vector<double> values_hu_;
+};
+
+/// Times are medians, after one run that warms up.
+struct Measure {
+  double ms = 0;
+  double host_ms = 0;  ///< Where `ms` ends with the volume in the back end: until it is in host memory.
+  Deviation error;
+  std::vector<BatchTimes> batches;  ///< Of the last run.
+};
+
+struct Bench {
+  const Scan& scan;
+  const Truth& truth;
+  BackendKind backend;
+  int repeats;
+
+  /// With nothing else running.
+  Measure backprojection(bool portable_kernel) const;
+
+  /// From raw frames in ordinary host memory to the volume in host memory.
+  Measure whole_reconstruction() const;
+
+  /// From the last frame of a live scan, whose other frames are in already.
+  Measure last_frame() const;
+};
+
+/// The time for which one batch was being prepared while another was backprojected.
+double overlap_ms(const std::vector<BatchTimes>& batches);
+
+}  // namespace conestream::bench

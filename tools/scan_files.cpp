@@ -1,0 +1,26 @@
+#include "tools/scan_files.hpp"
+
+#include "core/error.hpp"
+#include "stages/frame_check.hpp"
+
+namespace conestream {
+
+ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup) : frames_(path), detector_(setup.detector) {
+  if (count() != setup.geometry.views()) {
+    throw InputError("{} has {} frames, but the geometry has {} views", path.string(), count(), setup.geometry.views());
+  }
+  read(0);
+}
+
+Frame ScanFiles::read(int view) const {
+  Frame frame = frames_.read(view);
+  try {
+    check_frame_size(frame, detector_);
+    check_frame_values(frame, detector_.values, detector_.flat_field);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", frames_.name(view), error.what());
+  }
+  return frame;
+}
+
+}  // namespace conestream
