@@ -58,7 +58,8 @@ class GpuBackend final : public Backend {
         volumes_([bytes = sum_.bytes()] { return allocate_device(bytes); }, options.ready_volumes),
         host_volumes_([bytes = sum_.bytes()] { return allocate_pinned(bytes); }, options.ready_volumes) {
     for (int slot = 0; slot < kSlots; ++slot) {
-      backprojectors_[slot] = make_backprojector(plan, cell, slots_[slot].views(), options.batch_views, options.portable_kernel);
+      backprojectors_[slot] =
+          make_backprojector(plan, cell, slots_[slot].views(), options.batch_views, options.portable_kernel);
     }
   }
 
@@ -78,7 +79,8 @@ class GpuBackend final : public Backend {
   }
 
   Interval backproject(int slot) override {
-    return backproject_timer_.run(stream_, epoch_, [&] { backprojectors_[slot](slots_[slot].views(), voxels(), stream_); });
+    return backproject_timer_.run(stream_, epoch_,
+                                  [&] { backprojectors_[slot](slots_[slot].views(), voxels(), stream_); });
   }
 
   ViewTrace trace(const BatchView& view) override { return preparation_.trace(view, slots_[0]); }

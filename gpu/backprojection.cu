@@ -29,9 +29,12 @@ Footprint large_footprint(const ScanPlan& plan) {
   Footprint largest{0, 0, 1, 1};
   for (int sample = 0; sample < kViews; ++sample) {
     const int view = sample * plan.views() / kViews;
-    const VoxelProjection projection = plan.virtual_detector(view, plan.coverage().angle(view)).projection_of(plan.grid());
+    const VoxelProjection projection =
+        plan.virtual_detector(view, plan.coverage().angle(view)).projection_of(plan.grid());
     for (int place = 0; place < kSteps * kSteps * kSteps; ++place) {
-      const auto start = [&](int axis, int step, int side) { return (size[axis] - 1) * (step % kSteps) / (kSteps - 1) / side * side; };
+      const auto start = [&](int axis, int step, int side) {
+        return (size[axis] - 1) * (step % kSteps) / (kSteps - 1) / side * side;
+      };
       const int3 origin{start(0, place, Tile::kWidth), start(1, place / kSteps, Tile::kLength),
                         start(2, place / kSteps / kSteps, Tile::kDepth)};
       if (!plan.finishing().keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) continue;
@@ -62,9 +65,12 @@ template <class Cell>
 TensorMaps make_tensor_maps(const PackedViews& slot, int capacity, Footprint largest) {
   // Through the runtime, since linking libcuda would keep the program from starting without a driver.
   PFN_cuTensorMapEncodeTiled_v12000 encode = nullptr;
-  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", reinterpret_cast<void**>(&encode), 12000, cudaEnableDefault));
-  const int tallest = std::min(largest.height * 9 / 8 + 2, Footprint::kMostRows), step = tallest / (2 * TensorMaps::kHeights) + 1;
-  TensorMaps result{.pitches = pitches_for<Cell>(), .heights = {std::max(tallest - (TensorMaps::kHeights - 1) * step, 1), step}};
+  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", reinterpret_cast<void**>(&encode), 12000,
+                                         cudaEnableDefault));
+  const int tallest = std::min(largest.height * 9 / 8 + 2, Footprint::kMostRows),
+            step = tallest / (2 * TensorMaps::kHeights) + 1;
+  TensorMaps result{.pitches = pitches_for<Cell>(),
+                    .heights = {std::max(tallest - (TensorMaps::kHeights - 1) * step, 1), step}};
   const auto size = [](int count) { return static_cast<cuuint64_t>(count); };
   const cuuint64_t sizes[] = {size(slot.width), size(slot.height), size(capacity)};
   const cuuint64_t strides[] = {sizeof(Cell) * slot.width, sizeof(Cell) * slot.cells_per_view()};
@@ -74,15 +80,16 @@ TensorMaps make_tensor_maps(const PackedViews& slot, int capacity, Footprint lar
                               static_cast<cuuint32_t>(result.heights.size_of(index % TensorMaps::kHeights)), 1};
     const CUresult status =
         encode(&result.maps[index], sizeof(Cell) == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64 : CU_TENSOR_MAP_DATA_TYPE_UINT32,
-               3, slot.cells, sizes, strides, box, every_cell, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-               CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+               3, slot.cells, sizes, strides, box, every_cell, CU_TENSOR_MAP_INTERLEAVE_NONE,
+               CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (status != CUDA_SUCCESS) throw Error("CUDA could not make a tensor map: error {}", static_cast<int>(status));
   }
   return result;
 }
 
 template <class Tile, class Setup>
-Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan, int staging_bytes) {
+Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan,
+                   int staging_bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, staging_budget(1)));
   const auto [width, length, depth] = plan.grid().size;
   const int3 size{width, length, depth};
@@ -96,7 +103,8 @@ Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup,
 template <class Cell, class Tile>
 Backprojector make_tiled(const ScanPlan& plan, const PackedViews& slot, int capacity, bool portable) {
   const Footprint largest = large_footprint<Cell, Tile>(plan);
-  const int blocks = fits_at_full_occupancy<Cell, Tile>(largest) ? std::max(1, kThreadsPerMultiprocessor / Tile::kThreads) : 1;
+  const int blocks =
+      fits_at_full_occupancy<Cell, Tile>(largest) ? std::max(1, kThreadsPerMultiprocessor / Tile::kThreads) : 1;
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, tensor_backprojection<Cell, Tile>));
   if (portable || compiled.ptxVersion < 90) {
@@ -116,12 +124,16 @@ CellKind choose_cell(const ScanPlan& plan) {
   return is_fine ? CellKind::quad : CellKind::pair;
 }
 
-Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity, bool portable) {
+Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity,
+                                 bool portable) {
   return visit_cell(cell, [&]<class Cell>(Cell) {
     switch (tune("T_TILE", 0)) {
-      case 1: return make_tiled<Cell, TileShape<32, 16, 32>>(plan, slot, capacity, portable);
-      case 2: return make_tiled<Cell, TileShape<32, 32, 16>>(plan, slot, capacity, portable);
-      case 3: return make_tiled<Cell, TileShape<16, 16, 40>>(plan, slot, capacity, portable);
+      case 1:
+        return make_tiled<Cell, TileShape<32, 16, 32>>(plan, slot, capacity, portable);
+      case 2:
+        return make_tiled<Cell, TileShape<32, 32, 16>>(plan, slot, capacity, portable);
+      case 3:
+        return make_tiled<Cell, TileShape<16, 16, 40>>(plan, slot, capacity, portable);
     }
     return make_tiled<Cell, SquareTile>(plan, slot, capacity, portable);
   });

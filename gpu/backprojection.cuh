@@ -14,6 +14,7 @@ CellKind choose_cell(const ScanPlan& plan);
 using Backprojector = std::function<void(const PackedViews& batch, float* sum, cudaStream_t stream)>;
 
 /// For the slot whose memory `slot` describes. With `portable`, it is the kernel of GPUs without a tensor copy engine.
-Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity, bool portable);
+Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity,
+                                 bool portable);
 
 }  // namespace conestream::gpu

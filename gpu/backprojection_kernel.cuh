@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cub/util_type.cuh>
+
 #include "gpu/staging.cuh"
 #include "stages/field_of_view.hpp"
 
@@ -28,8 +30,8 @@ struct alignas(16) StagedView {
   int pitch_bytes;
 };
 
-__device__ inline StagedView stage_view(const VoxelProjection& view, const Transfer& transfer, float gain, int cell_bytes,
-                                        float dither) {
+__device__ inline StagedView stage_view(const VoxelProjection& view, const Transfer& transfer, float gain,
+                                        int cell_bytes, float dither) {
   const auto moved = [&](PixelFunction place, float by, float scale) {
     return PixelFunction{(place.x + by * view.depth.x) * scale, (place.y + by * view.depth.y) * scale,
                          (place.constant + by * view.depth.constant) * scale};
@@ -65,7 +67,8 @@ __device__ inline half2 between_rows(const PairCell* cell, int pitch_bytes, half
 
 /// Adds one view to a column's partial sums, which keep the two detector columns apart.
 template <class Cell, int kDepth, class Acquire>
-__device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Acquire acquire, half2 (&partial)[kDepth]) {
+__device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Acquire acquire,
+                                           half2 (&partial)[kDepth]) {
   const float scale = __fdividef(1, view.depth(at.x, at.y)), weight = scale * scale * view.gain;
   const float column = view.column(at.x, at.y) * scale;
   const float first_row = view.coded_row(at.x, at.y) * scale, row_step = view.coded_row_per_z * scale;
@@ -79,12 +82,15 @@ __device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Ac
     const unsigned rows[2] = {__float_as_uint(fmaf(row_step, k, first_row)),
                               __float_as_uint(fmaf(row_step, k + 1, first_row))};
     const unsigned shuffled = __byte_perm(rows[0], rows[1], 0x7531);
-    const half2 fractions = __hfma2(reinterpret_cast<const half2&>(shuffled), __float2half2_rn(4), __float2half2_rn(-4));
+    const half2 fractions =
+        __hfma2(reinterpret_cast<const half2&>(shuffled), __float2half2_rn(4), __float2half2_rn(-4));
 #pragma unroll
     for (int n = 0; n < 2; ++n) {
-      const void* cell = __cvta_shared_to_generic(__dp2a_hi(static_cast<unsigned>(view.pitch_bytes), rows[n], first_cell));
+      const void* cell =
+          __cvta_shared_to_generic(__dp2a_hi(static_cast<unsigned>(view.pitch_bytes), rows[n], first_cell));
       const half2 fraction = n == 0 ? __low2half2(fractions) : __high2half2(fractions);
-      partial[k + n] = __hfma2(between_rows(static_cast<const Cell*>(cell), view.pitch_bytes, fraction), weights, partial[k + n]);
+      partial[k + n] =
+          __hfma2(between_rows(static_cast<const Cell*>(cell), view.pitch_bytes, fraction), weights, partial[k + n]);
     }
   }
 }
@@ -129,7 +135,8 @@ __device__ inline float gain_of(const PackedViews& views, int view) {
 
 /// A thread sorts one view. The order stays, so sums repeat bit for bit.
 template <class Cell, class Tile, class Setup>
-__device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin, BlockViews& block) {
+__device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin,
+                                           BlockViews& block) {
   constexpr int kStageAlignment = 128;
   const int view = threadIdx.x;
   VoxelProjection projection;
@@ -141,11 +148,13 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
     transfer.box = footprint_of<Cell, Tile>(projection);
     is_seen = !transfer.box.misses(job.views);
     is_staged = is_seen && transfer.box.height <= Footprint::kMostRows && setup.shape(transfer);
-    if (is_staged) bytes = (transfer.pitch * transfer.rows * int{sizeof(Cell)} + kStageAlignment - 1) & -kStageAlignment;
+    if (is_staged)
+      bytes = (transfer.pitch * transfer.rows * int{sizeof(Cell)} + kStageAlignment - 1) & -kStageAlignment;
     is_staged &= 2 * bytes <= job.staging_bytes;
   }
   if (view < kMostBatchViews) {
-    const unsigned staged_bits = __ballot_sync(~0U, is_staged), unstaged_bits = __ballot_sync(~0U, is_seen && !is_staged);
+    const unsigned staged_bits = __ballot_sync(~0U, is_staged),
+                   unstaged_bits = __ballot_sync(~0U, is_seen && !is_staged);
     bytes = is_staged ? bytes : kStageAlignment;
     for (int lanes = 16; lanes > 0; lanes /= 2) bytes = max(bytes, __shfl_xor_sync(~0U, bytes, lanes));
     if (view % 32 == 0) {
@@ -167,7 +176,8 @@ template <class Cell, class Tile, class Staging>
 __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, const typename Staging::Setup& setup) {
   constexpr int kViewsPerPartialSum = 16;  // More would cost half precision its last digits.
   extern __shared__ __align__(128) std::byte staging_memory[];
-  __shared__ BlockViews block;
+  __shared__ cub::Uninitialized<BlockViews> block_memory;
+  BlockViews& block = block_memory.Alias();
   __shared__ typename Staging::Shared barriers;
 
   const int3 origin = make_int3(blockIdx.x * Tile::kWidth, blockIdx.y * Tile::kLength, blockIdx.z * Tile::kDepth);
@@ -177,7 +187,8 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
 
   // A half-warp is a patch of 4 x 4 columns, whose cells are close enough to lie in different banks.
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const int i = warp % (Tile::kWidth / 8) * 8 + lane / 16 * 4 + lane % 4, j = warp / (Tile::kWidth / 8) * 4 + lane / 4 % 4;
+  const int i = warp % (Tile::kWidth / 8) * 8 + lane / 16 * 4 + lane % 4,
+            j = warp / (Tile::kWidth / 8) * 4 + lane / 4 % 4;
   const float2 at = make_float2(i, j);
   const int count = block.staged_before(kMostBatchViews);
   int stage_bytes = 0;

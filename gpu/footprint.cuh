@@ -39,7 +39,8 @@ CONESTREAM_HD Footprint footprint_of(const VoxelProjection& view) {
   float left = kFar, right = -kFar, top = kFar, bottom = -kFar;
   bool is_near = false;
   for (int corner = 0; corner < 4; ++corner) {
-    const ColumnShadow shadow = shadow_of(view, (corner & 1) * (Tile::kWidth - 1), (corner >> 1) * (Tile::kLength - 1), 0);
+    const ColumnShadow shadow =
+        shadow_of(view, (corner & 1) * (Tile::kWidth - 1), (corner >> 1) * (Tile::kLength - 1), 0);
     is_near |= shadow.weight == 0 || shadow.weight > kMostWeight;
     left = fminf(left, shadow.column), right = fmaxf(right, shadow.column);
     top = fminf(top, shadow.row + shadow.row_step * (Tile::kDepth - 1)), bottom = fmaxf(bottom, shadow.row);

@@ -110,7 +110,8 @@ Chunk Preparation::upload(std::span<const BatchView> views, int first) {
   const int count = std::min(chunk_views_, static_cast<int>(views.size()) - first);
   for (int view = first; view < first + count; ++view) {
     visit_raw(views[view].plan, views[view].pixels, [&]<class Raw>(const Raw* pixels) {
-      copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()), pixels, layout_.raw_pixels(), upload_stream_);
+      copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()), pixels, layout_.raw_pixels(),
+           upload_stream_);
     });
   }
   uploaded_.record(upload_stream_);
@@ -134,7 +135,8 @@ void Preparation::build_rows(const Chunk& chunk, const PackedViews& batch) {
 void Preparation::filter(const Chunk& chunk) {
   const auto transform = [&](auto direction) {
     if (chunk.count == chunk_views_) return (chunk_fft_.*direction)(chunk.row_pairs);
-    for (int view = 0; view < chunk.count; ++view) (view_fft_.*direction)(chunk.row_pairs + view * padded_pairs(layout_));
+    for (int view = 0; view < chunk.count; ++view)
+      (view_fft_.*direction)(chunk.row_pairs + view * padded_pairs(layout_));
   };
   transform(&FftPlan::forward);
   const int half_length = layout_.padded_columns / 2;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cub/util_type.cuh>
+
 #include "gpu/packed_views.cuh"
 #include "stages/line_integrals.hpp"
 
@@ -25,7 +27,7 @@ struct Chunk {
 
 /// A thread takes one binned pixel through every view of the chunk. `sum` may be null.
 static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, PixelCorrection correction,
-                                     float* __restrict__ sum, unsigned long long* clamped_pixels) {
+                                            float* __restrict__ sum, unsigned long long* clamped_pixels) {
   const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y;
   if (column >= chunk.layout.binned_columns) return;
   const int pixel = row * chunk.layout.binned_columns + column;
@@ -56,16 +58,16 @@ __device__ inline void sum_over_warp(RowMoments& moments) {
 
 /// A warp builds one pair of padded rows.
 static __global__ void row_kernel(Chunk chunk, PackedViews batch) {
-  __shared__ int plan_words[sizeof(ViewPlan) / sizeof(int)] alignas(ViewPlan);
+  __shared__ cub::Uninitialized<ViewPlan> plan_memory;
   const ViewLayout& layout = chunk.layout;
   const int view = blockIdx.y, pair = blockIdx.x * blockDim.y + threadIdx.y, lane = threadIdx.x;
-  for (unsigned word = threadIdx.y * 32 + lane; word < sizeof plan_words / sizeof(int); word += 32 * blockDim.y) {
-    plan_words[word] = reinterpret_cast<const int*>(batch.plans + chunk.first + view)[word];
+  for (unsigned word = threadIdx.y * 32 + lane; word < sizeof(ViewPlan) / sizeof(int); word += 32 * blockDim.y) {
+    reinterpret_cast<int*>(&plan_memory)[word] = reinterpret_cast<const int*>(batch.plans + chunk.first + view)[word];
   }
   __syncthreads();
   if (2 * pair >= layout.rows) return;
 
-  const auto& plan = *reinterpret_cast<const ViewPlan*>(plan_words);
+  const ViewPlan& plan = plan_memory.Alias();
   RowBuilder upper(plan, layout, chunk.integrals_of(view), 2 * pair);
   RowBuilder lower(plan, layout, chunk.integrals_of(view), 2 * pair + 1);
   float2* const padded = chunk.row_pair(view, pair);
@@ -117,7 +119,8 @@ __global__ void pack_kernel(Chunk chunk, PackedViews batch) {
   const int column = x - PackedViews::kBorderColumns, pair = static_cast<int>(blockIdx.y) - 1;
   const float scale = half_range_scale(batch.peaks[chunk.first + view]);
   const auto filtered = [&](int at_column, int at_pair) {
-    const bool inside = at_column >= 0 && at_column < chunk.layout.columns && at_pair >= 0 && 2 * at_pair < chunk.layout.rows;
+    const bool inside =
+        at_column >= 0 && at_column < chunk.layout.columns && at_pair >= 0 && 2 * at_pair < chunk.layout.rows;
     const float2 rows = inside ? chunk.row_pair(view, at_pair)[at_column] : float2{};
     return float2{rows.x * scale, rows.y * scale};
   };

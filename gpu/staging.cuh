@@ -43,7 +43,8 @@ class CopyStaging {
     __device__ void initialize() {}
   };
 
-  __device__ CopyStaging(const Setup&, Shared&, const PackedViews& views, StagingWork work) : views_(views), work_(work) {}
+  __device__ CopyStaging(const Setup&, Shared&, const PackedViews& views, StagingWork work)
+      : views_(views), work_(work) {}
 
   __device__ void start() { fetch(0); }
 
@@ -57,7 +58,8 @@ class CopyStaging {
   __device__ void release() {}
 
  private:
-  static constexpr int kCellsPerCopy = 16 / sizeof(Cell), kLanesPerRow = 16, kRowsAtOnce = Tile::kThreads / kLanesPerRow;
+  static constexpr int kCellsPerCopy = 16 / sizeof(Cell), kLanesPerRow = 16,
+                       kRowsAtOnce = Tile::kThreads / kLanesPerRow;
 
   __device__ std::byte* stage(int index) const { return work_.memory + (index & 1) * work_.stage_bytes; }
 

@@ -15,7 +15,8 @@ int best_batch_views(BackendKind kind, const ScanPlan& plan) {
   const std::size_t pixels = std::max(layout.raw_pixels(), layout.columns * layout.rows);
   const std::size_t most = kind == BackendKind::cuda ? BackendOptions::kMostBatchViews : 32;
   if (std::getenv("T_BATCH")) return std::atoi(std::getenv("T_BATCH"));
-  return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(kPixelsPerBatch / pixels, 4, most))), plan.views());
+  return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(kPixelsPerBatch / pixels, 4, most))),
+                  plan.views());
 }
 
 MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const BackendOptions& options) {

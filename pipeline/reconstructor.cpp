@@ -26,7 +26,8 @@ MemoryNeed memory_need_of(const Setup& setup, const ScanPlan& plan, BackendKind 
   const std::size_t frame_bytes = plan.layout().frame_bytes();
   need.host += ViewGraph::buffer_count(options.batch_views) * frame_bytes;
   // A live scan's frames are held for redoing. Intensities are usually 16 bits.
-  if (feed == Feed::live) need.host += plan.views() * frame_bytes / (setup.detector.values == Values::intensity ? 2 : 1);
+  if (feed == Feed::live)
+    need.host += plan.views() * frame_bytes / (setup.detector.values == Values::intensity ? 2 : 1);
   return need;
 }
 
@@ -143,8 +144,9 @@ class Reconstructor::State {
                          .binning = setup_.detector.binning};
     const PixelTables tables(plain, {});
     const auto buffer = backend_->allocate_frame();
-    const BatchView view = stage_frame(to_frame(Image<float>(plain.columns, plain.rows)), {}, tables,
-                                       plan_.plan_view(0, plan_.coverage().angle(0), 1, plan_.coverage()), buffer.get());
+    const BatchView view =
+        stage_frame(to_frame(Image<float>(plain.columns, plain.rows)), {}, tables,
+                    plan_.plan_view(0, plan_.coverage().angle(0), 1, plan_.coverage()), buffer.get());
     backend_->set_pixel_tables(tables);
     backend_->begin();
     backend_->prepare(0, std::vector(batch_views, view), Backend::Depth::filtered);

@@ -18,7 +18,8 @@ Frame drawn(int columns, int rows, const Function& pixel) {
 
 }  // namespace
 
-void dump_stages(const std::filesystem::path& folder, const Setup& setup, BackendKind kind, int view, const Frame& frame) {
+void dump_stages(const std::filesystem::path& folder, const Setup& setup, BackendKind kind, int view,
+                 const Frame& frame) {
   if (std::error_code error; !std::filesystem::create_directories(folder, error) && error) {
     throw InputError("cannot make the folder {}: {}", folder.string(), error.message());
   }
@@ -53,7 +54,8 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
         }));
   write("3-line-integrals.tif", to_frame(trace.line_integrals));
   write("4-rectified.tif", drawn(layout.columns, layout.rows, [&](int column, int row) {
-          return rectification.span(row, layout.columns).contains(column) ? rectification.sample(integrals, column, row) : 0;
+          return rectification.span(row, layout.columns).contains(column) ? rectification.sample(integrals, column, row)
+                                                                          : 0;
         }));
   write("5-extended-and-weighted.tif", drawn(layout.padded_columns, layout.rows, [&](int column, int row) {
           return trace.weighted.at((column + layout.columns + layout.padding()) % layout.padded_columns, row);

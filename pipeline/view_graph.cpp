@@ -98,6 +98,8 @@ class ViewGraph::Nodes {
   using BatchNode = flow::multifunction_node<BatchEvent, std::tuple<Batch*>>;
   using PrepareNode = flow::async_node<Batch*, Batch*>;
   using BackprojectNode = flow::async_node<Batch*, BatchEvent>;
+  template <class Result>
+  using AsyncBody = std::function<void(Batch*, typename flow::async_node<Batch*, Result>::gateway_type&)>;
 
   void stop(const std::exception_ptr& error) {
     const std::scoped_lock lock(error_mutex_);
@@ -163,7 +165,7 @@ class ViewGraph::Nodes {
 
   /// The body of an async node that runs `stage` on `thread`.
   template <class Result>
-  auto on_thread(SideThread& thread, Result (Nodes::*stage)(Batch*)) {
+  AsyncBody<Result> on_thread(SideThread& thread, Result (Nodes::*stage)(Batch*)) {
     return [this, &thread, stage](Batch* batch, auto& gateway) {
       gateway.reserve_wait();
       thread.post([this, stage, batch, &gateway] {

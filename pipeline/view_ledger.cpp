@@ -66,8 +66,9 @@ void ViewLedger::judge(const Coverage& actual, Settlement& settlement) const {
   const double unmeasured = unmeasured_degrees(actual.holes_beyond(plan_.coverage().widest_step()), plan_.beam().fan);
   if (unmeasured > kMostUnmeasuredDeg) {
     settlement.status = ScanStatus::failed;
-    settlement.failure = fmt::format("{:.1f} degrees of ray directions were measured from neither side; the limit is {}",
-                                     unmeasured, kMostUnmeasuredDeg);
+    settlement.failure =
+        fmt::format("{:.1f} degrees of ray directions were measured from neither side; the limit is {}", unmeasured,
+                    kMostUnmeasuredDeg);
   } else if (unmeasured > kEndToleranceDeg || !settlement.missing_views.empty()) {
     settlement.status = ScanStatus::degraded;
   }

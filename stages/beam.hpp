@@ -25,6 +25,7 @@ Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit);
 
 /// Margins with which the virtual detector holds every column of every panel and, for a half fan, their mirror
 /// images, where the filter spreads values. Of the rows, it keeps those that the volume needs.
-Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam, const VolumeSettings& volume);
+Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam,
+                    const VolumeSettings& volume);
 
 }  // namespace conestream

@@ -96,7 +96,8 @@ double unmeasured_degrees(const std::vector<Coverage::Hole>& holes, const Fan& f
   if (holes.empty()) return 0;
   std::vector<bool> in_hole(kTurn);
   for (int sample = 0; sample < kTurn; ++sample) {
-    in_hole[sample] = std::ranges::any_of(holes, [&](const auto& hole) { return hole.contains((sample + 0.5) / kPerDegree); });
+    in_hole[sample] =
+        std::ranges::any_of(holes, [&](const auto& hole) { return hole.contains((sample + 0.5) / kPerDegree); });
   }
   const auto measured = [&](double source_deg, double fan_deg) {
     return fan_deg > fan.low_deg - 1e-6 && fan_deg < fan.high_deg + 1e-6 &&
@@ -107,7 +108,8 @@ double unmeasured_degrees(const std::vector<Coverage::Hole>& holes, const Fan& f
     // A line through the point, at `heading` to the point's bearing, leaves the source at this fan angle.
     std::array<int, kPointsOnRim> missing{};
     for (int sample = 0; sample < kTurn / 2; ++sample) {
-      const double heading = (sample + 0.5) / kPerDegree, fan_deg = degrees(std::asin(reach * std::sin(radians(heading))));
+      const double heading = (sample + 0.5) / kPerDegree,
+                   fan_deg = degrees(std::asin(reach * std::sin(radians(heading))));
       for (int point = 0; point < kPointsOnRim; ++point) {
         const double source = 360.0 * point / kPointsOnRim + heading - 90 + fan_deg;
         missing[point] += !measured(source, fan_deg) && !measured(opposite_angle(source, fan_deg), -fan_deg);

@@ -8,7 +8,7 @@
 namespace conestream {
 namespace {
 
-constexpr float kWeakestResponse = 0.005F;  // Of the usual one. Below it a pixel gives only noise.
+constexpr float kWeakestResponse = 0.005F;     // Of the usual one. Below it a pixel gives only noise.
 constexpr std::size_t kMostRepairs = 1 << 24;  // A float holds the index exactly.
 
 float dark_at(const FlatField& field, std::size_t pixel) { return field.dark.empty() ? 0 : field.dark.pixels[pixel]; }
@@ -78,7 +78,8 @@ float PixelTables::log_dose(const Frame& frame, std::optional<double> dose) cons
   int count = 0;
   for (int row = first_row; row < first_row + height; ++row) {
     for (int column = first_column; column < first_column + width; ++column) {
-      const float air = frame.visit([&](auto raw) { return pixels.repaired(raw.data(), row * frame.columns + column); });
+      const float air =
+          frame.visit([&](auto raw) { return pixels.repaired(raw.data(), row * frame.columns + column); });
       if (!std::isfinite(air)) continue;
       sum += air;
       ++count;

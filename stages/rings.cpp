@@ -55,7 +55,8 @@ float spread_of(const Image<float>& image) {
   constexpr std::size_t kStride = 7;
   constexpr float kDeviationsPerMedian = 1.4826F, kLeast = 1e-6F;
   std::vector<float> sizes;
-  for (std::size_t pixel = 0; pixel < image.pixels.size(); pixel += kStride) sizes.push_back(std::abs(image.pixels[pixel]));
+  for (std::size_t pixel = 0; pixel < image.pixels.size(); pixel += kStride)
+    sizes.push_back(std::abs(image.pixels[pixel]));
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle);
   return std::max(kDeviationsPerMedian * *middle, kLeast);

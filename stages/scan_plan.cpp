@@ -38,8 +38,13 @@ ScanPlan::ScanPlan(const Setup& setup)
   check_volume();
   margins_ = fit_margins(panels_, orbit_, beam_, setup.volume);
   const VirtualDetector detector = virtual_detector(0, coverage_.angle(0));
-  layout_ = {setup.detector.columns, setup.detector.rows, panels_[0].columns, panels_[0].rows,
-             detector.columns(),     detector.rows(),     padded_length(detector.columns()),
+  layout_ = {setup.detector.columns,
+             setup.detector.rows,
+             panels_[0].columns,
+             panels_[0].rows,
+             detector.columns(),
+             detector.rows(),
+             padded_length(detector.columns()),
              setup.corrections.truncation};
   ramp_ = ramp_response(layout_.padded_columns, setup.filter);
 }
@@ -56,8 +61,10 @@ void ScanPlan::check_coverage() const {
   const Fan& fan = beam_.fan;
   const double pixel_deg = (fan.high_deg - fan.low_deg) / VirtualDetector(panels_[0], orbit_).columns();
   if (constexpr int kLeastOverlap = 4; fan.short_side_deg() < kLeastOverlap * std::abs(pixel_deg)) {
-    throw InputError("the rotation axis must project at least {} pixels inside the detector's edge, in every row and view: "
-                     "check the detector's offset and roll", kLeastOverlap);
+    throw InputError(
+        "the rotation axis must project at least {} pixels inside the detector's edge, in every row and view: "
+        "check the detector's offset and roll",
+        kLeastOverlap);
   }
   std::vector<Coverage::Hole> open;
   std::ranges::copy_if(coverage_.holes(), std::back_inserter(open), [](const auto& hole) { return !hole.bridged; });
@@ -73,15 +80,19 @@ void ScanPlan::check_coverage() const {
                      arc_deg() < 7 ? "; angles are in degrees, not radians" : "");
   }
   const auto hole = std::ranges::min(open, {}, &Coverage::Hole::width);
-  throw InputError("the arc is {:.1f} degrees, but it has a gap of {:.1f} degrees after {:.1f} that no opposite view fills; "
-                   "{:.1f} unbroken degrees are needed",
-                   arc_deg(), hole.width, hole.start, needed);
+  throw InputError(
+      "the arc is {:.1f} degrees, but it has a gap of {:.1f} degrees after {:.1f} that no opposite view fills; "
+      "{:.1f} unbroken degrees are needed",
+      arc_deg(), hole.width, hole.start, needed);
 }
 
 void ScanPlan::check_volume() const {
   // The voxel nearest to the field's middle is inside if any is, near enough.
-  const Vec3 middle = grid_.index_of(orbit_.center + orbit_.radius * (beam_.top_slope + beam_.bottom_slope) / 2 * orbit_.axis);
-  const auto nearest = [&](int axis) { return static_cast<float>(std::clamp(middle[axis], 0.0, grid_.size[axis] - 1.0)); };
+  const Vec3 middle =
+      grid_.index_of(orbit_.center + orbit_.radius * (beam_.top_slope + beam_.bottom_slope) / 2 * orbit_.axis);
+  const auto nearest = [&](int axis) {
+    return static_cast<float>(std::clamp(middle[axis], 0.0, grid_.size[axis] - 1.0));
+  };
   if (finishing_.field.contains(nearest(0), nearest(1), nearest(2))) return;
   throw InputError(
       "the volume lies outside the field of view, which has a radius of {:.1f} mm and reaches from z = {:.1f} to "

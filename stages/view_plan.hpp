@@ -33,7 +33,7 @@ CONESTREAM_HD ColumnShadow shadow_of(const VoxelProjection& projection, float i,
 
 /// All that a back end knows of one view.
 struct ViewPlan {
-  bool is_float = false;  ///< The pixels are float32, not uint16.
+  bool is_float = false;       ///< The pixels are float32, not uint16.
   bool is_first_visit = true;  ///< So it counts towards the scan's clamped pixels and mean line integrals.
   float log_dose = 0;
   Rectification rectification;
@@ -44,7 +44,8 @@ struct ViewPlan {
 /// Calls `function` with a view's pixels as a pointer to their own type.
 template <class Function>
 CONESTREAM_HD auto visit_raw(const ViewPlan& plan, const void* pixels, Function function) {
-  return plan.is_float ? function(static_cast<const float*>(pixels)) : function(static_cast<const std::uint16_t*>(pixels));
+  return plan.is_float ? function(static_cast<const float*>(pixels))
+                       : function(static_cast<const std::uint16_t*>(pixels));
 }
 
 /// The sizes that views have on their way through a back end.

@@ -69,11 +69,13 @@ Rectification VirtualDetector::rectification() const {
     return coordinates(ray, real.column_step, real.row_step,
                        real.pixel(0, 0, panel_.columns, panel_.rows) - real.source);
   };
-  const Vec3 per_column = on_panel(pose_.column_step), per_row = on_panel(pose_.row_step), first = on_panel(first_ray());
+  const Vec3 per_column = on_panel(pose_.column_step), per_row = on_panel(pose_.row_step),
+             first = on_panel(first_ray());
   const auto edge = [&](Vec3 upper, Vec3 lower) {
     const auto [upper_column, upper_row] = project(upper);
     const auto [lower_column, lower_row] = project(lower);
-    const double slope = panel_.rows > 1 && panel_.columns > 1 ? (lower_column - upper_column) / (lower_row - upper_row) : 0;
+    const double slope =
+        panel_.rows > 1 && panel_.columns > 1 ? (lower_column - upper_column) / (lower_row - upper_row) : 0;
     return std::pair<float, float>(upper_column - slope * upper_row, slope);
   };
   Rectification result{component(0, per_column, per_row, first), component(1, per_column, per_row, first),

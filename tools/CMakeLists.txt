@@ -1,4 +1,4 @@
-conestream_folder(tools PUBLIC conestream_config conestream_pipeline conestream_calib conestream_transport)
+conestream_folder(tools PUBLIC conestream_config conestream_pipeline conestream_calib conestream_transport conestream_reference)
 get_target_property(sources conestream_tools SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 set_target_properties(conestream_tools PROPERTIES SOURCES "${sources}")

@@ -30,7 +30,8 @@ void print_trajectory(const ScanPlan& plan) {
   const Fan& fan = plan.beam().fan;
   const bool is_short = !std::ranges::all_of(plan.coverage().holes(), &Coverage::Hole::bridged);
   const char* const kind = is_short ? "short scan" : fan.is_half ? "full turn, half fan" : "full turn";
-  print_row("arc", "{:.1f} degrees in {} views: {}; needs {:.1f}", plan.arc_deg(), plan.views(), kind, fan.needed_arc_deg());
+  print_row("arc", "{:.1f} degrees in {} views: {}; needs {:.1f}", plan.arc_deg(), plan.views(), kind,
+            fan.needed_arc_deg());
   const Orbit& orbit = plan.orbit();
   double sway = 0;
   for (int view = 0; view < plan.views(); ++view) {
@@ -43,17 +44,20 @@ void print_trajectory(const ScanPlan& plan) {
 void print_field(const Setup& setup, const ScanPlan& plan) {
   const Beam& beam = plan.beam();
   const Orbit& orbit = plan.orbit();
-  print_row("field of view", "{:.1f} mm across, z from {:.1f} to {:.1f} mm on the axis", 2 * beam.field_radius_mm(orbit),
-            orbit.center.z + orbit.radius * beam.bottom_slope, orbit.center.z + orbit.radius * beam.top_slope);
+  print_row("field of view", "{:.1f} mm across, z from {:.1f} to {:.1f} mm on the axis",
+            2 * beam.field_radius_mm(orbit), orbit.center.z + orbit.radius * beam.bottom_slope,
+            orbit.center.z + orbit.radius * beam.top_slope);
   // On the axis, a circle misses the planes within the cone angle of its own: 1 - cos of a ball's, and so of its value.
   const double cone = beam.half_cone_deg();
-  print_row("cone angle", "{:.1f} degrees from the orbit's plane. FDK is exact only in that plane: at the field's ends a ball", cone);
+  print_row("cone angle",
+            "{:.1f} degrees from the orbit's plane. FDK is exact only in that plane: at the field's ends a ball", cone);
   print_row("", "reads about {:.1f}% low, and flat faces across z blur and streak. A long, uniform object is unharmed.",
             100 * (1 - std::pow(std::cos(radians(cone)), 2)));
   const Grid& grid = plan.grid();
   const Vec3 voxel = grid.voxel_mm();
   const VirtualDetector detector = plan.virtual_detector(0, plan.coverage().angle(0));
-  const double pixel = norm(detector.pose().column_step) * detector.depth_of(orbit.center) / detector.depth_of(detector.pose().center);
+  const double pixel =
+      norm(detector.pose().column_step) * detector.depth_of(orbit.center) / detector.depth_of(detector.pose().center);
   print_row("volume", "{}x{}x{} voxels, {:.1f} x {:.1f} x {:.1f} mm, in {}", grid.size[0], grid.size[1], grid.size[2],
             grid.size[0] * voxel.x, grid.size[1] * voxel.y, grid.size[2] * voxel.z,
             setup.volume.water_per_mm ? "HU" : "attenuation per mm");
@@ -65,7 +69,8 @@ void print_memory(const Setup& setup, BackendKind backend) {
     const MemoryNeed need = Reconstructor::memory_need(setup, backend, feed);
     const bool is_first = feed == Reconstructor::Feed::stored;
     print_row(is_first ? "memory" : "", "{}{} to {}", format_bytes(need.host),
-              need.gpu > 0 ? ", and " + format_bytes(need.gpu) + " on the GPU," : "", is_first ? "reconstruct" : "serve");
+              need.gpu > 0 ? ", and " + format_bytes(need.gpu) + " on the GPU," : "",
+              is_first ? "reconstruct" : "serve");
     if (is_first) require_host_memory(need.host, "volume.size");
   }
 }
@@ -81,7 +86,8 @@ struct Extremes {
 
 void print_values(const Setup& setup, const ScanFiles& files) {
   const bool has_tables = setup.detector.values == Values::line_integrals || !setup.detector.flat_field.flat.empty();
-  const auto tables = has_tables ? std::optional(PixelTables(setup.detector, setup.corrections.beam_hardening)) : std::nullopt;
+  const auto tables =
+      has_tables ? std::optional(PixelTables(setup.detector, setup.corrections.beam_hardening)) : std::nullopt;
   std::vector<Extremes> raw(files.count()), integrals(files.count());
   tbb::parallel_for(0, files.count(), [&](int view) {
     const Frame frame = files.read(view);
@@ -114,7 +120,8 @@ void inspect(const Arguments& arguments) {
 }  // namespace
 
 void add_inspect(Command program) {
-  Command command = program.subcommand("inspect", "Check a configuration, and frames against it, and describe the scan");
+  Command command =
+      program.subcommand("inspect", "Check a configuration, and frames against it, and describe the scan");
   const auto arguments = std::make_shared<Arguments>();
   command.option("CONFIG", &arguments->config, "The scanner's configuration").required();
   command.option("FRAMES", &arguments->frames, "A folder of images, or a stack");

@@ -24,7 +24,8 @@ struct Arguments {
 
 Reconstruction run(Reconstructor& reconstructor, const ScanFiles& files) {
   reconstructor.begin();
-  for (int view = 0; view < files.count(); ++view) reconstructor.add({view, [&files, view] { return files.read(view); }});
+  for (int view = 0; view < files.count(); ++view)
+    reconstructor.add({view, [&files, view] { return files.read(view); }});
   auto result = std::async(std::launch::async, [&] { return reconstructor.finish(); });
   ProgressBar progress("reconstructing", files.count());
   while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
@@ -47,7 +48,8 @@ void reconstruct(const Arguments& arguments) {
   Reconstructor reconstructor(setup, backend, Reconstructor::Feed::stored);
   const Reconstruction result = run(reconstructor, files);
   if (result.clamped_pixels > 0) {
-    logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped", result.clamped_pixels);
+    logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped",
+                     result.clamped_pixels);
   }
   write_volume(arguments.output, result.volume);
   const auto picture = write_slice_picture(arguments.output, result.volume);
@@ -62,7 +64,9 @@ void add_reconstruct(Command program) {
   const auto arguments = std::make_shared<Arguments>();
   command.option("CONFIG", &arguments->config, "The scanner's configuration").required();
   command.option("FRAMES", &arguments->frames, "A folder of images, or a stack").required();
-  command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd or .mha").required().shown_as("VOLUME");
+  command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd or .mha")
+      .required()
+      .shown_as("VOLUME");
   command.backend_option(arguments->backend);
   command.option("--dump-stages", &arguments->dump_folder, "Write one view as it is after each stage").shown_as("DIR");
   command.option("--dump-view", &arguments->dump_view, "Which view; by default the middle one").shown_as("N");

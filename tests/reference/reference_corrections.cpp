@@ -66,11 +66,13 @@ double View::line_integral(int column, int row) {
   const int bin = detector_.binning;
   for (int i = static_cast<int>(line.size()); i <= column; ++i) {
     double mean = 0;
-    for (int part = 0; part < bin * bin; ++part) mean += repaired(i * bin + part % bin, row * bin + part / bin) / (bin * bin);
+    for (int part = 0; part < bin * bin; ++part)
+      mean += repaired(i * bin + part % bin, row * bin + part / bin) / (bin * bin);
     const double measured = (detector_.values == Values::intensity ? -std::log(mean) : mean) + std::log(relative_dose_);
     const std::vector<double>& polynomial = scan_.setup.corrections.beam_hardening;
     double corrected = polynomial.empty() ? measured : 0;
-    for (int term = 0; term < std::ssize(polynomial); ++term) corrected += polynomial[term] * std::pow(measured, term + 1);
+    for (int term = 0; term < std::ssize(polynomial); ++term)
+      corrected += polynomial[term] * std::pow(measured, term + 1);
     line.push_back(corrected);
   }
   return line[column];

@@ -16,7 +16,8 @@ using std::numbers::pi;
 std::vector<double> cosine_transform(const std::vector<double>& ring) {
   const std::size_t length = ring.size();
   std::vector<double> cosines(length), result(length);
-  for (std::size_t n = 0; n < length; ++n) cosines[n] = std::cos(2 * pi * static_cast<double>(n) / static_cast<double>(length));
+  for (std::size_t n = 0; n < length; ++n)
+    cosines[n] = std::cos(2 * pi * static_cast<double>(n) / static_cast<double>(length));
   for (std::size_t k = 0; k < length; ++k) {
     for (std::size_t n = 0; n < length; ++n) result[k] += ring[n] * cosines[k * n % length];
   }
@@ -64,7 +65,8 @@ std::vector<double> tail_before(const std::vector<double>& row, int room, std::s
   const double strength = std::clamp((row.front() - 0.02) / 0.03, 0.0, 1.0);
   for (std::size_t index = 0; index < count; ++index) {
     const auto distance = static_cast<double>(index + 1);
-    tail[index] = strength * std::sqrt(std::max(squares.front() - slope * distance - curvature * distance * distance, 0.0));
+    tail[index] =
+        strength * std::sqrt(std::max(squares.front() - slope * distance - curvature * distance * distance, 0.0));
   }
   return tail;
 }
@@ -119,7 +121,9 @@ std::vector<double> View::extended_row(int row) {
 double View::weight(int column, int row) const {
   const ScanPlan& plan = scan_.plan;
   const Pose& pose = virtual_.pose();
-  const Vec3 ray = plan.orbit().axes_at(pose.source).components(pose.pixel(column, row, layout_.columns, layout_.rows) - pose.source);
+  const Vec3 ray = plan.orbit()
+                       .axes_at(pose.source)
+                       .components(pose.pixel(column, row, layout_.columns, layout_.rows) - pose.source);
   const Fan& fan = plan.beam().fan;
   const double fan_deg = std::clamp(degrees(std::atan2(ray.x, ray.y)), -fan.long_side_deg(), fan.long_side_deg());
   double on_panel = 0.5;
@@ -133,7 +137,9 @@ double View::weight(int column, int row) const {
   const double opposite = coverage.confidence(coverage.angle(view_) + 180 - 2 * fan_deg) * (1 - on_panel);
   const double path = norm(plan.orbit().from_axis(pose.source)) * radians(coverage.share(view_));
   const double magnification = virtual_.depth_of(pose.center) / virtual_.depth_of(plan.orbit().center);
-  return here == 0 ? 0 : here / (here + opposite) * path * magnification * magnification / norm(ray) / norm(pose.column_step);
+  return here == 0
+             ? 0
+             : here / (here + opposite) * path * magnification * magnification / norm(ray) / norm(pose.column_step);
 }
 
 const std::vector<double>& View::weighted_row(int row) {

@@ -35,7 +35,9 @@ Truth::Truth(const Scan& scan) {
   std::vector<Vec3> points;
   for (const double height : kSliceHeights) {
     for (int sample = 0; sample < kVoxelsPerSlice; ++sample) {
-      const auto drawn = [&](int axis) { return static_cast<int>(noise.uniform(2 * points.size() + axis) * grid.size[axis]); };
+      const auto drawn = [&](int axis) {
+        return static_cast<int>(noise.uniform(2 * points.size() + axis) * grid.size[axis]);
+      };
       const int i = drawn(0), j = drawn(1), k = static_cast<int>(height * grid.size[2]);
       voxels_.push_back(grid.offset(i, j, k));
       points.push_back(grid.position(i, j, k));
@@ -72,7 +74,8 @@ Measure Bench::backprojection(bool portable_kernel) const {
       tbb::parallel_for(0, static_cast<int>(batch.size()), [&](int index) {
         const int view = first + index;
         batch[index] = stage_frame(scan.frames[view], {}, tables,
-                                   plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage), buffers[index].get());
+                                   plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage),
+                                   buffers[index].get());
       });
       engine->prepare(0, batch, Backend::Depth::filtered);
       time += engine->backproject(0).length();
@@ -123,7 +126,8 @@ double overlap_ms(const std::vector<BatchTimes>& batches) {
   double overlap = 0;
   for (const BatchTimes& one : batches) {
     for (const BatchTimes& other : batches) {
-      overlap += std::max(std::min(one.prepare.end, other.backproject.end) - std::max(one.prepare.start, other.backproject.start), 0.0);
+      overlap += std::max(
+          std::min(one.prepare.end, other.backproject.end) - std::max(one.prepare.start, other.backproject.start), 0.0);
     }
   }
   return overlap;

@@ -16,9 +16,11 @@ Workload Workload::shrunk(int factor) const {
 Scan simulate(const Workload& workload, Flaws flaws) {
   Setup setup;
   setup.detector = {workload.columns, workload.rows, {workload.pixel_mm, workload.pixel_mm}};
-  setup.geometry = circular_geometry(workload.circle, even_angles(workload.views, 0, workload.arc_deg / workload.views), setup.detector);
-  setup.volume = {Grid::centered({workload.voxels, workload.voxels, workload.voxels}, workload.voxel_mm * Vec3{1, 1, 1}),
-                  kWaterPerMm, false};
+  setup.geometry = circular_geometry(workload.circle, even_angles(workload.views, 0, workload.arc_deg / workload.views),
+                                     setup.detector);
+  setup.volume = {
+      Grid::centered({workload.voxels, workload.voxels, workload.voxels}, workload.voxel_mm * Vec3{1, 1, 1}),
+      kWaterPerMm, false};
   double size_mm = phantom_size_for(setup);
   Exposure exposure;
   if (flaws.real_scanner) {

@@ -25,7 +25,8 @@ struct Workload {
 
 inline constexpr std::array kWorkloads{
     Workload{"standard", "512^3 from 360 views of 512x512", 512, 0.3, 360, 360, 512, 512, 0.48, {750, 1200}},
-    Workload{"carm", "512^3 from 496 views of 1248x960 over 200 degrees", 512, 0.5, 496, 200, 1248, 960, 0.308, {785, 1200}},
+    Workload{
+        "carm", "512^3 from 496 views of 1248x960 over 200 degrees", 512, 0.5, 496, 200, 1248, 960, 0.308, {785, 1200}},
     Workload{"large", "1024^3 from 720 views of 1536x1536", 1024, 0.2, 720, 360, 1536, 1536, 0.2, {750, 1125}},
 };
 
