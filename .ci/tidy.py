@@ -9,12 +9,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Debian's ITK has a generated header that rejects every compiler but GCC. These stand in for it.
+ITK_UNDER_CLANG = ["-DITK_COMPILER_DETECTION_H", "-DITK_NOEXCEPT=noexcept", "-DITK_DEPRECATED_MSG(text)="]
 
 
 def clang_flags(entry: dict[str, str]) -> list[str]:
     """Keeps what shapes the parse. Clang does not know the rest of nvcc's flags, and the compilers do the warning."""
     compiler, *words = shlex.split(entry["command"])
-    flags = ["-std=c++20"]
+    flags: list[str] = []
     remaining = iter(words)
     for word in remaining:
         if word == "--options-file":
@@ -34,7 +36,7 @@ def clang_flags(entry: dict[str, str]) -> list[str]:
 
 
 def is_tidy(entry: dict[str, str]) -> bool:
-    command = ["clang-tidy-22", "--quiet", entry["file"], "--", *clang_flags(entry)]
+    command = ["clang-tidy-22", "--quiet", entry["file"], "--", "-std=c++20", *ITK_UNDER_CLANG, *clang_flags(entry)]
     done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)

@@ -58,7 +58,7 @@ class NiftiReader {
       throw InputError("{} has {} voxels: save it as float32, or as integers of up to 32 bits", path_.string(),
                        nifti_datatype_string(image_->datatype));
     }
-    const Volume stored = Volume::zeros(grid(), static_cast<PixelType>(known - kDataTypes.begin()));
+    Volume stored = Volume::zeros(grid(), static_cast<PixelType>(known - kDataTypes.begin()));
     gzseek(file_.get(), std::max<z_off_t>(image_->iname_offset, sizeof(nifti_1_header) + 4), SEEK_SET);
     read(stored.data.get(), stored.bytes());
     if (gzgetc(file_.get()) < 0 && has_failed()) refuse_damaged();  // Makes zlib reach the checksum.
