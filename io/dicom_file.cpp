@@ -1,0 +1,192 @@
+#include "io/dicom_file.hpp"
+
+#include <gdcmImageReader.h>
+#include <gdcmSequenceOfItems.h>
+#include <gdcmTrace.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "io/dicom_structure.hpp"
+#include "io/text.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+using gdcm::DataSet;
+using gdcm::Tag;
+
+const Tag kSeriesDescription(0x0008, 0x103E), kSeriesUid(0x0020, 0x000E), kSeriesNumber(0x0020, 0x0011);
+const Tag kSamples(0x0028, 0x0002), kFrames(0x0028, 0x0008), kRows(0x0028, 0x0010), kColumns(0x0028, 0x0011);
+const Tag kBitsAllocated(0x0028, 0x0100), kBitsStored(0x0028, 0x0101), kHighBit(0x0028, 0x0102);
+const Tag kSigned(0x0028, 0x0103), kModalityLut(0x0028, 0x3000), kPixelData(0x7FE0, 0x0010);
+const Tag kSharedGroups(0x5200, 0x9229), kFrameGroups(0x5200, 0x9230);
+
+/// Decimal numbers about a slice. A multi-frame file keeps them in a sequence, for each frame or for all.
+struct Field {
+  const char* name;
+  Tag tag, sequence;
+  std::size_t count;
+};
+
+const Field kPosition{"ImagePositionPatient", {0x0020, 0x0032}, {0x0020, 0x9113}, 3};
+const Field kOrientation{"ImageOrientationPatient", {0x0020, 0x0037}, {0x0020, 0x9116}, 6};
+const Field kSpacing{"PixelSpacing", {0x0028, 0x0030}, {0x0028, 0x9110}, 2};
+const Field kIntercept{"RescaleIntercept", {0x0028, 0x1052}, {0x0028, 0x9145}, 1};
+const Field kSlope{"RescaleSlope", {0x0028, 0x1053}, {0x0028, 0x9145}, 1};
+
+std::string_view bytes_of(const DataSet& data, Tag tag) {
+  const gdcm::ByteValue* value = data.FindDataElement(tag) ? data.GetDataElement(tag).GetByteValue() : nullptr;
+  return value == nullptr ? std::string_view() : std::string_view(value->GetPointer(), value->GetLength());
+}
+
+std::string_view text_of(const DataSet& data, Tag tag) {
+  const std::string_view bytes = bytes_of(data, tag);
+  return trimmed(bytes.substr(0, bytes.find('\0')));
+}
+
+/// GDCM has put it in this machine's byte order.
+int unsigned_short_of(const DataSet& data, Tag tag) {
+  std::uint16_t value = 0;
+  bytes_of(data, tag).copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+std::vector<DataSet> items_of(const DataSet& data, Tag tag) {
+  std::vector<DataSet> items;
+  if (!data.FindDataElement(tag)) return items;
+  if (const auto sequence = data.GetDataElement(tag).GetValueAsSQ()) {
+    for (const gdcm::Item& item : sequence->Items) items.push_back(item.GetNestedDataSet());
+  }
+  return items;
+}
+
+/// The places where one frame's fields may be.
+struct FrameFields {
+  const fs::path& path;
+  const DataSet& file;
+  std::vector<DataSet> groups;  ///< Its own first.
+
+  /// Empty if the file does not state them.
+  std::vector<double> numbers(const Field& field) const {
+    for (const DataSet& group : groups) {
+      for (const DataSet& item : items_of(group, field.sequence)) {
+        if (const std::string_view text = text_of(item, field.tag); !text.empty()) return parse(text, field);
+      }
+    }
+    return parse(text_of(file, field.tag), field);
+  }
+
+  std::vector<double> parse(std::string_view text, const Field& field) const {
+    const std::vector<std::string_view> words = words_of(text, "\\");
+    std::vector<double> values;
+    for (const std::string_view word : words) {
+      if (const std::optional<double> value = parse_number(trimmed(word))) values.push_back(*value);
+    }
+    if (!words.empty() && (words.size() != field.count || values.size() != field.count)) {
+      throw InputError("{}: {} must be {} numbers, not {}", path.string(), field.name, field.count, in_quotes(text));
+    }
+    return values;
+  }
+};
+
+std::optional<DicomPlane> plane_of(const FrameFields& fields) {
+  const auto position = fields.numbers(kPosition), axes = fields.numbers(kOrientation);
+  const auto spacing = fields.numbers(kSpacing);
+  if (position.empty() || axes.empty() || spacing.empty()) return std::nullopt;
+  const auto slope = fields.numbers(kSlope), intercept = fields.numbers(kIntercept);
+  // PixelSpacing gives the distance between rows first.
+  const DicomPlane plane{{position[0], position[1], position[2]},
+                         spacing[1] * normalized({axes[0], axes[1], axes[2]}),
+                         spacing[0] * normalized({axes[3], axes[4], axes[5]}),
+                         slope.empty() ? 1 : slope[0],
+                         intercept.empty() ? 0 : intercept[0]};
+  if (std::min(spacing[0], spacing[1]) <= 0 || !std::isnormal(norm(cross(plane.column_step, plane.row_step)))) {
+    throw InputError("{}: PixelSpacing and ImageOrientationPatient span no plane", fields.path.string());
+  }
+  if (plane.slope == 0) throw InputError("{}: RescaleSlope is 0", fields.path.string());
+  return plane;
+}
+
+std::vector<DicomPlane> planes_of(const fs::path& path, const DataSet& data) {
+  const std::vector<DataSet> shared = items_of(data, kSharedGroups);
+  std::vector<DataSet> frames = items_of(data, kFrameGroups);
+  if (frames.empty()) frames.emplace_back();
+  if (parse_number(text_of(data, kFrames)).value_or(1) != static_cast<double>(frames.size())) return {};
+  std::vector<DicomPlane> planes;
+  for (const DataSet& frame : frames) {
+    FrameFields fields{path, data, shared};
+    fields.groups.insert(fields.groups.begin(), frame);
+    const std::optional<DicomPlane> plane = plane_of(fields);
+    if (!plane) return {};
+    planes.push_back(*plane);
+  }
+  return planes;
+}
+
+void silence_gdcm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    gdcm::Trace::WarningOff();
+    gdcm::Trace::ErrorOff();
+  });
+}
+
+InputError damaged(const fs::path& path) { return InputError("{} is damaged or cut short", path.string()); }
+
+PixelType pixel_type_of(const gdcm::PixelFormat& format) {
+  const bool is_signed = format.GetPixelRepresentation() == 1;
+  if (format.GetBitsAllocated() == 8) return is_signed ? PixelType::int8 : PixelType::uint8;
+  if (format.GetBitsAllocated() == 16) return is_signed ? PixelType::int16 : PixelType::uint16;
+  return is_signed ? PixelType::int32 : PixelType::uint32;
+}
+
+}  // namespace
+
+std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
+  silence_gdcm();
+  const DicomContent content = survey_dicom(path);
+  if (content == DicomContent::damaged) throw damaged(path);
+  if (content != DicomContent::image) return std::nullopt;
+  gdcm::Reader reader;
+  reader.SetFileName(path.c_str());
+  if (!reader.ReadUpToTag(kPixelData, {kPixelData})) throw damaged(path);
+  const DataSet& data = reader.GetFile().GetDataSet();
+  DicomHeader header{
+      path, std::string(text_of(data, kSeriesUid)),
+      fmt::format("{} {}", in_quotes(text_of(data, kSeriesNumber)), in_quotes(text_of(data, kSeriesDescription))),
+      unsigned_short_of(data, kColumns), unsigned_short_of(data, kRows)};
+  const int bits = unsigned_short_of(data, kBitsAllocated), stored_bits = unsigned_short_of(data, kBitsStored);
+  if (header.columns == 0 || header.rows == 0 || stored_bits == 0 || stored_bits > bits ||
+      unsigned_short_of(data, kHighBit) >= bits || unsigned_short_of(data, kSigned) > 1) {
+    throw damaged(path);
+  }
+  if (bits != 8 && bits != 16 && bits != 32) {
+    throw InputError("{}: pixels must have 8, 16 or 32 bits, not {}", path.string(), bits);
+  }
+  if (unsigned_short_of(data, kSamples) == 1 && !data.FindDataElement(kModalityLut))
+    header.planes = planes_of(path, data);
+  return header;
+}
+
+Volume read_dicom_pixels(const DicomHeader& header) {
+  const fs::path& path = header.path;
+  gdcm::ImageReader reader;
+  reader.SetFileName(path.c_str());
+  if (!reader.Read()) throw damaged(path);
+  const gdcm::Image& image = reader.GetImage();
+  const Grid grid{{header.columns, header.rows, static_cast<int>(header.planes.size())}};
+  Volume stored = Volume::zeros(grid, pixel_type_of(image.GetPixelFormat()));
+  const gdcm::ByteValue* uncompressed = image.GetDataElement().GetByteValue();
+  if (image.GetBufferLength() != stored.bytes()) throw damaged(path);
+  if (uncompressed != nullptr && uncompressed->GetLength() < stored.bytes()) throw damaged(path);
+  if (!image.GetBuffer(static_cast<char*>(stored.data.get()))) {
+    throw InputError("{} is damaged, or compressed in a way that cannot be decoded", path.string());
+  }
+  return stored;
+}
+
+}  // namespace conestream

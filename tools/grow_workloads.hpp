@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/region.hpp"
+
+namespace conestream {
+
+/// A float32 cube in host memory that holds 1 in a shape and 0 elsewhere, and a seed in the shape.
+struct GrowWorkload {
+  static constexpr ValueRange kRange{0.5, 1.5};
+
+  Volume volume;
+  Index3 seed{};
+};
+
+/// The cylinder is as long as it is wide.
+enum class Solid { cube, cylinder, sphere };
+
+constexpr std::string_view name_of(Solid solid) {
+  return solid == Solid::cube ? "cube" : solid == Solid::cylinder ? "cylinder" : "sphere";
+}
+
+/// Half the width of a solid of that many voxels.
+double radius_of(Solid solid, double voxels);
+
+GrowWorkload solid_workload(int side, Solid solid, double radius);
+
+/// One path of 8x8 tubes along the first axis, 16 voxels apart and joined at their ends. `side` is a multiple of 16.
+GrowWorkload serpentine_workload(int side);
+
+/// 35% of the voxels at random, with the seed in the largest component.
+GrowWorkload noise_workload(int side);
+
+}  // namespace conestream
