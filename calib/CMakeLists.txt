@@ -1,2 +1,3 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-conestream_folder(calib PUBLIC conestream_pipeline PRIVATE Eigen3::Eigen)
+conestream_folder(calib PUBLIC conestream_config conestream_pipeline PRIVATE Eigen3::Eigen)
+set_source_files_properties(scan.cpp axis/epipolar.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

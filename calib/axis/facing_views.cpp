@@ -1,0 +1,100 @@
+#include "calib/axis/facing_views.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "calib/statistics.hpp"
+#include "core/error.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr int kMostViews = 1000;
+
+/// The widest angle from the central ray at which both views of a pair still see well around the line between them.
+double usable_fan_deg(const UprightSize& size, double offset_mm, const Circle& circle) {
+  return degrees(std::atan(0.8 * (size.width / 2 - std::abs(offset_mm)) / circle.source_to_detector_mm));
+}
+
+}  // namespace
+
+UprightSize::UprightSize(const Detector& detector)
+    : pitch(detector.pixel_mm[detector.orientation.transpose ? 1 : 0]),
+      width(detector.columns * detector.pixel_mm[0]),
+      height(detector.rows * detector.pixel_mm[1]) {
+  if (detector.orientation.transpose) std::swap(width, height);
+}
+
+FacingViews::FacingViews(const Scan& scan, int binning, std::size_t most_pairs)
+    : setup_(scan.setup),
+      size_(setup_.detector),
+      binning_(binning),
+      most_pairs_(most_pairs),
+      projections_(scan, binning) {
+  const std::vector<double>& angles = setup_.geometry.angles_deg;
+  const double widest = usable_fan_deg(size_, 0, *setup_.geometry.circle);
+  const int views = setup_.geometry.views(), stride = (views + kMostViews - 1) / kMostViews;
+  for (int first = 0; first < views; first += stride) {
+    for (int second = first + stride; second < views; second += stride) {
+      const double fan_deg = std::abs(std::remainder(angles[second] - angles[first] - 180, 360)) / 2;
+      if (fan_deg < widest) pairs_.push_back({first, second, fan_deg});
+    }
+  }
+  std::ranges::stable_sort(pairs_, {}, &Pair::fan_deg);
+  if (pairs_.empty())
+    throw InputError("no two views face each other: finding the axis needs an arc of over 180 degrees");
+}
+
+std::vector<FacingViews::Pair> FacingViews::pairs_for(const AxisGuess& guess) const {
+  const double widest = usable_fan_deg(size_, guess.offset_mm, *setup_.geometry.circle);
+  std::vector<Pair> usable(pairs_.begin(), std::ranges::lower_bound(pairs_, widest, {}, &Pair::fan_deg));
+  usable = thinned(usable, most_pairs_);
+  std::ranges::stable_sort(usable, {}, &Pair::first);
+  return usable;
+}
+
+void FacingViews::read(const std::vector<Pair>& pairs) {
+  std::vector<int> unread;
+  for (const Pair& pair : pairs) {
+    for (const int view : {pair.first, pair.second}) {
+      if (images_.try_emplace(view).second) unread.push_back(view);
+    }
+  }
+  tbb::parallel_for(std::size_t{0}, unread.size(), [&](std::size_t index) {
+    images_.at(unread[index]) = smoothed(projections_.at(unread[index]), 2);
+  });
+}
+
+Panel FacingViews::panel(int view, const AxisGuess& guess) const {
+  Circle circle = *setup_.geometry.circle;
+  circle.offset_mm[0] = guess.offset_mm;
+  circle.roll_deg = guess.roll_deg;
+  const double angle = (guess.reversed ? -1 : 1) * setup_.geometry.angles_deg[view];
+  return projections_.panel(pose_on(circle, angle, setup_.detector.pixel_mm, setup_.detector.orientation));
+}
+
+std::vector<std::vector<Mismatch>> FacingViews::compare(const AxisGuess& around,
+                                                        const std::vector<AxisGuess>& guesses) {
+  const std::vector<Pair> pairs = pairs_for(around);
+  read(pairs);
+  std::vector mismatches(guesses.size(), std::vector<Mismatch>(pairs.size()));
+  tbb::parallel_for(std::size_t{0}, pairs.size(), [&](std::size_t index) {
+    const int first = pairs[index].first, second = pairs[index].second;
+    const HalfPlanes planes(panel(first, around), panel(second, around));
+    for (std::size_t guess = 0; guess < guesses.size(); ++guess) {
+      mismatches[guess][index] = planes.compare(images_.at(first), panel(first, guesses[guess]), images_.at(second),
+                                                panel(second, guesses[guess]));
+    }
+  });
+  return mismatches;
+}
+
+double FacingViews::mismatch(const AxisGuess& guess) {
+  const std::vector<Mismatch> pairs = compare(guess, {guess}).front();
+  return std::accumulate(pairs.begin(), pairs.end(), Mismatch{}).share();
+}
+
+}  // namespace conestream

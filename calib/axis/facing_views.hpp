@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "calib/axis/epipolar.hpp"
+#include "calib/scan.hpp"
+
+namespace conestream {
+
+/// A guess at the scanner.
+struct AxisGuess {
+  double offset_mm = 0, roll_deg = 0;
+  bool reversed = false;  ///< It turns the other way than configured.
+};
+
+/// The distance between the columns of the upright picture, and that picture's width and height, in mm.
+struct UprightSize {
+  double pitch, width, height;
+
+  explicit UprightSize(const Detector& detector);
+};
+
+/// The pairs of a circular scan's views that face each other, at one binning.
+class FacingViews {
+ public:
+  /// Throws an InputError if the arc is too short to have any.
+  FacingViews(const Scan& scan, int binning, std::size_t most_pairs);
+
+  /// One pixel at this binning, and the roll that moves the panel's edge by as much.
+  double pixel_mm() const { return binning_ * size_.pitch; }
+  double pixel_deg() const { return degrees(pixel_mm() / ((size_.width + size_.height) / 4)); }
+
+  /// The mismatch of each pair, in the order of their angles, under each of some guesses that lie within a pixel or so
+  /// of `around`. Reads views when it first needs them.
+  std::vector<std::vector<Mismatch>> compare(const AxisGuess& around, const std::vector<AxisGuess>& guesses);
+
+  /// The share of all pairs together.
+  double mismatch(const AxisGuess& guess);
+
+ private:
+  struct Pair {
+    int first, second;
+    double fan_deg;  ///< Between the central ray and the line to the other source.
+  };
+
+  std::vector<Pair> pairs_for(const AxisGuess& guess) const;
+  void read(const std::vector<Pair>& pairs);
+  Panel panel(int view, const AxisGuess& guess) const;
+
+  const Setup& setup_;
+  UprightSize size_;
+  int binning_;
+  std::size_t most_pairs_;
+  Projections projections_;
+  std::vector<Pair> pairs_;  ///< By rising fan angle.
+  std::map<int, Image<float>> images_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "calib/beads/rigid_motion.hpp"
+#include "core/setup.hpp"
+
+namespace conestream {
+
+/// How one view strays from the best circle.
+struct Sway {
+  double source_inward_mm = 0, source_up_mm = 0;
+  double detector_u_mm = 0, detector_v_mm = 0, detector_away_mm = 0;
+  double roll_deg = 0;
+  double angle_deg = 0;  ///< The source's, less the nominal one.
+};
+
+struct BestCircle {
+  /// Its undo() takes poses to the orbit's frame, where the axis is z, the sources are level with the origin and their
+  /// angles are on average the nominal ones.
+  RigidMotion frame;
+  Circle circle;
+  std::vector<Sway> sway;
+};
+
+/// `geometry` has the nominal angles. Throws an InputError if its sources are far from a circle about z.
+BestCircle fit_best_circle(const Geometry& geometry, Orientation orientation);
+
+}  // namespace conestream

@@ -1,0 +1,44 @@
+#include "calib/detector/local_range.hpp"
+
+#include <algorithm>
+
+#include "calib/statistics.hpp"
+
+namespace conestream {
+namespace {
+
+/// Each pixel's tile. Tiles share out the remainder, so that none is a sliver.
+std::vector<int> tiles_along(int pixels, int side) {
+  const long long tiles = std::max(pixels / side, 1);
+  std::vector<int> tile_of(pixels);
+  for (int pixel = 0; pixel < pixels; ++pixel) tile_of[pixel] = static_cast<int>(pixel * tiles / pixels);
+  return tile_of;
+}
+
+}  // namespace
+
+LocalRange::LocalRange(const Image<float>& image, int tile_side, double share)
+    : tile_columns_(tiles_along(image.columns, tile_side)), tile_rows_(tiles_along(image.rows, tile_side)) {
+  Image<std::vector<float>> members(tile_columns_.back() + 1, tile_rows_.back() + 1);
+  for (int row = 0; row < image.rows; ++row) {
+    for (int column = 0; column < image.columns; ++column) {
+      members.at(tile_columns_[column], tile_rows_[row]).push_back(image.at(column, row));
+    }
+  }
+  Image<float> usual(members.columns, members.rows);
+  std::ranges::transform(members.pixels, usual.pixels.begin(),
+                         [&](auto& tile) { return quantile(std::move(tile), share); });
+  low_ = high_ = usual;
+  for (int row = 0; row < usual.rows; ++row) {
+    for (int column = 0; column < usual.columns; ++column) {
+      for (int j = std::max(row - 1, 0); j <= std::min(row + 1, usual.rows - 1); ++j) {
+        for (int i = std::max(column - 1, 0); i <= std::min(column + 1, usual.columns - 1); ++i) {
+          low_.at(column, row) = std::min(low_.at(column, row), usual.at(i, j));
+          high_.at(column, row) = std::max(high_.at(column, row), usual.at(i, j));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace conestream

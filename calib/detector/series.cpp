@@ -1,0 +1,205 @@
+#include "calib/detector/series.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "calib/detector/local_range.hpp"
+#include "calib/statistics.hpp"
+#include "core/error.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr float kOutlier = 6;          // In deviations of a usual pixel.
+constexpr double kNoisyRatio = 2.5;    // To the deviation of a usual pixel.
+constexpr std::size_t kFirstLook = 7;  // The frames whose median the others are judged against.
+constexpr int kNoiseTile = 32;
+
+Image<float> finite_image(const Frame& frame) {
+  Image<float> image = to_image(frame);
+  for (float& value : image.pixels) value = std::isfinite(value) ? value : 0;
+  return image;
+}
+
+double kept_level(const SeriesAverage& average) {
+  double sum = std::accumulate(average.levels.begin(), average.levels.end(), 0.0);
+  for (const int index : average.rejected) sum -= average.levels[index];
+  return sum / average.frames_used();
+}
+
+/// The sums that describe one pixel's values, in deviations of a usual pixel from the pixel's own median.
+class History {
+ public:
+  void add(float deviate) {
+    constexpr float kFarthest = 1e6F;  // Its fourth power fits a float.
+    const float x = std::clamp(deviate, -kFarthest, kFarthest);
+    sum_ += x, squares_ += x * x, cubes_ += x * x * x, fourths_ += x * x * x * x;
+    if (std::abs(x) > kOutlier) {
+      ++outliers_;
+    } else {
+      inlier_sum_ += x, inlier_squares_ += x * x;
+    }
+  }
+
+  int outliers() const { return outliers_; }
+  float inlier_mean(int count) const { return inlier_sum_ / static_cast<float>(std::max(count - outliers_, 1)); }
+
+  /// A cosmic ray or a direct hit strikes a pixel once. A bad pixel strays again and again.
+  Flaw flaw(int count, double largest_variance) const {
+    const double variance = (inlier_squares_ - inlier_sum_ * inlier_mean(count)) / std::max(count - outliers_ - 1, 1);
+    if (outliers_ < std::max(2, count / 20) && variance <= largest_variance) return Flaw::none;
+    return has_two_levels(count) ? Flaw::blinking : Flaw::noisy;
+  }
+
+ private:
+  /// Kurtosis less squared skewness is 1 for any two levels, and 3 for normal noise.
+  bool has_two_levels(double count) const {
+    const double mean = sum_ / count, square = squares_ / count, cube = cubes_ / count;
+    const double m2 = square - mean * mean, m3 = cube - 3 * mean * square + 2 * std::pow(mean, 3);
+    const double m4 = fourths_ / count - 4 * mean * cube + 6 * mean * mean * square - 3 * std::pow(mean, 4);
+    return m4 / (m2 * m2) - m3 * m3 / (m2 * m2 * m2) < 1.3;
+  }
+
+  float sum_ = 0, squares_ = 0, cubes_ = 0, fourths_ = 0, inlier_sum_ = 0, inlier_squares_ = 0;
+  int outliers_ = 0;
+};
+
+/// The variance ratio that chance exceeds once in fifty million (Wilson and Hilferty), or that is harmless.
+double largest_variance(int count) {
+  const double term = 2.0 / (9 * std::max(count - 1, 1));
+  return std::max(std::pow(1 - term + 5.5 * std::sqrt(term), 3), kNoisyRatio * kNoisyRatio);
+}
+
+class Averager {
+ public:
+  Averager(const Series& series, std::vector<double> levels, const SeriesAverage* darks)
+      : series_(series), darks_(darks), dark_level_(darks ? kept_level(*darks) : 0) {
+    result_.levels = std::move(levels);
+    choose_frames();
+    level_ = kept_level(result_);
+  }
+
+  SeriesAverage run() {
+    take_first_look();
+    const Image<float>& medians = result_.mean;
+    result_.least = {medians.columns, medians.rows, std::numeric_limits<float>::max()};
+    result_.most = {medians.columns, medians.rows, std::numeric_limits<float>::lowest()};
+    histories_.resize(medians.pixels.size());
+    for (const int index : kept_) add(index);
+    conclude();
+    return std::move(result_);
+  }
+
+ private:
+  void choose_frames() {
+    const double usual = median(result_.levels), signal = std::abs(usual - dark_level_);
+    double tolerance = std::max(kOutlier * robust_deviation(result_.levels), 0.02 * signal);
+    if (darks_) tolerance = std::min(tolerance, 0.25 * signal);
+    for (int index = 0; index < series_.count; ++index) {
+      (std::abs(result_.levels[index] - usual) <= tolerance ? kept_ : result_.rejected).push_back(index);
+    }
+    if (kept_.size() > result_.rejected.size()) return;
+    throw InputError("the {} are not alike: their means run from {:.6g} to {:.6g}. Are other frames mixed in?",
+                     series_.name, std::ranges::min(result_.levels), std::ranges::max(result_.levels));
+  }
+
+  void remove_drift(int index, Image<float>& image) const {
+    const double level = result_.levels[index];
+    const auto shift = static_cast<float>(level_ - level);
+    const auto scale = static_cast<float>(darks_ ? shift / (level - dark_level_) : 0);
+    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
+      image.pixels[pixel] += darks_ ? scale * (image.pixels[pixel] - darks_->mean.pixels[pixel]) : shift;
+    }
+  }
+
+  /// Finds each pixel's median, and the noise of the pixels around it.
+  void take_first_look() {
+    std::vector<Image<float>> images;
+    bool whole_counts = true;
+    for (const int index : thinned(kept_, kFirstLook)) {
+      const Frame frame = series_.frame(index);
+      whole_counts = frame.type != PixelType::float32 && frame.type != PixelType::float64;
+      remove_drift(index, images.emplace_back(finite_image(frame)));
+    }
+    result_.mean = images.front();
+    tbb::parallel_for(std::size_t{0}, result_.mean.pixels.size(), [&](std::size_t pixel) {
+      std::array<float, kFirstLook> values{};
+      for (std::size_t index = 0; index < images.size(); ++index) values[index] = images[index].pixels[pixel];
+      std::nth_element(values.begin(), values.begin() + images.size() / 2, values.begin() + images.size());
+      result_.mean.pixels[pixel] = values[images.size() / 2];
+    });
+    measure_noise(images.front(), images.back(), whole_counts ? 0.5F : 1e-5F * std::abs(level_) + 1e-20F);
+  }
+
+  void measure_noise(const Image<float>& first, const Image<float>& last, float least) {
+    constexpr float kShare = 0.8F, kDeviationsAtShare = 1.812F;  // Of the difference of two normal values.
+    noise_ = first;
+    for (std::size_t pixel = 0; pixel < first.pixels.size(); ++pixel) {
+      noise_.pixels[pixel] = std::abs(first.pixels[pixel] - last.pixels[pixel]) / kDeviationsAtShare;
+    }
+    result_.noise = quantile(noise_.pixels, kShare);
+    const LocalRange range(noise_, kNoiseTile, kShare);
+    for (int row = 0; row < noise_.rows; ++row) {
+      for (int column = 0; column < noise_.columns; ++column)
+        noise_.at(column, row) = std::max(range.high(column, row), least);
+    }
+  }
+
+  void add(int index) {
+    Image<float> image = finite_image(series_.frame(index));
+    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
+      result_.least.pixels[pixel] = std::min(result_.least.pixels[pixel], image.pixels[pixel]);
+      result_.most.pixels[pixel] = std::max(result_.most.pixels[pixel], image.pixels[pixel]);
+    }
+    remove_drift(index, image);
+    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
+      histories_[pixel].add((image.pixels[pixel] - result_.mean.pixels[pixel]) / noise_.pixels[pixel]);
+    }
+  }
+
+  void conclude() {
+    const int count = result_.frames_used();
+    const double limit = largest_variance(count);
+    result_.unsteady = {noise_.columns, noise_.rows};
+    for (std::size_t pixel = 0; pixel < histories_.size(); ++pixel) {
+      const History& history = histories_[pixel];
+      result_.mean.pixels[pixel] += noise_.pixels[pixel] * history.inlier_mean(count);
+      result_.unsteady.pixels[pixel] = history.flaw(count, limit);
+      if (result_.unsteady.pixels[pixel] == Flaw::none) result_.stray_hits += history.outliers();
+    }
+  }
+
+  const Series& series_;
+  const SeriesAverage* darks_;
+  double dark_level_, level_ = 0;
+  std::vector<int> kept_;
+  Image<float> noise_;
+  std::vector<History> histories_;
+  SeriesAverage result_;
+};
+
+}  // namespace
+
+std::vector<double> frame_levels(const Series& series, const Frame& like) {
+  std::vector<double> levels(series.count);
+  tbb::parallel_for(0, series.count, [&](int index) {
+    const Image<float> image = finite_image(series.frame(index));
+    if (image.columns != like.columns || image.rows != like.rows) {
+      throw InputError("frame {} of the {} has {} columns and {} rows, but the first dark has {} and {}", index,
+                       series.name, image.columns, image.rows, like.columns, like.rows);
+    }
+    levels[index] =
+        std::accumulate(image.pixels.begin(), image.pixels.end(), 0.0) / static_cast<double>(like.pixel_count());
+  });
+  return levels;
+}
+
+SeriesAverage average_series(const Series& series, std::vector<double> levels, const SeriesAverage* darks) {
+  return Averager(series, std::move(levels), darks).run();
+}
+
+}  // namespace conestream

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "calib/report/plot.hpp"
+#include "core/image.hpp"
+#include "io/png_file.hpp"
+
+namespace conestream {
+
+/// What a calibration found: a few lines for the terminal, and a page that needs no other file.
+class Report {
+ public:
+  explicit Report(std::string title) : title_(std::move(title)) {}
+
+  template <class... Args>
+  void fact(std::string name, fmt::format_string<Args...> value, Args&&... args) {
+    facts_.emplace_back(std::move(name), fmt::format(value, std::forward<Args>(args)...));
+  }
+
+  /// Something that leaves the result usable but deserves a look.
+  template <class... Args>
+  void warn(fmt::format_string<Args...> text, Args&&... args) {
+    warnings_.push_back(fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  void plot(std::string_view caption, Plot plot);
+  void picture(std::string_view caption, const Image<Rgb>& picture);
+
+  /// A long table, folded away at the page's end. The first row is its heading.
+  void table(std::string_view caption, const std::vector<std::vector<std::string>>& rows);
+
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  std::string text() const;
+  std::string html() const;
+
+ private:
+  void figure(std::string_view caption, std::string_view markup);
+
+  std::string title_, figures_, tables_;
+  std::vector<std::pair<std::string, std::string>> facts_;
+  std::vector<std::string> warnings_;
+};
+
+/// The values that a picture shows as black and white.
+struct GreyScale {
+  float black = 0, white = 1;
+
+  /// Spans all but the image's extremes.
+  static GreyScale of(const Image<float>& image);
+
+  Image<Rgb> operator()(const Image<float>& image) const;
+};
+
+}  // namespace conestream

@@ -1,0 +1,40 @@
+#include "calib/report/reports.hpp"
+
+namespace conestream {
+namespace {
+
+Plot polynomial_plot(const WaterCalibration& fit) {
+  constexpr int kSteps = 40;
+  Plot plot{"measured line integral", "corrected less measured", {}, {{}}};
+  for (int step = 0; step <= kSteps; ++step) {
+    const double integral = plot.x.emplace_back(1.5 * fit.thickest_integral * step / kSteps);
+    plot.curves[0].y.push_back(hardened(fit.beam_hardening, integral) - integral);
+  }
+  return plot;
+}
+
+}  // namespace
+
+Report report_on(const WaterCalibration& fit) {
+  Report report("Water calibration");
+  report.fact("Water", "{:.6f} per mm", fit.water_per_mm);
+  std::string terms;
+  for (std::size_t term = 0; term < fit.beam_hardening.size(); ++term) {
+    terms += term == 0 ? fmt::format("{:.5g} p", fit.beam_hardening[0])
+                       : fmt::format(" {:+.5g} p^{}", fit.beam_hardening[term], term + 1);
+  }
+  report.fact("Beam hardening", "{}", terms.empty() ? "none measurable" : terms);
+  report.fact("Cupping", "{:.1f} HU; {:.1f} HU uncorrected", fit.after.cupping, fit.before.cupping);
+  report.fact("Unevenness", "{:.1f} HU rms", fit.unevenness);
+  report.fact("Cylinder", "{:.1f} mm wide, {:.1f} mm off the axis, line integrals up to {:.2f}", fit.diameter_mm,
+              fit.off_center_mm, fit.thickest_integral);
+  constexpr GreyScale kNearWater{-100, 100};
+  report.picture("Uncorrected, from -100 to 100 HU", kNearWater(fit.before.slice));
+  report.picture("Corrected, from -100 to 100 HU", kNearWater(fit.after.slice));
+  report.plot("Water by distance from the cylinder's centre",
+              {"mm", "HU", fit.ring_radii_mm, {{"corrected", fit.after.rings}, {"uncorrected", fit.before.rings}}});
+  if (!fit.beam_hardening.empty()) report.plot("The correction", polynomial_plot(fit));
+  return report;
+}
+
+}  // namespace conestream

@@ -1,0 +1,78 @@
+#include "calib/scan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "pipeline/reconstructor.hpp"
+#include "stages/scan_plan.hpp"
+
+namespace conestream {
+namespace {
+
+Detector with_binning(Detector detector, int binning) {
+  detector.binning = binning;
+  return detector;
+}
+
+}  // namespace
+
+int binning_for(const Detector& detector, int most_pixels) {
+  constexpr int kFewestPixels = 8;
+  const auto [narrow, wide] = std::minmax(detector.columns, detector.rows);
+  return std::max(std::min((wide + most_pixels - 1) / most_pixels, narrow / kFewestPixels), 1);
+}
+
+Projections::Projections(const Scan& scan, int binning)
+    : frame_(scan.frame),
+      detector_(with_binning(scan.setup.detector, binning)),
+      tables_(detector_, scan.setup.corrections.beam_hardening) {}
+
+Slices reconstruct_slices(Scan scan, int count, int most_pixels) {
+  Setup& setup = scan.setup;
+  setup.detector.binning = binning_for(setup.detector, most_pixels);
+  setup.corrections.rings = false;
+  const ScanPlan plan(setup);
+  const Orbit& orbit = plan.orbit();
+  const double radius_mm = plan.beam().field_radius_mm(orbit);
+  const double top = orbit.radius * plan.beam().top_slope, bottom = orbit.radius * plan.beam().bottom_slope;
+  const int side = std::min(std::max(plan.layout().columns, 64), most_pixels);
+  const double pixel_mm = 2 * radius_mm / side, rise = count > 1 ? (top - bottom) / 4 : 0;
+  const Vec3 voxel_mm{pixel_mm, pixel_mm, count > 1 ? rise / (count - 1) : pixel_mm};
+  const double middle = std::clamp(0.0, (3 * bottom + top) / 4, (bottom + top) / 2);
+  setup.volume = {Grid::centered({side, side, count}, voxel_mm, orbit.center + Vec3{0, 0, middle + rise / 2})};
+
+  Reconstructor reconstructor(setup, BackendKind::cpu, Reconstructor::Feed::stored);
+  reconstructor.begin();
+  for (int view = 0; view < setup.geometry.views(); ++view) {
+    reconstructor.add({view, [&scan, view] { return scan.frame(view); }});
+  }
+  const Volume volume = reconstructor.finish().volume;
+  Slices slices{std::vector(count, Image<float>(side, side)), pixel_mm, radius_mm};
+  for (int k = 0; k < count; ++k) {
+    std::copy_n(&volume.voxels<float>()[volume.grid.offset(0, 0, k)], side * side, slices.images[k].pixels.begin());
+  }
+  return slices;
+}
+
+Image<float> smoothed(Image<float> image, int passes) {
+  const int last = image.columns - 1;
+  Image<float> upright = image;
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int row = 0; row < image.rows; ++row) {
+      const float *above = &image.at(0, std::max(row - 1, 0)), *below = &image.at(0, std::min(row + 1, image.rows - 1));
+      for (int column = 0; column <= last; ++column) {
+        upright.at(column, row) = above[column] + 2 * image.at(column, row) + below[column];
+      }
+    }
+    for (int row = 0; row < image.rows; ++row) {
+      const float* sums = &upright.at(0, row);
+      for (int column = 0; column <= last; ++column) {
+        image.at(column, row) =
+            (sums[std::max(column - 1, 0)] + 2 * sums[column] + sums[std::min(column + 1, last)]) / 16;
+      }
+    }
+  }
+  return image;
+}
+
+}  // namespace conestream

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/frame.hpp"
+#include "core/setup.hpp"
+#include "stages/pixel_tables.hpp"
+#include "stages/virtual_detector.hpp"
+
+namespace conestream {
+
+/// Gives a frame by its index, to any thread and as often as asked.
+using FrameReader = std::function<Frame(int)>;
+
+/// A recorded scan, and what is believed about its scanner.
+struct Scan {
+  Setup setup;
+  FrameReader frame;
+};
+
+/// The least binning that leaves no more than `most_pixels` along either edge.
+int binning_for(const Detector& detector, int most_pixels);
+
+/// A scan's line integrals at a binning of the caller's choice.
+class Projections {
+ public:
+  Projections(const Scan& scan, int binning);
+
+  Image<float> at(int view) const { return tables_.line_integrals(frame_(view)); }
+
+  /// The grid of at() when the detector has this pose.
+  Panel panel(const Pose& pose) const { return Panel::binned(pose, detector_); }
+
+ private:
+  FrameReader frame_;
+  Detector detector_;
+  PixelTables tables_;
+};
+
+/// Slices across the whole field of view, in attenuation per mm.
+struct Slices {
+  std::vector<Image<float>> images;
+  double pixel_mm = 0, field_radius_mm = 0;
+};
+
+/// Reconstructs the middle slice and, if `count` is more than 1, others up to half way to the field's top.
+/// Throws an InputError if the trajectory cannot give a right volume.
+Slices reconstruct_slices(Scan scan, int count, int most_pixels);
+
+/// The image after `passes` of the 3x3 binomial kernel, each of which adds a variance of half a pixel squared.
+Image<float> smoothed(Image<float> image, int passes);
+
+}  // namespace conestream
