@@ -1,5 +1,5 @@
 set(CMAKE_MESSAGE_LOG_LEVEL NOTICE)  # GDCM would list each of its optional programs that is not installed.
-find_package(ITK 5.2 REQUIRED COMPONENTS ITKIOMeta ITKIONRRD ITKNIFTI ITKTIFF)
+find_package(ITK 5.2 REQUIRED COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD ITKNIFTI ITKTIFF)
 unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
