@@ -1,1 +1,2 @@
-conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io)
+find_package(nlohmann_json REQUIRED)
+conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io nlohmann_json::nlohmann_json)

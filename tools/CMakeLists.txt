@@ -8,3 +8,13 @@ target_link_libraries(conestream PRIVATE conestream_tools)
 
 set_source_files_properties(simulator/shape.cpp simulator/simulator.cpp
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} viewer/* ${PROJECT_SOURCE_DIR}/config/demo.yaml)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(
+  OUTPUT embedded_file.cpp
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded_file.cpp "-DFILES=${embedded}" -P cmake/embed.cmake
+  DEPENDS ${embedded_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+target_sources(conestream_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_file.cpp)

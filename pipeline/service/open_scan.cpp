@@ -1,0 +1,130 @@
+#include "pipeline/service/open_scan.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr std::size_t kFramesInRate = 30;
+
+std::atomic<std::uint64_t> scans_opened = 0;
+
+double frames_per_second(const std::vector<FrameMessage>& frames) {
+  if (frames.size() < 2) return 0;
+  const std::size_t intervals = std::min(frames.size() - 1, kFramesInRate);
+  const double last_ms = frames.back().age.milliseconds();
+  const double span_ms = frames[frames.size() - 1 - intervals].age.milliseconds() - last_ms;
+  return span_ms > 0 ? 1000 * static_cast<double>(intervals) / span_ms : 0;
+}
+
+}  // namespace
+
+OpenScan::OpenScan(ScanRecord record) : record_(std::move(record)), number_(++scans_opened) { feed(); }
+
+void OpenScan::add(FrameMessage message) {
+  record_.views.add(std::move(message));
+  feed();
+}
+
+void OpenScan::replan(ReadingPlan plan) {
+  running_ = running_ && plan.choice.protocol == record_.plan.choice.protocol && plan.choice.doubt.empty() &&
+             plan.flat_field == record_.plan.flat_field;
+  obstacle_.clear();
+  record_.plan = std::move(plan);
+  feed();
+}
+
+std::vector<FrameMessage> OpenScan::take_after(int count) {
+  running_ = running_ && count == record_.views.count();
+  return record_.views.take_after(count);
+}
+
+void OpenScan::feed() {
+  ReadingPlan& plan = record_.plan;
+  if (!running_ && std::exchange(recalibrated_, false)) {
+    plan.flat_field = plan.protocol().flat_field();
+    obstacle_.clear();
+  }
+  if (!obstacle_.empty()) return;
+  try {
+    if (!plan.choice.doubt.empty()) throw InputError("{}", plan.choice.doubt);
+    if (!running_) {
+      plan.protocol().begin(plan.flat_field);
+      running_ = true;
+      fed_ = 0;
+    }
+    for (; fed_ < record_.views.frames().size(); ++fed_) {
+      const FrameMessage& next = record_.views.frames()[fed_];
+      plan.protocol().reconstructor().add(
+          {next.index, [frame = next.frame] { return frame; }, next.angle_deg, next.dose});
+    }
+  } catch (const std::exception& error) {
+    running_ = false;
+    obstacle_ = error.what();
+    logging::warning("holding the frames of scan '{}': {}", record_.name, obstacle_);
+  }
+}
+
+LiveScan OpenScan::describe() const {
+  Protocol& protocol = record_.plan.protocol();
+  const Setup& setup = protocol.setup();
+  return {.number = number_,
+          .name = record_.name,
+          .protocol = record_.plan.choice.doubt.empty() ? setup.protocol : "",
+          .views_planned = setup.geometry.views(),
+          .views_received = record_.views.count(),
+          .views_skipped = record_.views.gaps(),
+          .frames_per_s = frames_per_second(record_.views.frames()),
+          .grid = setup.volume.grid,
+          .water_per_mm = setup.volume.water_per_mm,
+          .obstacle = obstacle_,
+          .reconstructor = running_ ? &protocol.reconstructor() : nullptr};
+}
+
+void OpenScan::reconstruct(FinishedScan& scan) {
+  if (recalibrated_) running_ = false;
+  feed();
+  if (!running_) throw Error("{}", obstacle_);
+  const double waited_ms = scan.since_last_frame.milliseconds();
+  Reconstruction result = record_.plan.protocol().reconstructor().finish();
+  scan.volume = std::move(result.volume);
+  scan.resident = std::move(result.resident);
+  ScanReport& report = scan.report;
+  report.status = result.status;
+  report.failure = std::move(result.failure);
+  report.views_used = result.views_used;
+  report.missing_views = std::move(result.missing_views);
+  report.clamped_pixels = result.clamped_pixels;
+  report.last_frame_ms = waited_ms + result.resident_ms;
+  report.last_frame_host_ms = waited_ms + result.host_ms;
+}
+
+FinishedScan OpenScan::finish() {
+  const LiveScan live = describe();
+  FinishedScan scan{.report = {.scan = live.name,
+                               .revision = record_.revision + 1,
+                               .revises = record_.id,
+                               .protocol = live.protocol,
+                               .views_planned = live.views_planned,
+                               .frames_per_s = live.frames_per_s,
+                               .hounsfield = live.water_per_mm.has_value()},
+                    .since_last_frame = record_.views.frames().back().age};
+  try {
+    reconstruct(scan);
+  } catch (const std::exception& error) {
+    scan.report.failure = error.what();
+    for (int view = 0; view < live.views_planned; ++view) {
+      if (!record_.views.has(view)) scan.report.missing_views.push_back(view);
+    }
+    scan.frames = record_.views.frames();
+    scan.flat_field = record_.plan.flat_field;
+  }
+  return scan;
+}
+
+}  // namespace conestream

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "pipeline/reconstructor.hpp"
+#include "pipeline/service/finished_scan.hpp"
+
+namespace conestream {
+
+/// The scan whose projections are arriving.
+struct LiveScan {
+  std::uint64_t number = 0;  ///< Differs from scan to scan, as names need not.
+  std::string name, protocol;
+  int views_planned = 0, views_received = 0;
+  int views_skipped = 0;  ///< Missing between the lowest view received and the highest.
+  double frames_per_s = 0;
+  Grid grid;
+  std::optional<double> water_per_mm;
+  std::string obstacle;                          ///< Why its frames are only held.
+  const Reconstructor* reconstructor = nullptr;  ///< Null while they are.
+};
+
+/// The last projection, and what it takes to show it upright.
+struct LatestFrame {
+  Frame frame;
+  Orientation orientation;
+  Values values = Values::intensity;
+};
+
+struct ServiceState {
+  std::uint64_t sequence = 0;  ///< Grows with every change.
+  std::optional<LiveScan> live;
+  std::shared_ptr<const FinishedScan> latest;
+  std::optional<LatestFrame> frame;
+  std::uint64_t projections = 0, repeated_messages = 0, rejected_messages = 0;
+  std::array<std::uint64_t, 3> scans{};  ///< Finished, by ScanStatus.
+  std::uint64_t scans_written = 0, write_failures = 0;
+  std::string fresh_rejection;  ///< The last since a scan started or ended.
+  std::string write_error;      ///< Of the last scan that was written.
+};
+
+/// The service's state for other threads. They take copies, so a slow one never holds up the service.
+class ScanMonitor {
+ public:
+  ServiceState state() const;
+
+  /// Returns the state as soon as its sequence is not `seen`, or after `patience`.
+  ServiceState wait_for_change(std::uint64_t seen, std::chrono::milliseconds patience) const;
+
+  void update(const std::function<void(ServiceState&)>& change);
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  ServiceState state_;
+};
+
+}  // namespace conestream

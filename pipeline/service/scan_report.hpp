@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pipeline/reconstructor.hpp"
+
+namespace conestream {
+
+enum class Ending { all_views, end_message, next_scan, idle_timeout, abort, shutdown, late_frames };
+
+/// The messages that came with a scan and did not go into it.
+struct MessageTally {
+  std::uint64_t repeated = 0, rejected = 0;
+  std::vector<std::string> rejections;  ///< The first few causes.
+};
+
+/// What report.json says.
+struct ScanReport {
+  std::string scan;
+  std::string id;  ///< The name of its folder.
+  int revision = 1;
+  std::string revises;  ///< The id of the revision before.
+  std::string protocol;
+  ScanStatus status = ScanStatus::failed;
+  std::string failure;
+  Ending ended_by = Ending::all_views;
+  int views_planned = 0, views_used = 0;
+  std::vector<int> missing_views;
+  double frames_per_s = 0;
+  std::uint64_t clamped_pixels = 0;
+  MessageTally messages;
+  bool hounsfield = false;
+  BackendKind backend = BackendKind::cpu;
+  std::string finished_at;
+  /// From the last frame's arrival to the volume on the back end, in host memory, and in its file.
+  std::optional<double> last_frame_ms, last_frame_host_ms, last_frame_file_ms;
+  std::vector<std::string> files, write_errors;
+};
+
+std::string_view status_name(ScanStatus status);
+std::string_view unit_name(bool hounsfield);
+
+/// The present, in ISO 8601 and UTC, to the millisecond.
+std::string utc_now();
+
+void to_json(nlohmann::ordered_json& json, const ScanReport& report);
+std::string to_json_text(const ScanReport& report);
+
+}  // namespace conestream

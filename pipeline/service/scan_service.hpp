@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/service/message.hpp"
+#include "pipeline/service/open_scan.hpp"
+#include "pipeline/service/protocol.hpp"
+#include "pipeline/service/scan_archive.hpp"
+#include "pipeline/service/scan_monitor.hpp"
+
+namespace conestream {
+
+/// The life cycle of scans: decides which scan each message belongs to, and when a scan is over.
+/// It knows no transport. One thread calls everything but request_abort().
+class ScanService {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor);
+
+  /// A bad message is rejected, and harms nothing. Waits for the volume if the message ends a scan.
+  void receive(const Message& message);
+
+  /// Counts and logs a message that could not be decoded.
+  void reject(const std::string& cause);
+
+  /// Ends the open scan if it has been idle for too long or is to be aborted. Call it several times a second.
+  void tick(Clock::time_point now = Clock::now());
+
+  /// Finishes the open scan with the frames that it has.
+  void shut_down();
+
+  /// Asks that the scan with this LiveScan::number end now, and that its remaining frames be dropped.
+  void request_abort(std::uint64_t number) { abort_request_ = number; }
+
+ private:
+  /// A start message in the middle of a scan of the same name. Only a conflicting frame shows that it began another.
+  struct Restart {
+    StartMessage start;
+    int views_before = 0;
+    ReadingPlan plan_before;
+  };
+
+  void on(const StartMessage& start);
+  void on(const FrameMessage& message);
+  void on(const EndMessage& end);
+
+  bool joins_open_scan(const StartMessage& start);
+  void calibrate(const FrameMessage& message);
+  void continue_open_scan(const FrameMessage& message);
+  void add_to_open_scan(const FrameMessage& message);
+  void resolve_conflict(const FrameMessage& message);
+  void reject_rivals();
+  bool joins_finished_scan(const FrameMessage& message);
+  void open_new_scan(const FrameMessage& first);
+  void reopen(std::deque<ScanRecord>::iterator record);
+  void show_open_scan();
+
+  void finish(Ending ending);
+  void close_open_scan(Ending ending);
+  void drop_announcement(Ending ending);
+  std::string deliver(FinishedScan scan, Ending ending);
+  void count_repeat();
+
+  bool is_open(const std::string& name) const { return open_ && open_->record().name == name; }
+  bool is_announced(const std::string& name) const { return announced_ && announced_->scan == name; }
+  std::deque<ScanRecord>::iterator find_finished(const std::string& name);
+
+  BackendKind backend_;
+  Protocols protocols_;
+  ScanArchive& archive_;
+  ScanMonitor& monitor_;
+
+  std::optional<StartMessage> announced_;  ///< A scan that has no projection yet.
+  bool announced_calibration_ = false;     ///< Whether it has brought darks or flats.
+  std::optional<OpenScan> open_;
+  std::optional<Restart> restart_;
+  std::vector<FrameMessage> rivals_;  ///< The latest frames, if they conflict with the open scan's.
+  std::deque<ScanRecord> finished_;   ///< Newest first.
+  MessageTally tally_;
+  Clock::time_point last_activity_;
+  std::atomic<std::uint64_t> abort_request_ = 0;
+};
+
+}  // namespace conestream

@@ -1,0 +1,50 @@
+#include "pipeline/service/upright.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr int kLargestFrameSide = 640;
+
+template <class T>
+struct FramePixels {
+  int columns = 0, rows = 0;
+  std::span<const T> pixels;
+
+  float at(int column, int row) const { return pixels[static_cast<std::size_t>(row) * columns + column]; }
+};
+
+}  // namespace
+
+WorldAxes::WorldAxes(const Grid& grid) {
+  for (int axis = 0; axis < 3; ++axis) {
+    const Vec3 step = grid.step[axis];
+    const int world = std::ranges::max({0, 1, 2}, {}, [&](int each) { return std::abs(step[each]); });
+    if (size_[world] != 0 || std::abs(step[world]) < 0.9999 * norm(step)) {
+      throw InputError("the volume does not lie along the world's axes, so it cannot be shown");
+    }
+    grid_axis_[world] = axis;
+    size_[world] = grid.size[axis];
+    descends_[world] = step[world] < 0;
+    voxel_mm_[world] = std::abs(step[world]);
+    first_mm_[world] = grid.origin[world] + (descends_[world] ? (size_[world] - 1) * step[world] : 0);
+  }
+}
+
+Image<float> frame_picture(const LatestFrame& latest) {
+  const Frame& frame = latest.frame;
+  const int stride = (std::max(frame.columns, frame.rows) - 1) / kLargestFrameSide + 1;
+  Image<float> picture = frame.visit([&]<class T>(std::span<const T> pixels) {
+    return WorldAxes::reoriented(FramePixels<T>{frame.columns, frame.rows, pixels}, latest.orientation, stride);
+  });
+  if (latest.values == Values::intensity) {
+    for (float& value : picture.pixels) value = value > 0 ? -std::log(value) : NAN;
+  }
+  return picture;
+}
+
+}  // namespace conestream

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/volume_file.hpp"
+#include "pipeline/service/scan_service.hpp"
+#include "tools/simulator/simulator.hpp"
+
+namespace conestream::test {
+
+constexpr int kViews = 60;
+
+/// A scanner small enough to make a scan in milliseconds. It has no flat.
+inline Setup tiny_setup(std::string protocol = "tiny", double step_deg = 360.0 / kViews) {
+  Setup setup{.protocol = std::move(protocol), .detector = {.columns = 48, .rows = 32, .pixel_mm = {3, 3}}};
+  setup.geometry = circular_geometry({500, 750}, even_angles(kViews, 0, step_deg), setup.detector);
+  setup.volume.grid = Grid::centered({32, 32, 20}, {2.5, 2.5, 2.5});
+  return setup;
+}
+
+/// A ball of water with a dense bead off its centre.
+inline Simulator tiny_scanner(double water_per_mm = kWaterPerMm, const Setup& setup = tiny_setup()) {
+  Phantom phantom;
+  phantom.add(Shape::sphere({}, 24, water_per_mm)).add(Shape::sphere({10, 5, 0}, 7, 2 * water_per_mm));
+  return {setup, phantom};
+}
+
+inline float largest_difference(const Volume& a, const Volume& b) {
+  float largest = 0;
+  for (std::size_t at = 0; at < a.grid.voxel_count(); ++at) {
+    largest = std::max(largest, std::abs(a.voxels<float>()[at] - b.voxels<float>()[at]));
+  }
+  return largest;
+}
+
+/// A service in a temporary folder, and a scanner's ways of talking to it.
+class ServiceBench {
+ public:
+  explicit ServiceBench(std::vector<Setup> setups, BackendKind backend = BackendKind::cpu)
+      : archive(folder_.path, monitor), service(std::move(setups), backend, archive, monitor) {}
+
+  void start(const std::string& scan, std::optional<std::string> protocol = {}) {
+    service.receive(StartMessage{scan, std::move(protocol)});
+  }
+  void end(const std::string& scan) { service.receive(EndMessage{scan}); }
+
+  /// The views from `first` up to but without `last`.
+  void views(const std::string& scan, const Simulator& scanner, int first = 0, int last = kViews) {
+    for (int view = first; view < last; ++view) {
+      service.receive(FrameMessage{.scan = scan, .index = view, .frame = scanner.frame(view)});
+    }
+  }
+
+  void calibration(const std::string& scan, const Simulator& scanner) {
+    for (int index = 0; index < 3; ++index) {
+      service.receive(FrameMessage{scan, FrameKind::dark, index, scanner.dark(index)});
+      service.receive(FrameMessage{scan, FrameKind::flat, index, scanner.flat(index)});
+    }
+  }
+
+  /// The ids of all scans, once the finished ones are written.
+  std::vector<std::string> ids() const {
+    wait_for_files();
+    std::vector<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.path))
+      names.push_back(entry.path().filename());
+    std::ranges::sort(names);
+    return names;
+  }
+
+  nlohmann::json report(const std::string& id) const {
+    wait_for_files();
+    return nlohmann::json::parse(std::ifstream(folder_.path / id / ScanArchive::kReportFile));
+  }
+
+  Volume volume(const std::string& id) const {
+    wait_for_files();
+    return read_volume(folder_.path / id / ScanArchive::kVolumeFile);
+  }
+
+  void wait_for_files() const {
+    for (ServiceState state = monitor.state();
+         state.scans_written + state.write_failures < state.scans[0] + state.scans[1] + state.scans[2];) {
+      state = monitor.wait_for_change(state.sequence, std::chrono::seconds(1));
+    }
+  }
+
+ private:
+  struct Folder {
+    std::filesystem::path path = mkdtemp((::testing::TempDir() + "conestream-XXXXXX").data());
+    ~Folder() { std::filesystem::remove_all(path); }
+  } folder_;
+
+ public:
+  ScanMonitor monitor;
+  ScanArchive archive;
+  ScanService service;
+};
+
+}  // namespace conestream::test

@@ -1,0 +1,106 @@
+#include "tools/service_host.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "core/log.hpp"
+#include "io/file.hpp"
+#include "io/text.hpp"
+#include "tools/embedded_file.hpp"
+#include "transport/http_guard.hpp"
+
+namespace conestream {
+namespace {
+
+struct ListenAddress {
+  std::string address = "127.0.0.1";
+  int port = 0;
+};
+
+/// Reads PORT, ADDRESS:PORT or [IPV6]:PORT.
+ListenAddress parse_address(std::string_view option, std::string_view text) {
+  ListenAddress parsed;
+  const std::size_t colon = text.rfind(':');
+  if (colon != std::string_view::npos) parsed.address = text.substr(0, colon);
+  std::erase_if(parsed.address, [](char c) { return c == '[' || c == ']'; });
+  const std::string_view digits = text.substr(colon + 1);
+  std::uint16_t port = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), port);
+  if (error != std::errc() || end != digits.data() + digits.size() || parsed.address.empty()) {
+    throw InputError("{} must be PORT, ADDRESS:PORT or off, not {}", option, in_quotes(text));
+  }
+  parsed.port = port;
+  return parsed;
+}
+
+std::optional<HttpSettings> http_settings(const ServiceOptions& options) {
+  if (options.http == "off") return std::nullopt;
+  HttpSettings settings;
+  if (options.http) {
+    const ListenAddress given = parse_address("--http", *options.http);
+    settings = {given.address, given.port};
+  }
+  if (options.http_token_file) settings.token = trimmed(read_text_file(*options.http_token_file));
+  HttpGuard(settings.address, settings.token);  // Refuses unsafe settings before anything is bound or made.
+  return settings;
+}
+
+std::size_t largest_frame_bytes(const std::vector<Setup>& setups) {
+  std::size_t pixels = 0;
+  for (const Setup& setup : setups) {
+    pixels = std::max(pixels, static_cast<std::size_t>(setup.detector.columns) * setup.detector.rows);
+  }
+  return pixels * sizeof(float);
+}
+
+ServiceFacts facts_of(BackendKind backend, std::string endpoint, const std::vector<Setup>& setups) {
+  ServiceFacts facts{backend, device_name(backend), std::move(endpoint)};
+  for (const Setup& setup : setups) facts.protocols.push_back(setup.protocol);
+  return facts;
+}
+
+/// Scans are patient data, so nothing that this process writes is open to others.
+std::filesystem::path kept_private(std::filesystem::path output) {
+  umask(umask(S_IRWXO) | S_IWGRP | S_IRWXO);
+  return output;
+}
+
+}  // namespace
+
+void ServiceOptions::add_to(Command command) {
+  command.option("--listen", &listen, "The ZeroMQ endpoint for frames").shown_as("ENDPOINT");
+  command.option("--output", &output, "Gets a folder for each scan").shown_as("DIR");
+  command
+      .option("--http", &http, "Where the viewer and the API are; by default loopback port 8080, or any if it is taken")
+      .shown_as("[ADDRESS:]PORT|off");
+  command
+      .option("--http-token-file", &http_token_file,
+              "Holds the token that HTTP clients must give; needed beyond loopback")
+      .shown_as("FILE");
+  command.backend_option(backend);
+}
+
+ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setups)
+    : http_settings_(http_settings(options)),
+      receiver_(options.listen, largest_frame_bytes(setups)),
+      facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), setups)),
+      archive_(kept_private(options.output), monitor_),
+      service_(std::move(setups), facts_.backend, archive_, monitor_),
+      library_(options.output, facts_.backend, monitor_),
+      api_(facts_, service_, monitor_, library_) {
+  if (http_settings_) {
+    http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });
+    logging::info("the viewer is at {}", http_->url());
+  }
+  logging::info("listening for frames on {} (protocols: {})", facts_.endpoint, fmt::join(facts_.protocols, ", "));
+}
+
+std::optional<std::string> ServiceHost::viewer_url() const {
+  return http_ ? std::optional(http_->url()) : std::nullopt;
+}
+
+}  // namespace conestream

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/service/scan_service.hpp"
+#include "tools/command.hpp"
+#include "transport/frame_receiver.hpp"
+#include "transport/http_server.hpp"
+
+namespace conestream {
+
+/// The options that `serve` and `demo` share.
+struct ServiceOptions {
+  std::string listen;
+  std::filesystem::path output = "scans";
+  std::string backend;
+  std::optional<std::string> http;
+  std::optional<std::filesystem::path> http_token_file;
+
+  void add_to(Command command);
+};
+
+/// The service with its sockets and its output folder. Destroying it waits until every scan is written.
+class ServiceHost {
+ public:
+  ServiceHost(const ServiceOptions& options, std::vector<Setup> setups);
+
+  const std::string& endpoint() const { return facts_.endpoint; }
+  std::optional<std::string> viewer_url() const;
+  const ScanMonitor& monitor() const { return monitor_; }
+
+  /// Returns when `stopping` says so, with the open scan finished.
+  void run(const std::function<bool()>& stopping) { receiver_.run(service_, stopping); }
+
+ private:
+  std::optional<HttpSettings> http_settings_;
+  FrameReceiver receiver_;
+  ServiceFacts facts_;
+  ScanMonitor monitor_;
+  ScanArchive archive_;
+  ScanService service_;
+  ScanLibrary library_;
+  ServiceApi api_;
+  std::optional<HttpServer> http_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,133 @@
+#include "transport/api/documents.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/version.hpp"
+#include "pipeline/service/upright.hpp"
+#include "transport/api/exchange.hpp"
+
+namespace conestream {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json json_of(Vec3 point) { return std::array{point.x, point.y, point.z}; }
+
+/// `scan` is a report or a live scan.
+Json describe_volume(const Grid& grid, const Json& scan) {
+  const WorldAxes axes(grid);
+  Json json;
+  json["size"] = axes.size();
+  json["voxel_mm"] = axes.voxel_mm();
+  json["first_mm"] = axes.first_mm();
+  for (const char* key : {"unit", "patient_position"}) json[key] = scan.value(key, Json());
+  return json;
+}
+
+Json describe_live(const LiveScan& live) {
+  Json json;
+  json["number"] = live.number;
+  json["scan"] = live.name;
+  json["protocol"] = or_null(live.protocol);
+  json["views_planned"] = live.views_planned;
+  json["views_received"] = live.views_received;
+  json["views_done"] = live.reconstructor ? live.reconstructor->views_done() : 0;
+  json["views_skipped"] = live.views_skipped;
+  json["frames_per_s"] = std::round(live.frames_per_s * 10) / 10;
+  json["obstacle"] = or_null(live.obstacle);
+  json["unit"] = unit_name(live.water_per_mm.has_value());
+  json["volume"] = describe_volume(live.grid, json);
+  return json;
+}
+
+}  // namespace
+
+std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+ApiReply error_reply(int status, std::string_view cause) {
+  return {status, ApiReply::kJson, json_text({{"error", cause}})};
+}
+
+std::string state_document(const ServiceFacts& facts, const ServiceState& state) {
+  Json json;
+  json["version"] = version();
+  json["backend"] = name_of(facts.backend);
+  json["device"] = facts.device;
+  json["endpoint"] = facts.endpoint;
+  json["protocols"] = facts.protocols;
+  json["started_at"] = facts.started_at;
+  json["live"] = state.live ? describe_live(*state.live) : Json();
+  const Json report = state.latest ? Json(state.latest->report) : Json();
+  json["latest"] = report;
+  json["latest_volume"] =
+      state.latest && state.latest->resident.data ? describe_volume(state.latest->resident.grid, report) : Json();
+  json["projections"] = state.projections;
+  json["rejected_messages"] = state.rejected_messages;
+  json["fresh_rejection"] = or_null(state.fresh_rejection);
+  json["scans_written"] = state.scans_written;
+  json["write_error"] = or_null(state.write_error);
+  return json_text(json);
+}
+
+std::string scan_document(ScanLibrary& library, const std::string& id) {
+  const Json report = library.report(id);
+  const Volume volume = library.volume(id);
+  Json json;
+  json["report"] = report;
+  json["volume"] = volume.data ? describe_volume(volume.grid, report) : Json();
+  json["files"] = library.files(id);
+  return json_text(json);
+}
+
+std::string region_document(const GrownRegion& grown) {
+  const Region& region = grown.region;
+  Json json;
+  json["id"] = grown.number;
+  json["scan"] = grown.scan_id;
+  json["lower"] = region.range.lower;
+  json["upper"] = region.range.upper;
+  json["voxels"] = region.voxel_count;
+  json["millilitres"] = region.millilitres;
+  json["mean"] = region.mean;
+  json["deviation"] = region.deviation;
+  json["bounds"] = std::array{region.bounds.first, region.bounds.last};
+  json["centroid_mm"] = json_of(region.centroid_mm);
+  json["touches_edge"] = region.touches_edge;
+  json["touches_box"] = region.touches_box;
+  return json_text(json);
+}
+
+std::string metrics_document(const ServiceFacts& facts, const ServiceState& state) {
+  std::string text;
+  const auto declare = [&](std::string_view name, std::string_view help) {
+    const char* type = name.ends_with("_total") ? "counter" : "gauge";
+    text += fmt::format("# HELP conestream_{0} {1}\n# TYPE conestream_{0} {2}\n", name, help, type);
+  };
+  const auto add = [&](std::string_view name, std::string_view help, auto value, std::string_view labels = "") {
+    declare(name, help);
+    text += fmt::format("conestream_{}{} {}\n", name, labels, value);
+  };
+  add("info", "The version and the back end.", 1,
+      fmt::format(R"({{version="{}",backend="{}"}})", version(), name_of(facts.backend)));
+  add("projections_total", "Projections taken into scans.", state.projections);
+  add("repeated_messages_total", "Identical repeats.", state.repeated_messages);
+  add("rejected_messages_total", "Messages rejected.", state.rejected_messages);
+  declare("scans_total", "Scans finished.");
+  for (const ScanStatus status : {ScanStatus::complete, ScanStatus::degraded, ScanStatus::failed}) {
+    text += fmt::format("conestream_scans_total{{status=\"{}\"}} {}\n", status_name(status),
+                        state.scans[static_cast<int>(status)]);
+  }
+  add("scans_written_total", "Scans written in full.", state.scans_written);
+  add("write_failures_total", "Scans with a file that could not be written.", state.write_failures);
+  add("scanning", "1 while a scan is open.", state.live ? 1 : 0);
+  add("frames_per_second", "The open scan's frame rate.", state.live ? state.live->frames_per_s : 0);
+  if (state.latest && state.latest->report.last_frame_ms) {
+    add("last_frame_seconds", "From the latest scan's last frame to its volume.",
+        *state.latest->report.last_frame_ms / 1000);
+  }
+  return text;
+}
+
+}  // namespace conestream

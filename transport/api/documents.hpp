@@ -1,0 +1,31 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "pipeline/service/scan_library.hpp"
+#include "pipeline/service/scan_monitor.hpp"
+
+/// The API's JSON and metrics, as docs/http-api.md describes them.
+namespace conestream {
+
+/// What never changes while a service runs.
+struct ServiceFacts {
+  BackendKind backend = BackendKind::cpu;
+  std::string device;
+  std::string endpoint;
+  std::vector<std::string> protocols;
+  std::string started_at = utc_now();
+};
+
+std::string json_text(const nlohmann::ordered_json& json);
+
+std::string state_document(const ServiceFacts& facts, const ServiceState& state);
+std::string scan_document(ScanLibrary& library, const std::string& id);
+std::string region_document(const GrownRegion& grown);
+
+/// In Prometheus's text format. It names no scan and no patient.
+std::string metrics_document(const ServiceFacts& facts, const ServiceState& state);
+
+}  // namespace conestream

@@ -1,0 +1,76 @@
+#include "transport/api/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/error.hpp"
+#include "io/png_file.hpp"
+#include "io/text.hpp"
+
+namespace conestream {
+namespace {
+
+bool wants_raw(const ApiRequest& request) { return request.choice("format", {"png", "raw"}) == 1; }
+
+template <class T>
+ApiReply raw_reply(const Image<T>& picture) {
+  return {.type = "application/octet-stream",
+          .body = std::string(reinterpret_cast<const char*>(picture.pixels.data()), picture.pixels.size() * sizeof(T)),
+          .headers = {{"X-Columns", std::to_string(picture.columns)},
+                      {"X-Rows", std::to_string(picture.rows)},
+                      {"X-Type", std::string(name_of(pixel_type_of(T{})))}}};
+}
+
+/// By default from the lowest value to the highest. NaN is black.
+Image<std::uint8_t> windowed(const ApiRequest& request, const Image<float>& values) {
+  float low = INFINITY, high = -INFINITY;
+  for (const float value : values.pixels) low = std::fmin(low, value), high = std::fmax(high, value);
+  const std::optional<double> given_width = request.number("width");
+  if (given_width && *given_width <= 0) throw InputError("'width' must be above 0");
+  const double width = given_width.value_or(high - low), level = request.number("level").value_or((low + high) / 2);
+  Image<std::uint8_t> picture(values.columns, values.rows);
+  std::ranges::transform(values.pixels, picture.pixels.begin(), [&](float value) {
+    return static_cast<std::uint8_t>(std::fmin(std::fmax((value - level) / width * 255 + 128, 0), 255));
+  });
+  return picture;
+}
+
+}  // namespace
+
+std::optional<double> ApiRequest::number(const std::string& name) const {
+  const auto given = query.find(name);
+  if (given == query.end()) return std::nullopt;
+  if (const auto value = parse_number(given->second)) return value;
+  throw InputError("'{}' must be a number, not {}", name, in_quotes(given->second));
+}
+
+std::optional<int> ApiRequest::whole_number(const std::string& name, int least, int most) const {
+  const std::optional<double> value = number(name);
+  if (!value) return std::nullopt;
+  if (*value != std::floor(*value) || *value < least || *value > most) {
+    throw InputError("'{}' must be a whole number from {} to {}, not {}", name, least, most, *value);
+  }
+  return static_cast<int>(*value);
+}
+
+std::optional<int> ApiRequest::choice(const std::string& name, const std::vector<std::string_view>& choices) const {
+  const auto given = query.find(name);
+  if (given == query.end()) return std::nullopt;
+  const auto found = std::ranges::find(choices, given->second);
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  throw InputError("'{}' must be one of {}, not {}", name, fmt::join(choices, ", "), in_quotes(given->second));
+}
+
+ApiReply picture_reply(const ApiRequest& request, const Image<float>& values) {
+  return wants_raw(request) ? raw_reply(values) : picture_reply(request, windowed(request, values));
+}
+
+ApiReply picture_reply(const ApiRequest& request, Image<std::uint8_t> picture) {
+  if (wants_raw(request)) return raw_reply(picture);
+  return {.type = "image/png", .body = encode_png(to_frame(std::move(picture)))};
+}
+
+}  // namespace conestream

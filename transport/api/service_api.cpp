@@ -1,0 +1,164 @@
+#include "transport/api/service_api.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "io/text.hpp"
+#include "pipeline/service/live_preview.hpp"
+#include "pipeline/service/upright.hpp"
+#include "transport/api/grow_request.hpp"
+
+namespace conestream {
+namespace {
+
+constexpr int kScansListed = 100, kMostScansListed = 10'000;
+constexpr int kLargestRendering = 2048;
+
+ApiReply json_reply(std::string text, int status = 200) { return {.status = status, .body = std::move(text)}; }
+
+Camera camera_of(const ApiRequest& request) {
+  const Camera usual;
+  return {request.number("azimuth").value_or(usual.azimuth_deg),
+          request.number("elevation").value_or(usual.elevation_deg), request.number("zoom").value_or(usual.zoom),
+          request.whole_number("columns", 1, kLargestRendering).value_or(usual.columns),
+          request.whole_number("rows", 1, kLargestRendering).value_or(usual.rows)};
+}
+
+/// By default the middle axial one.
+template <class Cut>
+auto requested_slice(const ApiRequest& request, const Grid& grid, const Cut& cut) {
+  const WorldAxes axes(grid);
+  const int plane = request.choice("plane", {"sagittal", "coronal", "axial"}).value_or(2);
+  const int count = axes.size()[plane];
+  return axes.slice(static_cast<Plane>(plane), request.whole_number("index", 0, count - 1).value_or(count / 2), cut);
+}
+
+}  // namespace
+
+ServiceApi::ServiceApi(ServiceFacts facts, ScanService& service, const ScanMonitor& monitor, ScanLibrary& library,
+                       MaskListener on_mask_saved)
+    : facts_(std::move(facts)),
+      service_(service),
+      monitor_(monitor),
+      library_(library),
+      on_mask_saved_(std::move(on_mask_saved)) {}
+
+ApiReply ServiceApi::answer(const ApiRequest& request) {
+  try {
+    return route(request);
+  } catch (const NotFound& error) {
+    return error_reply(404, error.what());
+  } catch (const InputError& error) {
+    return error_reply(400, error.what());
+  } catch (const std::exception& error) {
+    return error_reply(500, error.what());
+  }
+}
+
+ApiReply ServiceApi::route(const ApiRequest& request) {
+  const std::vector<std::string_view> steps = words_of(request.path, "/");
+  const auto is = [&](std::string_view method, std::string_view pattern) {
+    const auto fits = [](std::string_view step, std::string_view wanted) { return wanted == "*" || step == wanted; };
+    return request.method == method && std::ranges::equal(steps, words_of(pattern, "/"), fits);
+  };
+  const std::string id(steps.size() > 1 ? steps[1] : "");
+
+  if (is("GET", "state")) return json_reply(state());
+  if (is("GET", "health")) return health();
+  if (is("GET", "metrics")) return {200, "text/plain; version=0.0.4", metrics_document(facts_, monitor_.state())};
+  if (is("GET", "frame")) return frame(request);
+
+  if (is("GET", "live/*/slice")) return live_slice(request, id);
+  if (is("POST", "live/*/abort")) return abort(id);
+
+  if (is("GET", "scans")) {
+    const int limit = request.whole_number("limit", 1, kMostScansListed).value_or(kScansListed);
+    return json_reply(json_text(library_.reports(limit)));
+  }
+  if (is("GET", "scans/*")) return json_reply(scan_document(library_, id));
+  if (is("GET", "scans/*/slice")) return picture_reply(request, slice(request, volume_of(id)));
+  if (is("GET", "scans/*/mip"))
+    return picture_reply(request, renderer_.maximum_intensity(volume_of(id), camera_of(request)));
+  if (is("GET", "scans/*/files/*"))
+    return {.type = "application/octet-stream", .file = library_.file(id, std::string(steps[3]))};
+  if (is("POST", "scans/*/regions"))
+    return json_reply(region_document(library_.grow(id, parse_grow_request(request.body))));
+
+  if (is("GET", "regions/*")) return json_reply(region_document(region_of(id)));
+  if (is("GET", "regions/*/slice")) return mask_slice(request, region_of(id).region.mask);
+  if (is("GET", "regions/*/surface"))
+    return picture_reply(request, renderer_.shaded(region_of(id).region, camera_of(request)));
+  if (is("POST", "regions/*/save")) return save(region_of(id));
+
+  throw NotFound("the API has no {} {}", request.method, in_quotes(request.path));
+}
+
+ApiReply ServiceApi::health() const {
+  const std::string fault = monitor_.state().write_error;
+  return fault.empty() ? json_reply(R"({"status":"ok"})") : error_reply(503, fault);
+}
+
+ApiReply ServiceApi::frame(const ApiRequest& request) const {
+  const std::optional<LatestFrame> latest = monitor_.state().frame;
+  if (!latest) throw NotFound("no projection has arrived yet");
+  return picture_reply(request, frame_picture(*latest));
+}
+
+ApiReply ServiceApi::live_slice(const ApiRequest& request, std::string_view number) {
+  const LiveScan live = live_scan(number);
+  const int views_done = live.reconstructor ? live.reconstructor->views_done() : 0;
+  Image<float> values;
+  if (!with_live_volume(monitor_, live.number, [&](const ScaledVolume& sum) { values = slice(request, sum); })) {
+    throw NotFound("live scan {} has no partial volume now", live.number);
+  }
+  ApiReply reply = picture_reply(request, values);
+  reply.headers["X-Views-Done"] = std::to_string(views_done);
+  return reply;
+}
+
+ApiReply ServiceApi::abort(std::string_view number) {
+  service_.request_abort(live_scan(number).number);
+  return json_reply("{}", 202);
+}
+
+ApiReply ServiceApi::mask_slice(const ApiRequest& request, const Mask& mask) {
+  auto picture =
+      requested_slice(request, mask.grid, [&](int axis, int index) { return renderer_.slice(mask, axis, index); });
+  for (std::uint8_t& pixel : picture.pixels) pixel *= 255;
+  return picture_reply(request, std::move(picture));
+}
+
+ApiReply ServiceApi::save(const GrownRegion& grown) {
+  const Volume mask = to_volume(grown.region.mask);
+  const std::string file = library_.save_mask(grown.scan_id, mask);
+  if (on_mask_saved_) on_mask_saved_(grown.scan_id, mask);
+  return json_reply(json_text({{"file", file}}));
+}
+
+Image<float> ServiceApi::slice(const ApiRequest& request, const ScaledVolume& source) {
+  return requested_slice(request, source.volume.grid,
+                         [&](int axis, int index) { return renderer_.slice(source, axis, index); });
+}
+
+ScaledVolume ServiceApi::volume_of(const std::string& id) {
+  Volume volume = library_.volume(id);
+  if (!volume.data) throw NotFound("there is no volume of scan {}", in_quotes(id));
+  return {std::move(volume)};
+}
+
+GrownRegion ServiceApi::region_of(std::string_view number) const {
+  int value = 0;
+  const char* const end = number.data() + number.size();
+  if (std::from_chars(number.data(), end, value).ptr != end) throw NotFound("there is no region {}", in_quotes(number));
+  return library_.region(value);
+}
+
+LiveScan ServiceApi::live_scan(std::string_view number) const {
+  std::optional<LiveScan> live = monitor_.state().live;
+  if (!live || std::to_string(live->number) != number) throw NotFound("scan number {} is not live", in_quotes(number));
+  return std::move(*live);
+}
+
+}  // namespace conestream

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "pipeline/renderer.hpp"
+#include "pipeline/service/scan_library.hpp"
+#include "pipeline/service/scan_service.hpp"
+#include "transport/api/documents.hpp"
+#include "transport/api/exchange.hpp"
+
+namespace conestream {
+
+/// Answers the requests of docs/http-api.md, on any number of threads. It knows no transport.
+class ServiceApi {
+ public:
+  /// Called with the scan's id and the mask, once a mask is saved.
+  using MaskListener = std::function<void(const std::string&, const Volume&)>;
+
+  ServiceApi(ServiceFacts facts, ScanService& service, const ScanMonitor& monitor, ScanLibrary& library,
+             MaskListener on_mask_saved = {});
+
+  /// Failures come back as replies too.
+  ApiReply answer(const ApiRequest& request);
+
+  std::string state() const { return state_document(facts_, monitor_.state()); }
+
+ private:
+  ApiReply route(const ApiRequest& request);
+  ApiReply live_slice(const ApiRequest& request, std::string_view number);
+  ApiReply abort(std::string_view number);
+  ApiReply frame(const ApiRequest& request) const;
+  ApiReply health() const;
+  ApiReply mask_slice(const ApiRequest& request, const Mask& mask);
+  ApiReply save(const GrownRegion& grown);
+
+  Image<float> slice(const ApiRequest& request, const ScaledVolume& source);
+  ScaledVolume volume_of(const std::string& id);
+  GrownRegion region_of(std::string_view number) const;
+  LiveScan live_scan(std::string_view number) const;
+
+  ServiceFacts facts_;
+  ScanService& service_;
+  const ScanMonitor& monitor_;
+  ScanLibrary& library_;
+  MaskListener on_mask_saved_;
+  Renderer renderer_;
+};
+
+}  // namespace conestream

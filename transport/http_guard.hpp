@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "transport/api/exchange.hpp"
+
+namespace conestream {
+
+constexpr std::size_t kLeastTokenLength = 16;
+
+/// Whether a host name or an address, without port or brackets, can only mean this machine.
+bool is_loopback(const std::string& host);
+
+/// The headers that say who is asking. Each is empty where it was not sent.
+struct Credentials {
+  std::string host, origin, fetch_site, authorization;
+};
+
+/// Decides who may use the HTTP server.
+class HttpGuard {
+ public:
+  /// Throws an InputError if `address` is beyond loopback and there is no token, or if the token is weak.
+  HttpGuard(const std::string& address, std::optional<std::string> token);
+
+  /// For the page's own files, which hold no data, so that a link from anywhere can open the viewer.
+  std::optional<ApiReply> refuse_page(const Credentials& caller) const;
+
+  std::optional<ApiReply> refuse_api(const Credentials& caller) const;
+
+ private:
+  std::optional<std::string> token_;
+};
+
+}  // namespace conestream
