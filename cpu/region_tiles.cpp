@@ -13,16 +13,20 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Nodes that one thread has to itself. It joins them in order, so a parent is never after its child.
+/// Nodes that one thread has to itself.
 struct OwnNodes {
   static Node load(const Node* cell) { return *cell; }
   static void store(Node* cell, Node node) { *cell = node; }
-  static Node compare_and_swap(Node* cell, Node expected, Node node) {
-    *cell = node;
-    return expected;
-  }
-  static Node rank(Node node) { return node; }
 };
+
+/// Forest::join() without its unpredictable branches. A parent is never after its child.
+void join_alone(Node* parents, Node a, Node b) {
+  const Forest<OwnNodes> forest{parents};
+  // Two blind steps nearly always reach the root.
+  a = forest.root(parents[a] = parents[parents[a]]);
+  b = forest.root(parents[b] = parents[parents[b]]);
+  parents[std::max(a, b)] = std::min(a, b);
+}
 
 /// Calls `visit(word's index, voxel)` for a band's words, in the order of their voxels in memory.
 template <class Visit>
@@ -50,23 +54,23 @@ Word bits_in_range(const T* values, int count, TypedRange<T> range) {
   return bits;
 }
 
-/// Several sums side by side, which the compiler keeps in vectors.
-struct LaneSums {
-  static constexpr int kLanes = 16;
-  double differences[kLanes]{}, squares[kLanes]{};
-
-  template <class T>
-  void add_whole_word(const T* values, double reference) {
-    for (int first = 0; first < kWordBits; first += kLanes) {
-#pragma GCC unroll 1
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const double difference = values[first + lane] - reference;
-        differences[lane] += difference;
-        squares[lane] += difference * difference;
-      }
-    }
+/// Reads all 64 values.
+template <class T>
+void add_dense_word(const T* values, Word bits, double reference, RegionSums& sums) {
+  HWY_ALIGN double differences[kWordBits];
+  for (int n = 0; n < kWordBits; ++n) differences[n] = values[n] - reference;
+  const hn::CappedTag<double, kWordBits> tag;
+  auto sum = hn::Zero(tag), squares = hn::Zero(tag);
+  for (std::size_t n = 0; n < kWordBits; n += hn::Lanes(tag)) {
+    const Word part = bits >> n;
+    const auto is_set = hn::LoadMaskBits(tag, reinterpret_cast<const std::uint8_t*>(&part));
+    const auto difference = hn::IfThenElseZero(is_set, hn::Load(tag, differences + n));
+    sum = hn::Add(sum, difference);
+    squares = hn::MulAdd(difference, difference, squares);
   }
-};
+  sums.differences += hn::GetLane(hn::SumOfLanes(tag, sum));
+  sums.squares += hn::GetLane(hn::SumOfLanes(tag, squares));
+}
 
 }  // namespace
 
@@ -99,9 +103,8 @@ HWY_FLATTEN void join_within_tile(RunTable table, unsigned tile, int connectivit
   const RunTable own{table.words + first_word, table.first_nodes + first_word};
   const Node first = own[0].first, end = own[kTileWords - 1].last() + 1;
   std::iota(parents + first, parents + end, first);
-  const Forest<OwnNodes> forest{parents};
   for (int word = 0; word < kTileWords; ++word) {
-    link_within_tile(own, word, connectivity, [&](Node a, Node b) { forest.join(a, b); });
+    link_within_tile(own, word, connectivity, [&](Node a, Node b) { join_alone(parents, a, b); });
   }
   for (Node node = first; node < end; ++node) parents[node] = parents[parents[node]];
 }
@@ -119,7 +122,6 @@ HWY_FLATTEN void join_across_seams(const MaskLayout& layout, RunTable table, uns
 HWY_FLATTEN void measure_band(const Volume& volume, const MaskLayout& layout, const Word* words, unsigned band,
                               double reference, RegionSums& result) {
   RegionSums sums;
-  LaneSums lanes;
   visit_pixel_type(volume.type, [&]<class T>(T) {
     const Voxels<T> voxels(volume);
     for_each_word(layout, band, [&](std::size_t word, Index3 voxel) {
@@ -127,14 +129,11 @@ HWY_FLATTEN void measure_band(const Volume& volume, const MaskLayout& layout, co
       if (bits == 0) return;
       sums.add_word(bits, voxel);
       const T* values = voxels.at(voxel);
-      if (bits == ~Word{0}) return lanes.add_whole_word(values, reference);
+      const bool is_dense = count_bits(bits) > kWordBits / 8 && voxel[0] + kLastBit <= layout.box.last[0];
+      if (is_dense) return add_dense_word(values, bits, reference, sums);
       for (; bits != 0; bits &= bits - 1) sums.add_difference(values[lowest_position(bits)] - reference);
     });
   });
-  for (int lane = 0; lane < LaneSums::kLanes; ++lane) {
-    sums.differences += lanes.differences[lane];
-    sums.squares += lanes.squares[lane];
-  }
   result = sums;
 }
 

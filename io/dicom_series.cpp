@@ -59,10 +59,10 @@ void require_one_series(const fs::path& path, const std::vector<DicomHeader>& he
   if (series.size() == 1) return;
   std::string list;
   for (const auto& [uid, files] : series) {
-    list += fmt::format("\n  series {}: {} of the files, such as {}", files[0]->series_name, files.size(),
+    list += fmt::format(" Series {} has {} of the files, such as {}.", files[0]->series_name, files.size(),
                         files[0]->path.filename().string());
   }
-  throw InputError("{} mixes {} series. Put the one you want in a folder of its own:{}", path.string(), series.size(),
+  throw InputError("{} mixes {} series. Put the one you want in a folder of its own.{}", path.string(), series.size(),
                    list);
 }
 

@@ -61,14 +61,16 @@ class Workspace {
     const std::vector<double> values = backend_->values_at(volume, seeds);
     const ValueRange range = search_range(request, seeds, values);
 
-    const std::size_t words = layout.word_count();
+    // Buffers are made for the whole volume, so that dragging a box allocates nothing either.
+    const std::size_t words = layout.word_count(), most_words = MaskLayout::of(Box::around(volume.grid)).word_count();
     Buffer& bits = unused_mask();
-    const RunTable table{reserve<Word>(bits, words, words), reserve<Node>(first_nodes_, words, words)};
+    const RunTable table{reserve<Word>(bits, words, most_words), reserve<Node>(first_nodes_, words, most_words)};
     const std::uint64_t nodes = backend_->threshold(volume, range, layout, table);
     if (nodes > std::numeric_limits<Node>::max()) {
       throw InputError("the voxels in the range form {} runs, and the limit is 2^32: search a smaller box", nodes);
     }
-    Node* parents = reserve<Node>(parents_, nodes, std::max<std::size_t>(nodes + nodes / 8, words * kUsualRunsInWord));
+    Node* parents =
+        reserve<Node>(parents_, nodes, std::max<std::size_t>(nodes + nodes / 8, most_words * kUsualRunsInWord));
     backend_->keep_seeded(layout, table, parents, seeds, request.connectivity);
     const RegionSums sums = backend_->measure(volume, layout, table.words, values.front());
     return describe({volume.grid, layout, volume.location, bits.memory}, range, sums, values.front());

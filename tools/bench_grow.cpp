@@ -9,7 +9,7 @@
 #include "gpu/pass_by_pass.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/region_grower.hpp"
-#include "tools/grow_workloads.hpp"
+#include "tools/bench/grow_workloads.hpp"
 #include "tools/subcommands.hpp"
 
 namespace conestream {

@@ -82,7 +82,9 @@ def test_a_surface_encloses_the_region_in_world_coordinates(tmp_path, handedness
 
 def test_even_the_surface_of_noise_is_closed(tmp_path):
     facets = surface_of(tmp_path, np.random.default_rng(2).random((18, 17, 16)) < 0.5, np.eye(4))
-    sides = Counter((a.tobytes(), b.tobytes()) for t in facets["corners"] + 0.0 for a, b in zip(t, t[[1, 2, 0]], strict=True))
+    sides = Counter(
+        (a.tobytes(), b.tobytes()) for t in facets["corners"] + 0.0 for a, b in zip(t, t[[1, 2, 0]], strict=True)
+    )
     assert all(count == 1 and sides[b, a] == 1 for (a, b), count in sides.items())
     assert np.allclose(np.linalg.norm(facets["normal"], axis=1), 1)
 

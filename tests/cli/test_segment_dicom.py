@@ -73,7 +73,7 @@ def write_series(folder, images, syntax=uid.ExplicitVRLittleEndian):
 
 def check(path, values, pixel_type="int16", steps=((0.75, 0, 0), (0, 0.5, 0), (0, 0, 1.25))):
     """Grows the largest component of the upper half of the values."""
-    labels, _ = ndimage.label(values.T >= np.median(values))
+    labels, _ = ndimage.label(np.median(values) <= values.T)
     region = labels == np.bincount(labels[labels > 0]).argmax()
     seed = ",".join(map(str, np.argwhere(region)[0]))
     words = f"--seed={seed}", f"--lower={np.median(values)}", "--json", "-o", path.parent / "mask.nii"
@@ -125,7 +125,9 @@ def test_a_tilted_gantry_gives_a_sheared_grid(tmp_path):
     check(tmp_path / "ct", STORED - 1024.0, steps=[(0.75, 0, 0), (0, 0.48, -0.14), (0, 0, 1.25)])
 
 
-@pytest.mark.parametrize(("slope", "intercept", "pixel_type"), [(12, 0, "uint16"), (12, -900, "int32"), (0.5, 0, "float32")])
+@pytest.mark.parametrize(
+    ("slope", "intercept", "pixel_type"), [(12, 0, "uint16"), (12, -900, "int32"), (0.5, 0, "float32")]
+)
 def test_values_that_int16_cannot_hold(tmp_path, slope, intercept, pixel_type):
     images = slices(RescaleSlope=slope, RescaleIntercept=intercept)
     images[3].RescaleIntercept = intercept + 100
@@ -149,7 +151,9 @@ def test_one_multi_frame_file(tmp_path):
     )
     frames = [dataset(PlanePositionSequence=[dataset(ImagePositionPatient=s.ImagePositionPatient)]) for s in slices()]
     groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": frames[::-1]}
-    [file] = write_series(tmp_path / "ct", [image(STORED[::-1], SOPClassUID=uid.EnhancedCTImageStorage, NumberOfFrames=7, **groups)])
+    [file] = write_series(
+        tmp_path / "ct", [image(STORED[::-1], SOPClassUID=uid.EnhancedCTImageStorage, NumberOfFrames=7, **groups)]
+    )
     check(file, STORED - 1000.0)
 
 

@@ -1,4 +1,4 @@
-#include "tools/grow_workloads.hpp"
+#include "tools/bench/grow_workloads.hpp"
 
 #include <tbb/parallel_for.h>
 
