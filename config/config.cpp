@@ -49,16 +49,27 @@ Corrections read_corrections(const Setting& section) {
   return corrections;
 }
 
+PatientPosition read_patient_position(const Setting& setting) {
+  const std::string name = setting.text();
+  try {
+    return parse_patient_position(name);
+  } catch (const InputError& error) {
+    setting.refuse(error.what());
+  }
+}
+
 }  // namespace
 
 Setup load_config(const std::filesystem::path& path, const std::filesystem::path& frames) {
   const Setting root = Setting::root_of(path);
-  root.allow_keys({"protocol", "detector", "geometry", "volume", "filter", "corrections", "stream"});
+  root.allow_keys(
+      {"protocol", "patient_position", "detector", "geometry", "volume", "filter", "corrections", "stream"});
   for (const std::string_view name : {"detector", "geometry", "volume"}) {
     if (!root[name]) root[name].refuse("this section is required");
   }
   Setup setup;
   setup.protocol = root["protocol"] ? root["protocol"].text() : path.stem().string();
+  if (const Setting position = root["patient_position"]) setup.patient_position = read_patient_position(position);
   setup.volume = read_volume_settings(root["volume"]);
   setup.filter = read_filter(root["filter"]);
   setup.corrections = read_corrections(root["corrections"]);

@@ -8,6 +8,7 @@
 
 #include "core/grid.hpp"
 #include "core/image.hpp"
+#include "core/patient.hpp"
 #include "core/pose.hpp"
 
 namespace conestream {
@@ -75,6 +76,7 @@ struct Setup {
   Filter filter;
   Corrections corrections;
   double idle_timeout_s = 10;
+  std::optional<PatientPosition> patient_position;  ///< Turns outputs only. `volume.grid` stays in the world.
 };
 
 }  // namespace conestream

@@ -1,0 +1,24 @@
+#include "tools/patient_options.hpp"
+
+#include <algorithm>
+
+namespace conestream {
+
+void PatientOptions::add_to(Command command) {
+  command
+      .option("--patient-position", &position_,
+              "HFS, FFS, HFP, FFP, HFDR, HFDL, FFDR or FFDL, in place of the configuration's")
+      .shown_as("POSITION");
+  for (const PatientField& field : kPatientFields) {
+    std::string name = "--" + std::string(field.key);
+    std::ranges::replace(name, '_', '-');
+    command.option(name, &(record_.*field.value), std::string(field.help));
+  }
+}
+
+std::optional<PatientPosition> PatientOptions::position() const {
+  if (!position_) return std::nullopt;
+  return parse_patient_position(*position_);
+}
+
+}  // namespace conestream

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/patient.hpp"
+#include "tools/command.hpp"
+
+namespace conestream {
+
+/// --patient-position, and an option for each field of a PatientRecord.
+class PatientOptions {
+ public:
+  /// This object must outlive the command's run.
+  void add_to(Command command);
+
+  /// Each throws an InputError that names what is wrong.
+  std::optional<PatientPosition> position() const;
+  PatientRecord record() const { return checked(record_); }
+
+ private:
+  std::optional<std::string> position_;
+  PatientRecord record_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/volume.hpp"
+
+namespace conestream {
+
+struct IgtlSettings {
+  std::string address = "127.0.0.1";  ///< To listen on.
+  int port = 18944;                   ///< 0 takes any that is free.
+  /// Addresses, or networks such as 10.0.0.0/24, that may connect beside this machine. Needed beyond loopback.
+  std::vector<std::string> allowed;
+};
+
+/// Sends volumes to 3D Slicer and navigation systems over OpenIGTLink.
+///
+/// Any thread may call it, and no call waits for a client. Volumes are in host memory, have been through to_patient(),
+/// and must not change afterwards: their voxels are shared until they are sent.
+class IgtlServer {
+ public:
+  /// Throws an InputError if the settings are wrong or unsafe, or the port is taken.
+  explicit IgtlServer(const IgtlSettings& settings);
+  /// Gives clients a few seconds to take what is due to them.
+  ~IgtlServer();
+
+  int port() const;
+  int client_count() const;
+
+  /// Whether a client has taken all that is due to it. If not, a preview need not be made.
+  bool wants_preview() const;
+
+  /// Replaces a preview that still waits.
+  void send_preview(const std::string& scan, const Volume& preview);
+
+  /// Reaches every client, and those who connect later. `status` is the scan's, such as "degraded".
+  void send_volume(const std::string& scan, const std::string& status, const Volume& volume);
+
+  /// Is ignored unless the latest volume is of this scan, so that a mask never lies over another scan.
+  void send_mask(const std::string& scan, const Volume& mask);
+
+ private:
+  class Hub;
+  std::unique_ptr<Hub> hub_;
+};
+
+}  // namespace conestream
