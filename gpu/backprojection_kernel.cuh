@@ -53,6 +53,12 @@ __device__ inline float dither_of(const VoxelProjection& view) {
   return static_cast<float>(seed * kGoldenRatio >> 8) / (1 << 24);
 }
 
+/// One instruction, where a division would first guard against denormals.
+__device__ inline float reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 /// The values at a cell's two columns, part of the way to the next row.
 __device__ inline half2 between_rows(const QuadCell* cell, int, half2 fraction) {
   const uint2 bits = *reinterpret_cast<const uint2*>(cell);
@@ -69,7 +75,7 @@ __device__ inline half2 between_rows(const PairCell* cell, int pitch_bytes, half
 template <class Cell, int kDepth, class Acquire>
 __device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Acquire acquire,
                                            half2 (&partial)[kDepth]) {
-  const float scale = __fdividef(1, view.depth(at.x, at.y)), weight = scale * scale * view.gain;
+  const float scale = reciprocal(view.depth(at.x, at.y)), weight = scale * scale * view.gain;
   const float column = view.column(at.x, at.y) * scale;
   const float first_row = view.coded_row(at.x, at.y) * scale, row_step = view.coded_row_per_z * scale;
   constexpr float kWholeNumbers = 1 << 23;  // From here on, a float's low bits are an integer.

@@ -57,9 +57,7 @@ class ViewGraph::Nodes {
         fixed_batches_(fixed_batches),
         buffers_(buffer_count(batch_views)) {
     make_edge(join_, load_);
-    make_edge(load_, order_);
-    make_edge(order_, announce_);
-    make_edge(announce_, batch_);
+    make_edge(load_, batch_);
     make_edge(flow::output_port<0>(batch_), prepare_);
     make_edge(prepare_, backproject_);
     make_edge(backproject_, batch_);
@@ -116,21 +114,28 @@ class ViewGraph::Nodes {
     }
   }
 
-  FrameBuffer* load(const std::tuple<Ticket, FrameBuffer*>& pair) {
+  BatchEvent load(const std::tuple<Ticket, FrameBuffer*>& pair) {
     FrameBuffer* const buffer = std::get<1>(pair);
     buffer->ticket = std::get<0>(pair);
     attempt([&] { buffer->view = stages_.load(buffer->ticket.contribution, buffer->memory.get()); });
     return buffer;
   }
 
+  /// Buffers go out and come back in ticket order, so a ring as long as the pool has room for all that are early.
+  void put_in_order(FrameBuffer* buffer) {
+    early_[buffer->ticket.number % early_.size()] = buffer;
+    for (; early_[next_ticket_ % early_.size()] != nullptr; ++next_ticket_) {
+      loaded_.push_back(std::exchange(early_[next_ticket_ % early_.size()], nullptr));
+    }
+  }
+
   void form_batches(const BatchEvent& event, BatchNode::output_ports_type& ports) {
-    if (const auto* buffer = std::get_if<FrameBuffer*>(&event)) loaded_.push_back(*buffer);
+    if (const auto* buffer = std::get_if<FrameBuffer*>(&event)) put_in_order(*buffer);
     if (const auto* batch = std::get_if<Batch*>(&event)) free_slots_.push_back(*batch);
     if (const auto* flush = std::get_if<Flush>(&event)) flushed_ = flush->pushed;
     while (!loaded_.empty() && !free_slots_.empty()) {
       const auto wanted = std::min<std::ptrdiff_t>(fixed_batches_ ? fixed_size_ : batch_views_, batch_views_);
-      const bool is_last = loaded_.back()->ticket.number + 1 == flushed_;
-      if (fixed_batches_ && std::ssize(loaded_) < wanted && !is_last) return;
+      if (fixed_batches_ && std::ssize(loaded_) < wanted && next_ticket_ != flushed_) return;
       Batch* const batch = free_slots_.back();
       free_slots_.pop_back();
       const auto end = loaded_.begin() + std::min(wanted, std::ssize(loaded_));
@@ -188,20 +193,17 @@ class ViewGraph::Nodes {
   std::exception_ptr error_;
 
   // Only form_batches() touches these while the graph runs.
-  std::vector<FrameBuffer*> loaded_;
+  std::vector<FrameBuffer*> early_{buffers_.size()}, loaded_;
   std::vector<Batch*> free_slots_;
-  std::size_t flushed_ = 0;
+  std::size_t next_ticket_ = 0, flushed_ = 0;
   int fixed_size_ = kFirstBatchViews;
 
   flow::graph graph_;
   flow::join_node<std::tuple<Ticket, FrameBuffer*>, flow::queueing> join_{graph_};
   // A limit makes the node take views in the order given, where TBB would otherwise take the newest first.
-  flow::function_node<std::tuple<Ticket, FrameBuffer*>, FrameBuffer*> load_{
+  flow::function_node<std::tuple<Ticket, FrameBuffer*>, BatchEvent> load_{
       graph_, static_cast<std::size_t>(tbb::this_task_arena::max_concurrency()),
       [this](const auto& pair) { return load(pair); }};
-  flow::sequencer_node<FrameBuffer*> order_{graph_, [](const FrameBuffer* buffer) { return buffer->ticket.number; }};
-  flow::function_node<FrameBuffer*, BatchEvent> announce_{graph_, flow::serial,
-                                                          [](FrameBuffer* buffer) { return BatchEvent(buffer); }};
   BatchNode batch_{graph_, flow::serial, [this](const BatchEvent& event, auto& ports) { form_batches(event, ports); }};
   PrepareNode prepare_{graph_, flow::serial, on_thread(prepare_thread_, &Nodes::prepare)};
   BackprojectNode backproject_{graph_, flow::serial, on_thread(backproject_thread_, &Nodes::backproject)};

@@ -13,10 +13,10 @@ namespace conestream {
 
 /// The flow graph that takes views through a back end:
 ///
-///     views -> join -> load -> order -> batch -> prepare -> backproject
-///                ^                        ^         |            |
-///                +------ frame buffers ---|---------+            |
-///                                         +-------- slots -------+
+///     views -> join -> load -> batch -> prepare -> backproject
+///                ^                ^         |            |
+///                +---- buffers ---|---------+            |
+///                                 +-------- slots -------+
 ///
 /// Its memory is the frame buffers and the back end's slots, which go round. `prepare` and `backproject` each wait on a
 /// thread of their own, so no TBB worker ever waits for the GPU.

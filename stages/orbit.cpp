@@ -9,6 +9,7 @@ namespace conestream {
 namespace {
 
 constexpr double kLargestTiltDeg = 5;
+constexpr double kFlattestCircle = 1000;  // Its radius over the distance from source to detector.
 constexpr double kLargestSway = 0.025;  // Of the radius.
 
 using Columns = std::array<Vec3, 3>;
@@ -41,7 +42,7 @@ Vec3 circle_center(const std::vector<Pose>& poses, const Orbit& plane) {
 }
 
 void check(const Orbit& orbit, const std::vector<Pose>& poses) {
-  if (!std::isfinite(orbit.radius)) {
+  if (!(orbit.radius < kFlattestCircle * norm(poses.front().center - poses.front().source))) {
     throw InputError("the trajectory is not a circle about z: its {} sources lie on one line", poses.size());
   }
   if (const double tilt = orbit.tilt_deg(); tilt > kLargestTiltDeg + 0.01) {

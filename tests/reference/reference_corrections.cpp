@@ -68,7 +68,7 @@ double View::line_integral(int column, int row) {
     double mean = 0;
     for (int part = 0; part < bin * bin; ++part)
       mean += repaired(i * bin + part % bin, row * bin + part / bin) / (bin * bin);
-    const double measured = (detector_.values == Values::intensity ? -std::log(mean) : mean) + std::log(relative_dose_);
+    const double measured = (detector_.values == Values::intensity ? -std::log(std::max(mean, scan_.least_transmission)) : mean) + std::log(relative_dose_);
     const std::vector<double>& polynomial = scan_.setup.corrections.beam_hardening;
     double corrected = polynomial.empty() ? measured : 0;
     for (int term = 0; term < std::ssize(polynomial); ++term)

@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "stages/pixel_tables.hpp"
+
 namespace conestream::reference {
 namespace {
 
@@ -74,7 +76,7 @@ std::vector<double> tail_before(const std::vector<double>& row, int room, std::s
 }  // namespace
 
 Scan::Scan(Setup scan_setup)
-    : setup(std::move(scan_setup)), plan(setup), kernel(ramp_kernel(plan.layout().padded_columns, setup.filter)) {}
+    : setup(std::move(scan_setup)), plan(setup), least_transmission(PixelTables(setup.detector, {}).correction().half_count), kernel(ramp_kernel(plan.layout().padded_columns, setup.filter)) {}
 
 std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame) const {
   std::vector<std::vector<double>> by_view(plan.views());

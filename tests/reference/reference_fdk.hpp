@@ -21,6 +21,7 @@ class Scan {
 
   const Setup setup;
   const ScanPlan plan;
+  const double least_transmission;
   const std::vector<double> kernel;  ///< The windowed ramp in space, by distance from -N to N - 1 around a ring of N.
 };
 

@@ -1,0 +1,211 @@
+// Holds each stage of both back ends to the double-precision reference.
+#include "pipeline/backend_factory.hpp"
+#include "tests/reference/reference_fdk.hpp"
+#include "tests/support/backends.hpp"
+#include "tests/support/scanner.hpp"
+
+namespace conestream::test {
+namespace {
+
+/// Compares an image with a function of column and row, relative to that function's peak.
+template <class Function>
+double relative_error(const Image<float>& image, Function truth) {
+  std::vector<double> expected;
+  for (int row = 0; row < image.rows; ++row) {
+    for (int column = 0; column < image.columns; ++column) expected.push_back(truth(column, row));
+  }
+  return largest_difference(image.pixels, expected) / std::max(std::ranges::max(expected), -std::ranges::min(expected));
+}
+
+class Stages : public OnBothBackends {
+ protected:
+  void expect_reference(const conestream::Setup& setup, const Frame& frame, int view, std::optional<double> dose = {}) const {
+    const reference::Scan scan(setup);
+    const ScanPlan& plan = scan.plan;
+    const Coverage& coverage = plan.coverage();
+    const PixelTables tables(setup.detector, setup.corrections.beam_hardening);
+    const auto backend = make_backend(GetParam(), plan, {.batch_views = 2});
+    const auto buffer = backend->allocate_frame();
+    backend->set_pixel_tables(tables);
+    backend->begin();
+    const ViewTrace trace = backend->trace(stage_frame(
+        frame, dose, tables, plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage), buffer.get()));
+
+    reference::View truth(scan, view, frame, dose);
+    const auto weighted = [&](int index, int row) { return truth.weighted(plan.layout().column_at(index), row); };
+    EXPECT_LT(relative_error(trace.line_integrals, std::bind_front(&reference::View::line_integral, &truth)), 2e-6);
+    EXPECT_LT(relative_error(trace.weighted, weighted), 1e-3);
+    EXPECT_LT(relative_error(trace.filtered, std::bind_front(&reference::View::filtered, &truth)), 2e-3);
+  }
+
+  void expect_reference(const conestream::Setup& setup, const Phantom& phantom = ball_with_beads(), int view = 7) const {
+    expect_reference(setup, to_frame(phantom.project(setup.geometry.poses[view], setup.detector.columns, setup.detector.rows)), view);
+  }
+
+  Scanner scanner;
+};
+
+TEST_P(Stages, EveryWindowAndCutoff) {
+  auto setup = scanner.setup();
+  for (const Window window : {Window::ram_lak, Window::shepp_logan, Window::cosine, Window::hamming, Window::hann}) {
+    for (const double cutoff : {1.0, 0.55}) {
+      setup.filter = {window, cutoff};
+      expect_reference(setup);
+    }
+  }
+}
+
+TEST_P(Stages, DarkGainAndBadPixels) {
+  const Simulator simulator(scanner.setup(), ball_with_beads(), {.defects = typical_defects(120, 72)});
+  auto setup = simulator.setup();
+  for (const int corner : {0, 1, 120, 121}) setup.detector.bad_pixels.pixels[corner] = 1;
+  expect_reference(setup, simulator.frame(5), 5);
+}
+
+TEST_P(Stages, BinningThatLeavesARemainder) {
+  scanner.detector = {.columns = 362, .rows = 218, .pixel_mm = {0.66, 0.66}, .binning = 3};
+  const Simulator simulator(scanner.setup(), ball_with_beads(), {.defects = typical_defects(362, 218)});
+  expect_reference(simulator.setup(), simulator.frame(5), 5);
+}
+
+TEST_P(Stages, FlickerAndBeamHardening) {
+  const Simulator simulator(scanner.setup(), ball_with_beads(), {.flicker = 0.1, .polychromatic = true});
+  auto setup = simulator.setup();
+  expect_reference(setup, simulator.frame(5), 5, simulator.dose(5));
+  setup.detector.air_region = Rectangle{2, 3, 6, 50};
+  expect_reference(setup, simulator.frame(5), 5);
+}
+
+TEST_P(Stages, EveryOrientationAlignedOrRolled) {
+  scanner.circle.offset_mm = {3.3, -5};
+  scanner.detector.pixel_mm = {2, 2.4};
+  for (int bits = 0; bits < 16; ++bits) {
+    scanner.detector.orientation = {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
+    scanner.circle.roll_deg = bits < 8 ? 0 : 3;
+    expect_reference(scanner.setup());
+  }
+}
+
+TEST_P(Stages, ASwayingShortScanOfATruncatedPatient) {
+  scanner.angles = even_angles(70, 20, -3);
+  auto setup = scanner.setup();
+  setup.geometry = with_sway(setup.geometry, 4);
+  for (const int view : {2, 30, 66}) expect_reference(setup, ball_with_beads(2.4), view);
+}
+
+TEST_P(Stages, AHalfFanToEitherSide) {
+  for (const double offset : {-85.0, 85.0}) {
+    scanner.circle.offset_mm = {offset, 0};
+    expect_reference(scanner.setup());
+  }
+}
+
+RUN_ON_BOTH_BACKENDS(Stages);
+
+class Backprojection : public OnBothBackends {
+ protected:
+  /// Both GPU kernels must be within 0.5 HU rms and 5 HU, plus `slack_hu`, at a spread of voxels with every corner.
+  void expect_reference(const Phantom& phantom = ball_with_beads(), double slack_hu = 0) {
+    auto ideal = scanner.setup();
+    ideal.volume.mask_outside = false;
+    if (adjust) adjust(ideal);
+    const Simulator simulator(ideal, phantom);
+    const std::vector<Frame> frames = raw_frames(simulator);
+    const reference::Scan scan(simulator.setup());
+    const Grid& grid = scan.plan.grid();
+    std::vector<Vec3> points;
+    std::vector<std::size_t> voxels;
+    const Noise noise(3);
+    for (int sample = 0; sample < 1500; ++sample) {
+      const auto index = [&](int axis) {
+        return sample < 8 ? (sample >> axis & 1) * (grid.size[axis] - 1) : static_cast<int>(noise.uniform(3 * sample + axis) * grid.size[axis]);
+      };
+      points.push_back(grid.position(index(0), index(1), index(2)));
+      voxels.push_back(grid.offset(index(0), index(1), index(2)));
+    }
+    const std::vector<double> truth = scan.reconstruct(points, [&](int view) { return frames[view]; });
+    for (const bool portable : {false, true}) {
+      if (portable && GetParam() == BackendKind::cpu) continue;
+      const Volume volume = backproject(scan, frames, portable);
+      double squares = 0;
+      for (std::size_t sample = 0; sample < voxels.size(); ++sample) {
+        const double error = (volume.voxels<float>()[voxels[sample]] - truth[sample]) / kPerHu;
+        ASSERT_LT(std::abs(error), 5 + slack_hu) << "portable " << portable << ", sample " << sample;
+        squares += error * error / static_cast<double>(voxels.size());
+      }
+      EXPECT_LT(std::sqrt(squares), 0.5 + slack_hu) << "portable " << portable;
+    }
+  }
+
+  Volume backproject(const reference::Scan& scan, const std::vector<Frame>& frames, bool portable) const {
+    constexpr int kBatch = 53;  // Neither a whole number of chunks nor of partial sums.
+    const ScanPlan& plan = scan.plan;
+    const Coverage& coverage = plan.coverage();
+    const PixelTables tables(scan.setup.detector, {});
+    const auto backend = make_backend(GetParam(), plan, {.batch_views = kBatch, .portable_kernel = portable});
+    backend->set_pixel_tables(tables);
+    backend->begin();
+    for (int first = 0, slot = 0; first < plan.views(); first += kBatch, slot ^= 1) {
+      std::vector<std::shared_ptr<void>> buffers;
+      std::vector<BatchView> batch;
+      for (int view = first; view < std::min(first + kBatch, plan.views()); ++view) {
+        batch.push_back(stage_frame(frames[view], {}, tables, plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage),
+                                    buffers.emplace_back(backend->allocate_frame()).get()));
+      }
+      backend->prepare(slot, batch, Backend::Depth::filtered);
+      backend->backproject(slot);
+    }
+    return backend->to_host(backend->finish());
+  }
+
+  Scanner scanner;
+  std::function<void(conestream::Setup&)> adjust;
+};
+
+TEST_P(Backprojection, AnOddOffCentreVolumeOfUnevenVoxels) {
+  scanner.grid = Grid::centered({45, 67, 37}, {1.5, 1.1, 1.7}, {5, -3, 4});
+  expect_reference();
+}
+
+TEST_P(Backprojection, AnyNumberOfPixelsAVoxel) {
+  for (const double pixels : {0.05, 0.3, 1.0, 2.5, 3.6, 6.0}) {
+    SCOPED_TRACE(pixels);
+    scanner.grid = Grid::centered({33, 20, 40}, pixels * 4 / 3 * Vec3{1, 1, 1}, {12, 6, 2});
+    expect_reference();
+  }
+}
+
+TEST_P(Backprojection, OneVoxelOneSliceAndOneLongColumn) {
+  for (const std::array<int, 3> size : {std::array{1, 1, 1}, {70, 70, 1}, {1, 2, 300}}) {
+    scanner.grid = Grid::centered(size, {1, 1, 0.3}, {0, 0, 9});
+    expect_reference();
+  }
+}
+
+TEST_P(Backprojection, HighMagnificationAndVoxelsNearTheSource) {
+  scanner.circle = {110, 330};
+  scanner.detector.pixel_mm = {2.4, 3.6};
+  scanner.grid = Grid::centered({64, 64, 40}, {2, 2, 2});
+  expect_reference();
+}
+
+TEST_P(Backprojection, ATiltedSwayingShortScan) {
+  scanner.angles = even_angles(105, 300, 2);
+  adjust = [](conestream::Setup& setup) {
+    setup.geometry = with_sway(setup.geometry, 3);
+    for (Pose& pose : setup.geometry.poses) pose = Orbit{.axis = {0.6, 0.8, 0}}.turned(pose, 4);
+  };
+  expect_reference();
+}
+
+TEST_P(Backprojection, MetalOnAndOffTheAxis) {
+  scanner.grid = Grid::centered({21, 5, 15}, {1, 1, 1}, {6, 0, 5});
+  Phantom phantom = ball_with_beads();
+  for (const double x : {0, 13}) phantom.add(Shape::cylinder({x, 0, 0}, {3, 3, 7}, 30 * kWaterPerMm));
+  expect_reference(phantom, 0.0005 * 30'000);
+}
+
+RUN_ON_BOTH_BACKENDS(Backprojection);
+
+}  // namespace
+}  // namespace conestream::test

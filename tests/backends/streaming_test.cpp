@@ -1,0 +1,189 @@
+// The finished volume depends only on which frames arrived.
+#include <random>
+#include <thread>
+
+#include "tests/support/backends.hpp"
+#include "tests/support/refusal.hpp"
+#include "tests/support/scanner.hpp"
+
+namespace conestream::test {
+namespace {
+
+using Feed = Reconstructor::Feed;
+
+class Streaming : public OnBothBackends {
+ protected:
+  /// Half precision rounds partial sums by the batch.
+  double rounding_hu() const { return GetParam() == BackendKind::cuda ? 2 : 0.05; }
+
+  static Reconstruction stream(Reconstructor& reconstructor, const std::vector<Frame>& frames, const std::vector<int>& order,
+                               const std::vector<double>& measured = {}) {
+    reconstructor.begin();
+    for (const int view : order) {
+      Projection projection = projection_of(frames, view);
+      if (!measured.empty()) projection.angle_deg = measured[view];
+      reconstructor.add(projection);
+    }
+    return reconstructor.finish();
+  }
+
+  static std::vector<int> range(int first, int end) {
+    std::vector<int> views(end - first);
+    std::iota(views.begin(), views.end(), first);
+    return views;
+  }
+
+  static int views_backprojected(const Reconstruction& result) {
+    int views = 0;
+    for (const BatchTimes& batch : result.batches) views += batch.views;
+    return views;
+  }
+
+  Reconstruction stored(const std::vector<double>& angles) const {
+    Scanner exact = scanner;
+    exact.angles = angles;
+    return reconstruct(exact.setup(), exact_frames(exact.setup(), phantom), GetParam());
+  }
+
+  Scanner scanner{.grid = Grid::centered({40, 40, 16}, {2.4, 2.4, 2.4})};
+  Phantom phantom = ball_with_beads();
+  std::mt19937 random{7};
+};
+
+TEST_P(Streaming, StoredFramesRepeatBitForBit) {
+  EXPECT_EQ(largest_difference_hu(stored(scanner.angles).volume, stored(scanner.angles).volume), 0);
+}
+
+TEST_P(Streaming, AnyOrderAndAnyLossMatchTheSurvivorsStored) {
+  for (const int views : {120, 74}) {
+    scanner.angles = even_angles(views, 15, 3);
+    const auto frames = exact_frames(scanner.setup(), phantom);
+    Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+    for (int trial = 0; trial < 12; ++trial) {
+      std::vector<int> order = range(0, views);
+      const auto run = order.begin() + static_cast<int>(random() % (views - 4));
+      order.erase(run, run + trial % 4);
+      std::ranges::shuffle(order, random);
+      order.resize(order.size() - trial / 4);
+      const Reconstruction result = stream(reconstructor, frames, order);
+
+      std::ranges::sort(order);
+      std::vector<double> angles;
+      for (const int view : order) angles.push_back(scanner.angles[view]);
+      EXPECT_LT(largest_difference_hu(result.volume, stored(angles).volume), rounding_hu()) << views << ", " << trial;
+      EXPECT_EQ(result.views_used + std::ssize(result.missing_views), views);
+      EXPECT_EQ(result.status == ScanStatus::complete, trial == 0);
+    }
+  }
+}
+
+TEST_P(Streaming, AScanStoppedEarlyIsShortOrFailed) {
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+  const Reconstruction short_scan = stream(reconstructor, frames, range(0, 70));
+  EXPECT_EQ(short_scan.status, ScanStatus::degraded);
+  EXPECT_EQ(short_scan.missing_views, range(70, 120));
+  EXPECT_NEAR(mean_near(short_scan.volume, {-28, 0, 0}, 5) / kPerHu, 1000, 6);
+  for (const int views : {1, 2, 55}) {
+    const Reconstruction too_short = stream(reconstructor, frames, range(0, views));
+    EXPECT_EQ(too_short.status, ScanStatus::failed);
+    EXPECT_THAT(too_short.failure, ::testing::HasSubstr("neither side"));
+    EXPECT_TRUE(std::isfinite(mean_near(too_short.volume, {}, 100)));
+  }
+  EXPECT_EQ(stream(reconstructor, frames, {0, 15, 30, 45, 60, 75, 90, 105}).status, ScanStatus::failed);
+}
+
+TEST_P(Streaming, MeasuredAnglesNearThePlanNeedNoSecondVisit) {
+  for (const int views : {180, 105}) {
+    scanner.angles = even_angles(views, 0, 2);
+    Scanner real = scanner;
+    for (double& angle : real.angles) angle += std::uniform_real_distribution(-0.3, 0.3)(random);
+    std::vector<int> order = range(0, views);
+    std::ranges::shuffle(order, random);
+    Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+    const Reconstruction result = stream(reconstructor, exact_frames(real.setup(), phantom), order, real.angles);
+    EXPECT_EQ(result.status, ScanStatus::complete);
+    EXPECT_EQ(views_backprojected(result), views);
+    EXPECT_LT(largest_difference_hu(result.volume, stored(real.angles).volume), 3);
+  }
+}
+
+TEST_P(Streaming, MeasuredAnglesFarFromThePlanStillWin) {
+  scanner.angles = even_angles(105, 0, 2);
+  Scanner real = scanner;
+  real.angles = even_angles(105, 77, -2.1);
+  const auto frames = exact_frames(real.setup(), phantom);
+  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+  const Reconstruction result = stream(reconstructor, frames, range(0, 105), real.angles);
+  EXPECT_EQ(result.status, ScanStatus::complete);
+  EXPECT_LT(largest_difference_hu(result.volume, stored(real.angles).volume), rounding_hu());
+  EXPECT_EQ(stream(reconstructor, frames, range(0, 105), std::vector(105, 0.0)).status, ScanStatus::failed);
+}
+
+TEST_P(Streaming, RingCorrectionIsTheSameLiveAndStored) {
+  auto setup = Simulator(scanner.setup(), phantom).setup();
+  setup.corrections.rings = true;
+  const auto frames = raw_frames(Simulator(scanner.setup(), phantom, {.seed = 2}));
+  std::vector<int> order = range(0, 120);
+  std::ranges::shuffle(order, random);
+  Reconstructor reconstructor(setup, GetParam(), Feed::live);
+  const Volume expected = reconstruct(setup, frames, GetParam()).volume;
+  for (int scan = 0; scan < 2; ++scan) {
+    EXPECT_LT(largest_difference_hu(stream(reconstructor, frames, order).volume, expected), 2);
+  }
+}
+
+TEST_P(Streaming, AResultOutlivesLaterScansAndItsReconstructor) {
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  std::vector<Volume> results;
+  {
+    Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+    results.push_back(stream(reconstructor, frames, range(0, 120)).volume);
+    for (int scan = 0; scan < 3; ++scan) results.push_back(stream(reconstructor, frames, range(0, 9)).volume);
+  }
+  EXPECT_LT(largest_difference_hu(results.front(), stored(scanner.angles).volume), rounding_hu());
+}
+
+TEST_P(Streaming, AnErrorOrAnAbandonedScanLeavesNoTrace) {
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  for (const Feed feed : {Feed::live, Feed::stored}) {
+    Reconstructor reconstructor(scanner.setup(), GetParam(), feed);
+    reconstructor.begin();
+    for (const int view : range(0, 120)) {
+      reconstructor.add(view == 50 ? Projection{view, []() -> Frame { throw InputError("cut off"); }} : projection_of(frames, view));
+    }
+    EXPECT_THAT([&] { reconstructor.finish(); }, is_refused_with("cut off"));
+    reconstructor.begin();
+    for (const int view : range(0, 37)) reconstructor.add(projection_of(frames, view));
+    EXPECT_LT(largest_difference_hu(stream(reconstructor, frames, range(0, 120)).volume, stored(scanner.angles).volume), rounding_hu());
+  }
+}
+
+TEST_P(Streaming, TheVolumeFillsInBeforeTheScanEnds) {
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
+  reconstructor.begin();
+  double scale = 0;
+  const auto look = [&] { return reconstructor.with_partial_volume([&](const Volume&, double per_mm) { scale = per_mm; }); };
+  EXPECT_FALSE(look());
+  for (const int view : range(0, 30)) reconstructor.add(projection_of(frames, view));
+  while (reconstructor.views_done() < 30) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  EXPECT_TRUE(look());
+  EXPECT_NEAR(scale, 4, 1e-6);
+}
+
+TEST_P(Streaming, PixelsWithNoLogarithmAreCountedAndStayFinite) {
+  const Simulator simulator(scanner.setup(), phantom);
+  auto frames = raw_frames(simulator);
+  Image<float> spoilt = to_image(frames[9]);
+  spoilt.at(60, 36) = 0, spoilt.at(61, 36) = NAN, spoilt.at(62, 36) = INFINITY, spoilt.at(63, 36) = -INFINITY;
+  frames[9] = to_frame(spoilt);
+  const Reconstruction result = reconstruct(simulator.setup(), frames, GetParam());
+  EXPECT_EQ(result.clamped_pixels, 4);
+  EXPECT_TRUE(std::isfinite(mean_near(result.volume, {}, 100)));
+}
+
+RUN_ON_BOTH_BACKENDS(Streaming);
+
+}  // namespace
+}  // namespace conestream::test
