@@ -1,4 +1,5 @@
 find_package(cppzmq REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-conestream_folder(transport PUBLIC conestream_pipeline PRIVATE cppzmq PkgConfig::Httplib)
+find_library(OpenIGTLink_LIBRARY OpenIGTLink REQUIRED)
+conestream_folder(transport PUBLIC conestream_pipeline PRIVATE cppzmq PkgConfig::Httplib ${OpenIGTLink_LIBRARY})

@@ -11,7 +11,7 @@ namespace conestream {
 struct IgtlSettings {
   std::string address = "127.0.0.1";  ///< To listen on.
   int port = 18944;                   ///< 0 takes any that is free.
-  /// Addresses, or networks such as 10.0.0.0/24, that may connect beside this machine. Needed beyond loopback.
+  /// Addresses, or networks such as 10.0.0.0/24, that alone may connect. Needed beyond loopback.
   std::vector<std::string> allowed;
 };
 

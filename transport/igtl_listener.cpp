@@ -1,0 +1,125 @@
+#include "transport/igtl_listener.hpp"
+
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <memory>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "io/file.hpp"
+#include "io/text.hpp"
+#include "transport/http_guard.hpp"
+
+namespace conestream {
+namespace {
+
+std::optional<in6_addr> parse_address(const std::string& text) {
+  in6_addr address{};
+  const std::string mapped = text.find(':') == std::string::npos ? "::ffff:" + text : text;
+  if (inet_pton(AF_INET6, mapped.c_str(), &address) != 1) return std::nullopt;
+  return address;
+}
+
+void switch_on(const Descriptor& socket, int level, int option) {
+  const int on = 1;
+  setsockopt(socket.number(), level, option, &on, sizeof on);
+}
+
+/// A socket's address, as the system hands it out.
+struct Endpoint {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+
+  sockaddr* raw() { return reinterpret_cast<sockaddr*>(&storage); }
+
+  std::pair<std::string, int> host_and_port() {
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{'0'};
+    getnameinfo(raw(), size, host.data(), host.size(), port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
+    const std::string scoped = host.data();
+    return {scoped.substr(0, scoped.find('%')), std::stoi(port.data())};
+  }
+};
+
+std::vector<Network> allowed_networks(const IgtlSettings& settings) {
+  std::vector<Network> networks;
+  for (const std::string& list : settings.allowed) {
+    for (const std::string_view entry : words_of(list, ", ")) networks.push_back(Network::parse(std::string(entry)));
+  }
+  if (!networks.empty()) return networks;
+  if (!is_loopback(settings.address)) {
+    throw InputError(
+        "sending patient images over OpenIGTLink on {}, beyond loopback, needs a list of allowed addresses",
+        in_quotes(settings.address));
+  }
+  return {Network::parse("127.0.0.0/8"), Network::parse("::1")};
+}
+
+Descriptor listen_on(const std::string& address, int port) {
+  if (port < 0 || port > UINT16_MAX) throw InputError("the OpenIGTLink port must be from 0 to 65535, not {}", port);
+  const std::string host = lower_case(address) == "localhost" ? "127.0.0.1" : address;
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) {
+    throw InputError("OpenIGTLink listens on an IP address of this machine, and {} is none", in_quotes(address));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  Descriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
+  if (bind(socket.number(), found->ai_addr, found->ai_addrlen) != 0 || listen(socket.number(), SOMAXCONN) != 0) {
+    throw InputError("cannot listen for OpenIGTLink on {} port {}: {}", address, port, system_cause());
+  }
+  return socket;
+}
+
+}  // namespace
+
+Network Network::parse(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  const int width = text.find(':') == std::string::npos ? 32 : 128;
+  const std::optional<in6_addr> address = parse_address(text.substr(0, slash));
+  const double bits = slash == std::string::npos ? width : parse_number(text.substr(slash + 1)).value_or(-1);
+  if (!address || bits < 0 || bits > width || bits != std::floor(bits)) {
+    throw InputError("{} is neither an IP address nor a network such as 10.0.0.0/24", in_quotes(text));
+  }
+  if (bits == 0) throw InputError("{} would allow everyone: name the addresses or their network", in_quotes(text));
+  return {*address, 128 - width + static_cast<int>(bits)};
+}
+
+bool Network::contains(const in6_addr& other) const {
+  for (int bit = 0; bit < bits; ++bit) {
+    if (((address.s6_addr[bit / 8] ^ other.s6_addr[bit / 8]) & 0x80 >> bit % 8) != 0) return false;
+  }
+  return true;
+}
+
+IgtlListener::IgtlListener(const IgtlSettings& settings)
+    : allowed_(allowed_networks(settings)), socket_(listen_on(settings.address, settings.port)) {
+  Endpoint own;
+  getsockname(socket_.number(), own.raw(), &own.size);
+  port_ = own.host_and_port().second;
+}
+
+std::optional<Peer> IgtlListener::accept() {
+  Endpoint caller;
+  Descriptor socket(accept4(socket_.number(), caller.raw(), &caller.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (socket.number() < 0) return std::nullopt;
+  const std::string host = caller.host_and_port().first;
+  const std::optional<in6_addr> address = parse_address(host);
+  if (!address || std::ranges::none_of(allowed_, [&](const Network& each) { return each.contains(*address); })) {
+    // Clients try again several times a second.
+    if (std::exchange(last_refused_, host) != host) logging::warning("OpenIGTLink: {} is not allowed to connect", host);
+    return std::nullopt;
+  }
+  switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
+  switch_on(socket, SOL_SOCKET, SO_KEEPALIVE);
+  return Peer{std::move(socket), host};
+}
+
+}  // namespace conestream
