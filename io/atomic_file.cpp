@@ -1,6 +1,7 @@
 #include "io/atomic_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -49,6 +50,19 @@ void flush_one(const fs::path& path) {
   if (!failure.empty()) throw Error("could not flush {} to disk: {}", path.string(), failure);
 }
 
+/// Without links, dots or a slash at the end, so that it has a name in a parent.
+fs::path resolved(const fs::path& folder) {
+  std::error_code failure;
+  const fs::path path = fs::weakly_canonical(fs::current_path() / folder, failure);
+  if (failure) throw InputError("cannot write {}: {}", folder.string(), failure.message());
+  return path.has_filename() ? path : path.parent_path();
+}
+
+bool is_mount_point(const fs::path& folder) {
+  struct statx status{};
+  return statx(AT_FDCWD, folder.c_str(), 0, 0, &status) == 0 && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 }  // namespace
 
 void write_atomically(const fs::path& path, const std::function<void(const fs::path&)>& write) {
@@ -81,6 +95,31 @@ void check_writable(const fs::path& path) {
     throw InputError("cannot write {}: the folder {} does not exist", path.string(), folder_of(path).string());
   }
   const Staging trial(path);
+}
+
+void write_new_folder(const fs::path& folder, const std::function<void(const fs::path&)>& write) {
+  check_new_folder(folder);
+  const fs::path target = resolved(folder);
+  write_atomically(target, [&](const fs::path& staged) {
+    fs::create_directory(staged);
+    write(staged);
+    // A folder that was made private for these files stays so.
+    if (fs::exists(target)) fs::permissions(staged, fs::status(target).permissions());
+  });
+}
+
+void check_new_folder(const fs::path& folder) {
+  const fs::path target = resolved(folder);
+  std::error_code ignored;
+  if (!fs::exists(target, ignored)) return check_writable(target);
+  if (!fs::is_directory(target, ignored) || !fs::is_empty(target, ignored)) {
+    throw InputError("cannot write {}: it exists and is not an empty folder", folder.string());
+  }
+  if (is_mount_point(target) || target == fs::current_path()) {
+    throw InputError("cannot replace {}, a mount point or the working folder: name a new folder in it",
+                     folder.string());
+  }
+  const Staging trial(target);
 }
 
 void flush_to_disk(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ascending_order.hpp"
 #include "io/file.hpp"
 #include "io/image_file.hpp"
 
@@ -13,7 +14,8 @@ constexpr int kLeastPixels = 512, kMostPixels = 1024, kGap = 8;
 
 /// A middle slice in square pixels, each the mean of the voxels that it covers.
 Image<float> middle_slice(const Volume& volume, int across, int down, double pixel_mm) {
-  const Grid& grid = volume.grid;
+  const AscendingOrder order(volume.grid);
+  const Grid& grid = order.grid();
   const auto pixels = [&](int axis) {
     return std::max(1, static_cast<int>(std::lround(grid.size[axis] * grid.voxel_mm()[axis] / pixel_mm)));
   };
@@ -31,7 +33,7 @@ Image<float> middle_slice(const Volume& volume, int across, int down, double pix
         double sum = 0;
         for (at[down] = top; at[down] < bottom; ++at[down]) {
           for (at[across] = left; at[across] < right; ++at[across]) {
-            sum += volume.voxels<T>()[grid.offset(at[0], at[1], at[2])];
+            sum += volume.voxels<T>()[order.offset(at[0], at[1], at[2])];
           }
         }
         slice.at(column, row) = static_cast<float>(sum / ((bottom - top) * (right - left)));

@@ -8,8 +8,8 @@
 
 namespace conestream {
 
-/// The middle slices across the third, second and first index of a volume in host memory, side by side at one scale.
-/// The third index runs upwards. Black and white are the slices' 1st and 99.8th percentile.
+/// The middle axial, coronal and sagittal slices of a volume in host memory, side by side at one scale, as a
+/// radiologist reads them. Black and white are the slices' 1st and 99.8th percentile.
 Image<std::uint8_t> slice_picture(const Volume& volume);
 
 /// Writes that picture beside a volume's file, as NAME.png, and returns its path.

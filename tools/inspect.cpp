@@ -108,7 +108,7 @@ void print_values(const Setup& setup, const ScanFiles& files) {
 }
 
 void inspect(const Arguments& arguments) {
-  const Setup setup = load_config(arguments.config);
+  const Setup setup = load_config(arguments.config, arguments.frames.value_or(""));
   const ScanPlan plan(setup);
   const BackendKind backend = choose_backend(arguments.backend);
   print_trajectory(plan);

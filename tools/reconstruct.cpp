@@ -4,10 +4,12 @@
 #include "config/config.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "io/dicom_export.hpp"
 #include "io/slice_picture.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/reconstructor.hpp"
 #include "pipeline/stage_dump.hpp"
+#include "tools/patient_options.hpp"
 #include "tools/progress_bar.hpp"
 #include "tools/scan_files.hpp"
 #include "tools/subcommands.hpp"
@@ -18,8 +20,9 @@ namespace {
 struct Arguments {
   std::filesystem::path config, frames, output;
   std::string backend;
-  std::optional<std::filesystem::path> dump_folder;
+  std::optional<std::filesystem::path> dicom_folder, dump_folder;
   std::optional<int> dump_view;
+  PatientOptions patient;
 };
 
 Reconstruction run(Reconstructor& reconstructor, const ScanFiles& files) {
@@ -34,10 +37,23 @@ Reconstruction run(Reconstructor& reconstructor, const ScanFiles& files) {
   return result.get();
 }
 
+std::optional<DicomExport> plan_dicom(const Arguments& arguments, const Setup& setup) {
+  const PatientRecord record = arguments.patient.record();
+  if (!arguments.dicom_folder) {
+    if (record != PatientRecord{}) throw InputError("only DICOM holds patient and study fields: add --dicom DIR");
+    return std::nullopt;
+  }
+  check_dicom_export(setup.patient_position, setup.volume);
+  check_dicom_folder(*arguments.dicom_folder);
+  return DicomExport{setup.patient_position.value(), record, setup.protocol};
+}
+
 void reconstruct(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  const Setup setup = load_config(arguments.config);
+  Setup setup = load_config(arguments.config, arguments.frames);
+  if (const auto position = arguments.patient.position()) setup.patient_position = position;
   check_volume_path(arguments.output);
+  const std::optional<DicomExport> dicom = plan_dicom(arguments, setup);
   const ScanFiles files(arguments.frames, setup);
   const BackendKind backend = choose_backend(arguments.backend);
   if (arguments.dump_folder) {
@@ -51,8 +67,14 @@ void reconstruct(const Arguments& arguments) {
     logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped",
                      result.clamped_pixels);
   }
-  write_volume(arguments.output, result.volume);
-  const auto picture = write_slice_picture(arguments.output, result.volume);
+  const Volume volume = to_patient(result.volume, setup.patient_position);
+  // DICOM comes first: its folder must be empty, and may be where the volume goes.
+  if (dicom) {
+    write_dicom_series(*arguments.dicom_folder, volume, *dicom);
+    fmt::print("wrote {} DICOM slices to {}\n", volume.grid.size[2], arguments.dicom_folder->string());
+  }
+  write_volume(arguments.output, volume);
+  const auto picture = write_slice_picture(arguments.output, volume);
   fmt::print("wrote {} and {} from {} views in {:.2f} s\n", arguments.output.string(), picture.string(),
              result.views_used, stopwatch.milliseconds() / 1000);
 }
@@ -68,6 +90,8 @@ void add_reconstruct(Command program) {
       .required()
       .shown_as("VOLUME");
   command.backend_option(arguments->backend);
+  command.option("--dicom", &arguments->dicom_folder, "Also write a CT series into this new folder").shown_as("DIR");
+  arguments->patient.add_to(command);
   command.option("--dump-stages", &arguments->dump_folder, "Write one view as it is after each stage").shown_as("DIR");
   command.option("--dump-view", &arguments->dump_view, "Which view; by default the middle one").shown_as("N");
   command.on_run([arguments] { reconstruct(*arguments); });
