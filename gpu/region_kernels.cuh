@@ -30,7 +30,7 @@ struct TileNodes : AtomicNodes {
 
 /// Loads may come from a multiprocessor's own cache, or all would queue for the root of a large region.
 struct VolumeNodes : AtomicNodes {
-  __device__ static Node load(const Node* cell) { return __ldca(cell); }
+  __device__ static Node load(const Node* cell) { return *cell; }
 };
 
 __device__ inline std::size_t own_word() { return std::size_t{blockIdx.x} * kTileWords + threadIdx.x; }

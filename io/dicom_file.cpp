@@ -38,24 +38,24 @@ const Field kSpacing{"PixelSpacing", {0x0028, 0x0030}, {0x0028, 0x9110}, 2};
 const Field kIntercept{"RescaleIntercept", {0x0028, 0x1052}, {0x0028, 0x9145}, 1};
 const Field kSlope{"RescaleSlope", {0x0028, 0x1053}, {0x0028, 0x9145}, 1};
 
-std::string_view bytes_of(const DataSet& data, Tag tag) {
+std::string_view bytes_of(const DataSet& data, const Tag& tag) {
   const gdcm::ByteValue* value = data.FindDataElement(tag) ? data.GetDataElement(tag).GetByteValue() : nullptr;
   return value == nullptr ? std::string_view() : std::string_view(value->GetPointer(), value->GetLength());
 }
 
-std::string_view text_of(const DataSet& data, Tag tag) {
+std::string_view text_of(const DataSet& data, const Tag& tag) {
   const std::string_view bytes = bytes_of(data, tag);
   return trimmed(bytes.substr(0, bytes.find('\0')));
 }
 
 /// GDCM has put it in this machine's byte order.
-int unsigned_short_of(const DataSet& data, Tag tag) {
+int unsigned_short_of(const DataSet& data, const Tag& tag) {
   std::uint16_t value = 0;
   bytes_of(data, tag).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
-std::vector<DataSet> items_of(const DataSet& data, Tag tag) {
+std::vector<DataSet> items_of(const DataSet& data, const Tag& tag) {
   std::vector<DataSet> items;
   if (!data.FindDataElement(tag)) return items;
   if (const auto sequence = data.GetDataElement(tag).GetValueAsSQ()) {

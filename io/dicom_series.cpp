@@ -89,7 +89,7 @@ std::vector<Slice> ordered_slices(const std::vector<DicomHeader>& headers) {
       slices.push_back({plane, file, frame++, height, std::move(name)});
     }
   }
-  std::ranges::stable_sort(slices, {}, &Slice::height);
+  std::ranges::sort(slices, {}, &Slice::height);
   return slices;
 }
 

@@ -124,7 +124,8 @@ struct ShadedSurface {
   /// Where the ray enters the mask, within the step before its first sample inside.
   CONESTREAM_HD Float3 entry(const Ray& ray, int sample) const {
     float inside = sample;
-    for (float back = 0.5F; back > 0.05F; back /= 2) {
+    for (int parts = 2; parts <= 16; parts *= 2) {
+      const float back = 1.0F / parts;
       if (is_inside(rays.point(ray, inside - back))) inside -= back;
     }
     return rays.point(ray, inside);

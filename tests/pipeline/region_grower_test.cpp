@@ -37,8 +37,8 @@ std::vector<Index3> flood_fill(const Volume& volume, const GrowRequest& request,
     queue.push_back(voxel);
   };
   std::ranges::for_each(request.seeds, reach);
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const Index3 from = queue[next];
+  for (std::size_t next = 0; next < queue.size();) {
+    const Index3 from = queue[next++];
     for_each_voxel({{-1, -1, -1}, {1, 1, 1}}, [&](int i, int j, int k) {
       if (i * i + j * j + k * k <= most_axes) reach({from[0] + i, from[1] + j, from[2] + k});
     });
@@ -210,8 +210,8 @@ TEST_P(RegionGrowing, SaysWhatTheRegionTouches) {
 
 TEST_P(RegionGrowing, LeavesHeldMasksAloneAndReusesTheOthers) {
   const Volume ramp = volume_of<float>({{70, 20, 20}}, [](int i, int, int) { return i; });
-  std::vector<Region> held;
-  for (int last = 0; last < 5; ++last) held.push_back(grow(ramp, {.seeds = {{0, 0, 0}}, .tolerance = last}));
+  std::vector<Region> held(5);
+  for (int last = 0; last < 5; ++last) held[last] = grow(ramp, {.seeds = {{0, 0, 0}}, .tolerance = last});
   for (const Region& region : held) {
     EXPECT_EQ(std::ranges::count(to_volume(region.mask).voxels<std::uint8_t>(), 1), region.voxel_count);
   }
@@ -239,9 +239,10 @@ TEST_P(RegionGrowing, ServesSeveralThreads) {
     }
   };
   RegionGrower other;
-  const std::array sliders{std::async(std::launch::async, slide, &grower, 0),
-                           std::async(std::launch::async, slide, &grower, 30),
-                           std::async(std::launch::async, slide, &other, 60)};
+  std::array sliders{std::async(std::launch::async, slide, &grower, 0),
+                     std::async(std::launch::async, slide, &grower, 30),
+                     std::async(std::launch::async, slide, &other, 60)};
+  for (std::future<void>& slider : sliders) slider.get();
 }
 
 TEST_P(RegionGrowing, NamesWhatIsWrongWithARequest) {
