@@ -137,6 +137,13 @@ def test_values_that_int16_cannot_hold(tmp_path, slope, intercept, pixel_type):
     check(tmp_path / "ct", values, pixel_type)
 
 
+@pytest.mark.parametrize("bits", [8, 32])
+def test_other_pixel_sizes(tmp_path, bits):
+    values = STORED.astype(f"uint{bits}")
+    write_series(tmp_path / "ct", slices(values, BitsAllocated=bits, BitsStored=bits, HighBit=bits - 1))
+    check(tmp_path / "ct", values - 1024.0)
+
+
 def test_twelve_signed_bits(tmp_path):
     values = STORED.astype(np.int16) - 2048
     write_series(tmp_path / "ct", slices(values & 0xFFF, BitsStored=12, HighBit=11, RescaleIntercept=0))
