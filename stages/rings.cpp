@@ -97,18 +97,35 @@ Image<float> object_likeness(const Image<float>& residuals, AxisLine axis) {
   });
 }
 
+/// An object's residuals trail off to each side, and removing only their small ends would leave jagged ones.
+Image<float> widened(const Image<float>& likeness, int reach) {
+  constexpr float kFadeWidth = 3;
+  return each_pixel(likeness, [&](int column, int row) {
+    float most = 0;
+    for (int step = -reach; step <= reach; ++step) {
+      const float fade = std::min(static_cast<float>(reach + 1 - std::abs(step)) / kFadeWidth, 1.0F);
+      most = std::max(most, fade * clamped_at(likeness, column + step, row));
+    }
+    return most;
+  });
+}
+
 /// The rows of `mean` run across the axis.
 Image<float> offsets_across(const Image<float>& mean, AxisLine axis) {
   const Image<float> residuals = row_residuals(mean);
-  // A faint rod shows only when the pixels along it are taken together.
+  // A rod or a tube, even a faint one, stands out when the pixels along it are taken together.
   const Image<float> stripes = each_pixel(residuals, [&](int column, int row) {
     return median_of([&](int step) { return clamped_at(residuals, column, row + step); });
   });
-  const Image<float> solid = object_likeness(residuals, axis), faint = object_likeness(stripes, axis);
-  return each_pixel(residuals, [&](int column, int row) {
-    const float kept = faint.at(column, row) * stripes.at(column, row);
-    return (1 - solid.at(column, row)) * (residuals.at(column, row) - kept);
+  const Image<float> long_objects = widened(object_likeness(stripes, axis), kReach);
+  // Beside those a row has no trend to go by, but a column has. What a whole row shares makes no ring, and stays.
+  const Image<float> along = transposed(row_residuals(transposed(mean)));
+  const Image<float> rest = each_pixel(residuals, [&](int column, int row) {
+    const float own = along.at(column, row) - median_of([&](int step) { return clamped_at(along, column + step, row); });
+    return std::lerp(residuals.at(column, row), own, long_objects.at(column, row));
   });
+  const Image<float> short_objects = widened(object_likeness(rest, axis), 2);
+  return each_pixel(rest, [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ TEST_P(Scanners, RingsGoAndARodOnTheAxisStays) {
   for (const double rod_radius : {0.7, 2.0, 6.0}) {
     SCOPED_TRACE(rod_radius);
     const Phantom phantom = water_cylinder(110).add(Shape::cylinder({}, {rod_radius, rod_radius, 50}, 2 * kWaterPerMm));
-    const Simulator simulator(scanner.setup(), phantom, {.photons = 0, .read_noise = 0, .gain_spread = 0.004, .shading = false});
+    const Simulator simulator(scanner.setup(), phantom, {.photons = 0, .read_noise = 0, .gain_spread = 0.01, .shading = false});
     const auto frames = raw_frames(simulator);
     auto setup = simulator.setup();
     const Volume truth = reconstruct(setup, frames, GetParam()).volume;
