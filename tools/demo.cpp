@@ -51,7 +51,7 @@ void say(const std::string& line) {
 void stream_scan(const Simulator& simulator, const std::string& endpoint, std::optional<double> frames_per_s) {
   const int views = simulator.setup().geometry.views();
   FrameSender sender(endpoint, 10, frames_per_s);
-  sender.send(StartMessage{.scan = kScanName});
+  sender.send(StartMessage{.scan = kScanName, .record = {.patient_name = "Chest^Phantom"}});
   ProgressBar progress("scanning", views);
   for (int view = 0; view < views && !stop_requested(); ++view) {
     sender.send(FrameMessage{.scan = kScanName, .index = view, .frame = simulator.frame(view)});
@@ -77,6 +77,7 @@ void report_result(const ScanMonitor& monitor, const fs::path& output) {
 void demo(const Arguments& arguments) {
   Setup setup = arguments.config ? load_config(*arguments.config) : built_in_setup();
   setup.detector.values = Values::intensity;
+  setup.patient_position = PatientPosition::hfs;  // As the phantom lies.
   const Simulator simulator(setup, chest(phantom_size_for(setup)));
   catch_stop_signals();
   ServiceHost host(arguments.service, {simulator.setup()});

@@ -8,7 +8,9 @@
 #include "io/frame_source.hpp"
 #include "pipeline/service/scan_name.hpp"
 #include "stages/frame_check.hpp"
+#include "tools/patient_options.hpp"
 #include "tools/progress_bar.hpp"
+#include "tools/scan_files.hpp"
 #include "tools/subcommands.hpp"
 #include "transport/frame_sender.hpp"
 #include "transport/wire_format.hpp"
@@ -24,6 +26,7 @@ struct Arguments {
   std::optional<double> frames_per_s;
   std::optional<std::string> scan, protocol;
   std::optional<fs::path> darks, flats;
+  PatientOptions patient;
   double wait_s = 10;
 };
 
@@ -33,40 +36,52 @@ std::string name_after(const fs::path& frames) {
   return is_scan_name(name) ? name : "scan";
 }
 
-/// Reads and checks every frame before any is sent: half a scan is no use, and a disk would spoil the pace.
-void read_frames(const fs::path& path, FrameKind kind, const Setup& setup, std::vector<FrameMessage>& messages) {
-  const FrameSource source(path);
-  if (kind == FrameKind::projection && source.count() != setup.geometry.views()) {
-    throw InputError("{} has {} frames, but the geometry has {} views", path.string(), source.count(),
-                     setup.geometry.views());
-  }
-  require_host_memory(source.read(0).bytes() * source.count(), path.string());
+/// Every frame is read and checked before any is sent: half a scan is no use, and a disk would spoil the pace.
+template <class Read>
+void append_frames(std::vector<FrameMessage>& messages, FrameKind kind, int count, const Read& read) {
+  require_host_memory(read(0).bytes() * count, "holding the frames");
   const std::size_t first = messages.size();
-  messages.resize(first + source.count());
-  tbb::parallel_for(0, source.count(), [&](int index) {
-    const Frame frame = in_wire_type(source.read(index));
+  messages.resize(first + count);
+  tbb::parallel_for(0, count, [&](int index) {
+    messages[first + index] = {.kind = kind, .index = index, .frame = in_wire_type(read(index))};
+  });
+}
+
+void append_calibration(std::vector<FrameMessage>& messages, FrameKind kind, const fs::path& path, const Setup& setup) {
+  const FrameSource source(path);
+  append_frames(messages, kind, source.count(), [&](int index) {
+    Frame frame = source.read(index);
     try {
       check_frame_size(frame, setup.detector);
-      if (kind == FrameKind::projection) check_frame_values(frame, setup.detector.values, setup.detector.flat_field);
     } catch (const InputError& error) {
       throw InputError("{}: {}", source.name(index), error.what());
     }
-    messages[first + index] = {.kind = kind, .index = index, .frame = frame};
+    return frame;
   });
+}
+
+std::vector<FrameMessage> read_scan(const Arguments& arguments, const Setup& setup) {
+  std::vector<FrameMessage> messages;
+  if (arguments.darks) append_calibration(messages, FrameKind::dark, *arguments.darks, setup);
+  if (arguments.flats) append_calibration(messages, FrameKind::flat, *arguments.flats, setup);
+  const ScanFiles files(arguments.frames, setup);
+  append_frames(messages, FrameKind::projection, files.count(), [&](int view) { return files.read(view); });
+  return messages;
 }
 
 void send(const Arguments& arguments) {
   if (arguments.scan) check_scan_name(*arguments.scan);
   const Setup setup = load_config(arguments.config);
-  std::vector<FrameMessage> messages;
-  if (arguments.darks) read_frames(*arguments.darks, FrameKind::dark, setup, messages);
-  if (arguments.flats) read_frames(*arguments.flats, FrameKind::flat, setup, messages);
-  read_frames(arguments.frames, FrameKind::projection, setup, messages);
-  const std::string scan = arguments.scan.value_or(name_after(arguments.frames));
+  StartMessage start{
+      .protocol = arguments.protocol, .protocol_hint = setup.protocol, .record = arguments.patient.record()};
+  const std::optional<PatientPosition> given = arguments.patient.position();
+  if (const auto position = given ? given : setup.patient_position) start.patient_position = name_of(*position);
+  std::vector<FrameMessage> messages = read_scan(arguments, setup);
+  const std::string& scan = start.scan = arguments.scan.value_or(name_after(arguments.frames));
 
   FrameSender sender(arguments.endpoint, arguments.wait_s, arguments.frames_per_s);
   const Stopwatch sending;
-  sender.send(StartMessage{.scan = scan, .protocol = arguments.protocol, .protocol_hint = setup.protocol});
+  sender.send(start);
   {
     ProgressBar progress("sending", static_cast<int>(messages.size()));
     for (int sent = 0; FrameMessage& message : messages) {
@@ -99,6 +114,7 @@ void add_send(Command program) {
   command.option("--wait", &arguments->wait_s, "How long to wait for the service to answer")
       .between(0.1, 86'400)
       .shown_as("SECONDS");
+  arguments->patient.add_to(command);
   command.on_run([arguments] { send(*arguments); });
 }
 

@@ -49,6 +49,27 @@ std::optional<HttpSettings> http_settings(const ServiceOptions& options) {
   return settings;
 }
 
+std::unique_ptr<NavigationFeed> navigation_feed(const ServiceOptions& options, const ScanMonitor& monitor) {
+  if (options.igtl == "off") {
+    if (!options.igtl_allowed.empty()) throw InputError("--igtl-allow needs --igtl");
+    return nullptr;
+  }
+  const ListenAddress given = parse_address("--igtl", options.igtl);
+  auto feed = std::make_unique<NavigationFeed>(IgtlSettings{given.address, given.port, options.igtl_allowed}, monitor);
+  logging::info("OpenIGTLink is at {} port {}", given.address, feed->port());
+  return feed;
+}
+
+/// The position may still come with each start message, but the unit is the configuration's.
+bool checked_for_dicom(bool wanted, const std::vector<Setup>& setups) {
+  for (const Setup& setup : setups) {
+    if (wanted && !setup.volume.water_per_mm) {
+      throw InputError("--dicom needs Hounsfield units, and protocol '{}' has no volume.water_per_mm", setup.protocol);
+    }
+  }
+  return wanted;
+}
+
 std::size_t largest_frame_bytes(const std::vector<Setup>& setups) {
   std::size_t pixels = 0;
   for (const Setup& setup : setups) {
@@ -81,6 +102,12 @@ void ServiceOptions::add_to(Command command) {
       .option("--http-token-file", &http_token_file,
               "Holds the token that HTTP clients must give; needed beyond loopback")
       .shown_as("FILE");
+  command.option("--dicom", &dicom, "Also write each scan as a DICOM series");
+  command.option("--igtl", &igtl, "Where to serve OpenIGTLink; 3D Slicer expects port 18944")
+      .shown_as("[ADDRESS:]PORT|off");
+  command
+      .option("--igtl-allow", &igtl_allowed, "An address or a network that may connect to it; needed beyond loopback")
+      .shown_as("ADDRESS[/BITS]");
   command.backend_option(backend);
 }
 
@@ -88,10 +115,16 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
     : http_settings_(http_settings(options)),
       receiver_(options.listen, largest_frame_bytes(setups)),
       facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), setups)),
-      archive_(kept_private(options.output), monitor_),
-      service_(std::move(setups), facts_.backend, archive_, monitor_),
+      archive_(kept_private(options.output), monitor_, checked_for_dicom(options.dicom, setups)),
+      service_(std::move(setups), facts_.backend, archive_, monitor_,
+               [this](const FinishedScan& scan) {
+                 if (navigation_) navigation_->send_scan(scan);
+               }),
+      navigation_(navigation_feed(options, monitor_)),
       library_(options.output, facts_.backend, monitor_),
-      api_(facts_, service_, monitor_, library_) {
+      api_(facts_, service_, monitor_, library_, [this](const std::string& id, const Volume& mask) {
+        if (navigation_) navigation_->send_mask(id, mask);
+      }) {
   if (http_settings_) {
     http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });
     logging::info("the viewer is at {}", http_->url());

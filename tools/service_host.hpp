@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "tools/command.hpp"
 #include "transport/frame_receiver.hpp"
 #include "transport/http_server.hpp"
+#include "transport/navigation_feed.hpp"
 
 namespace conestream {
 
@@ -20,6 +22,9 @@ struct ServiceOptions {
   std::string backend;
   std::optional<std::string> http;
   std::optional<std::filesystem::path> http_token_file;
+  bool dicom = false;
+  std::string igtl = "off";
+  std::vector<std::string> igtl_allowed;
 
   void add_to(Command command);
 };
@@ -43,6 +48,7 @@ class ServiceHost {
   ScanMonitor monitor_;
   ScanArchive archive_;
   ScanService service_;
+  std::unique_ptr<NavigationFeed> navigation_;  ///< After the service, whose volumes it reads until it goes.
   ScanLibrary library_;
   ServiceApi api_;
   std::optional<HttpServer> http_;

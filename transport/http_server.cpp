@@ -23,7 +23,7 @@ constexpr std::string_view kApiPrefix = "/api/";
 constexpr int kWorkers = 32, kMostEventStreams = 16, kBacklog = 128;
 constexpr std::size_t kLargestBody = 64 << 10, kFileChunk = 1 << 20;
 constexpr auto kPatience = 5s;
-constexpr auto kEventInterval = 40ms;
+constexpr auto kEventInterval = 30ms;
 constexpr double kHeartbeatMs = 1000;
 
 const httplib::Headers kHeadersOfEveryReply = {

@@ -23,32 +23,32 @@ constexpr std::string_view kKindNames[] = {"projection", "dark", "flat"};
 constexpr int kMaxSide = 1 << 16;
 
 /// Null counts as absent.
-const Json* find(const Json& header, const char* key) {
-  const auto found = header.find(key);
+const Json* find(const Json& header, std::string_view key) {
+  const auto found = header.find(std::string(key));
   return found == header.end() || found->is_null() ? nullptr : &*found;
 }
 
-std::optional<std::string> optional_text(const Json& header, const char* key) {
+std::optional<std::string> optional_text(const Json& header, std::string_view key) {
   const Json* value = find(header, key);
   if (!value) return std::nullopt;
   if (!value->is_string()) throw InputError("'{}' must be a string", key);
   return value->get<std::string>();
 }
 
-std::string text(const Json& header, const char* key) {
+std::string text(const Json& header, std::string_view key) {
   if (auto value = optional_text(header, key)) return std::move(*value);
   throw InputError("the header has no '{}'", key);
 }
 
 /// A start that is thrown away for one mistyped field would leave its scan to run under the wrong settings.
-std::optional<std::string> any_as_text(const Json& header, const char* key) {
+std::optional<std::string> any_as_text(const Json& header, std::string_view key) {
   const Json* value = find(header, key);
-  if (!value) return std::nullopt;
+  if (!value || *value == "") return std::nullopt;
   if (value->is_structured()) return fmt::format("(an {})", value->type_name());
   return value->is_string() ? value->get<std::string>() : value->dump();
 }
 
-std::optional<double> optional_number(const Json& header, const char* key) {
+std::optional<double> optional_number(const Json& header, std::string_view key) {
   const Json* value = find(header, key);
   if (!value) return std::nullopt;
   if (!value->is_number()) throw InputError("'{}' must be a number", key);
@@ -125,6 +125,16 @@ FrameMessage decode_frame(const Json& header, std::span<const WirePart> parts) {
   return message;
 }
 
+StartMessage decode_start(const Json& header) {
+  StartMessage start{.scan = text(header, "scan"),
+                     .protocol = any_as_text(header, "protocol"),
+                     .protocol_hint = any_as_text(header, "protocol_hint"),
+                     .patient_position = any_as_text(header, "patient_position")};
+  for (const PatientField& field : kPatientFields)
+    start.record.*field.value = any_as_text(header, field.key).value_or("");
+  return start;
+}
+
 template <class T>
 void set_if_given(Json& header, const char* key, const std::optional<T>& value) {
   if (value) header[key] = *value;
@@ -134,6 +144,10 @@ void describe(Json& header, const StartMessage& start) {
   header["htype"] = kStartType;
   set_if_given(header, "protocol", start.protocol);
   set_if_given(header, "protocol_hint", start.protocol_hint);
+  set_if_given(header, "patient_position", start.patient_position);
+  for (const PatientField& field : kPatientFields) {
+    if (const std::string& value = start.record.*field.value; !value.empty()) header[std::string(field.key)] = value;
+  }
 }
 
 void describe(Json& header, const FrameMessage& message) {
@@ -156,7 +170,7 @@ Message decode_message(std::span<const WirePart> parts) {
   if (type == kFrameType) return decode_frame(header, parts);
   if (type == kEndType) return EndMessage{text(header, "scan")};
   if (type != kStartType) throw InputError("the 'htype' '{:.40}' is unknown", type);
-  return StartMessage{text(header, "scan"), any_as_text(header, "protocol"), any_as_text(header, "protocol_hint")};
+  return decode_start(header);
 }
 
 std::string encode_header(const Message& message) {

@@ -13,4 +13,7 @@ namespace conestream {
 bool with_live_volume(const ScanMonitor& monitor, std::uint64_t number,
                       const std::function<void(const ScaledVolume&)>& look);
 
+/// A copy of it in host memory, of at most 128 voxels a side. It has no data if with_live_volume() returns false.
+Volume coarse_live_volume(const ScanMonitor& monitor, const LiveScan& live, Renderer& renderer);
+
 }  // namespace conestream

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/frame.hpp"
+#include "core/patient.hpp"
 #include "core/stopwatch.hpp"
 
 /// What a scanner tells the service, whatever carried it there.
@@ -15,6 +16,8 @@ struct StartMessage {
   std::optional<std::string> protocol;
   /// Stands in for `protocol` if the service has one of this name, and is no fault otherwise.
   std::optional<std::string> protocol_hint;
+  std::optional<std::string> patient_position;  ///< This and the record are as sent, and unchecked.
+  PatientRecord record;
 
   bool operator==(const StartMessage&) const = default;
 };

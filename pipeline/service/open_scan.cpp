@@ -24,7 +24,15 @@ double frames_per_second(const std::vector<FrameMessage>& frames) {
 
 }  // namespace
 
-OpenScan::OpenScan(ScanRecord record) : record_(std::move(record)), number_(++scans_opened) { feed(); }
+OpenScan::OpenScan(ScanRecord record) : record_(std::move(record)) { follow_plan(); }
+
+/// What was shown under the plan before may lie another way round, so the scan gets a new number.
+void OpenScan::follow_plan() {
+  number_ = ++scans_opened;
+  patient_ = patient_of(record_.plan.start, record_.plan.protocol().setup());
+  for (const std::string& warning : patient_.warnings) logging::warning("scan '{}': {}", record_.name, warning);
+  feed();
+}
 
 void OpenScan::add(FrameMessage message) {
   record_.views.add(std::move(message));
@@ -36,7 +44,7 @@ void OpenScan::replan(ReadingPlan plan) {
              plan.flat_field == record_.plan.flat_field;
   obstacle_.clear();
   record_.plan = std::move(plan);
-  feed();
+  follow_plan();
 }
 
 std::vector<FrameMessage> OpenScan::take_after(int count) {
@@ -80,7 +88,8 @@ LiveScan OpenScan::describe() const {
           .views_received = record_.views.count(),
           .views_skipped = record_.views.gaps(),
           .frames_per_s = frames_per_second(record_.views.frames()),
-          .grid = setup.volume.grid,
+          .patient = patient_,
+          .grid = to_patient(setup.volume.grid, patient_.position),
           .water_per_mm = setup.volume.water_per_mm,
           .obstacle = obstacle_,
           .reconstructor = running_ ? &protocol.reconstructor() : nullptr};
@@ -92,8 +101,8 @@ void OpenScan::reconstruct(FinishedScan& scan) {
   if (!running_) throw Error("{}", obstacle_);
   const double waited_ms = scan.since_last_frame.milliseconds();
   Reconstruction result = record_.plan.protocol().reconstructor().finish();
-  scan.volume = std::move(result.volume);
-  scan.resident = std::move(result.resident);
+  scan.volume = to_patient(std::move(result.volume), patient_.position);
+  scan.resident = to_patient(std::move(result.resident), patient_.position);
   ScanReport& report = scan.report;
   report.status = result.status;
   report.failure = std::move(result.failure);
@@ -110,6 +119,7 @@ FinishedScan OpenScan::finish() {
                                .revision = record_.revision + 1,
                                .revises = record_.id,
                                .protocol = live.protocol,
+                               .patient = patient_,
                                .views_planned = live.views_planned,
                                .frames_per_s = live.frames_per_s,
                                .hounsfield = live.water_per_mm.has_value()},

@@ -41,11 +41,13 @@ class OpenScan {
   ScanRecord into_record() && { return std::move(record_); }
 
  private:
+  void follow_plan();
   void feed();
   void reconstruct(FinishedScan& scan);
 
   ScanRecord record_;
-  std::uint64_t number_;
+  std::uint64_t number_ = 0;
+  ScanPatient patient_;
   bool running_ = false, recalibrated_ = false;
   std::size_t fed_ = 0;
   std::string obstacle_;

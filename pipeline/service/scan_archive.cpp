@@ -10,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "io/atomic_file.hpp"
+#include "io/dicom_export.hpp"
 #include "io/file.hpp"
 #include "io/image_file.hpp"
 #include "io/slice_picture.hpp"
@@ -39,6 +40,15 @@ void write_raw_frames(const fs::path& folder, const FinishedScan& scan) {
   if (!scan.flat_field->flat.empty()) write_image(folder / "flat.tif", to_frame(scan.flat_field->flat));
 }
 
+void write_dicom(const fs::path& folder, const FinishedScan& scan) {
+  const ScanReport& report = scan.report;
+  if (!report.patient.position) {
+    throw InputError("DICOM needs patient_position, in the start message or the configuration");
+  }
+  const std::string description = (report.status == ScanStatus::degraded ? "DEGRADED " : "") + report.id;
+  write_dicom_series(folder, scan.volume, {*report.patient.position, report.patient.record, description});
+}
+
 /// Notes a failure in the report, and returns whether there was none.
 bool attempt(ScanReport& report, const std::function<void()>& write) {
   try {
@@ -52,7 +62,8 @@ bool attempt(ScanReport& report, const std::function<void()>& write) {
 
 }  // namespace
 
-ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor) : root_(std::move(root)), monitor_(monitor) {
+ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor, bool with_dicom)
+    : root_(std::move(root)), monitor_(monitor), with_dicom_(with_dicom) {
   std::error_code error;
   fs::create_directories(root_, error);
   if (error || access(root_.c_str(), W_OK | X_OK) != 0) {
@@ -111,6 +122,10 @@ void ScanArchive::write_files(FinishedScan& scan) const {
       report.failure = "the volume could not be written: " + report.write_errors.back();
     }
     attempt(report, [&] { report.files.push_back(write_slice_picture(volume_path, scan.volume).filename()); });
+  }
+  // DICOM travels on without the report, so a volume that is known to be wrong does not become a series.
+  if (with_dicom_ && report.status != ScanStatus::failed) {
+    attempt(report, [&] { write_dicom(folder / "dicom", scan), report.files.emplace_back("dicom"); });
   }
   attempt(report, [&] {
     write_text_file(folder / kReportFile, to_json_text(report));

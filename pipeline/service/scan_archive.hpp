@@ -19,7 +19,7 @@ class ScanArchive {
   static constexpr const char* kReportFile = "report.json";
 
   /// Throws an InputError if `root` cannot be made or written to.
-  ScanArchive(std::filesystem::path root, ScanMonitor& monitor);
+  ScanArchive(std::filesystem::path root, ScanMonitor& monitor, bool with_dicom = false);
 
   /// Waits until every scan is written.
   ~ScanArchive();
@@ -38,6 +38,7 @@ class ScanArchive {
 
   std::filesystem::path root_;
   ScanMonitor& monitor_;
+  bool with_dicom_;
   tbb::concurrent_bounded_queue<std::shared_ptr<FinishedScan>> backlog_;
   std::jthread writer_;
 };

@@ -22,10 +22,13 @@ struct LiveScan {
   int views_planned = 0, views_received = 0;
   int views_skipped = 0;  ///< Missing between the lowest view received and the highest.
   double frames_per_s = 0;
-  Grid grid;
+  ScanPatient patient;
+  Grid grid;  ///< Turned to the patient.
   std::optional<double> water_per_mm;
   std::string obstacle;                          ///< Why its frames are only held.
   const Reconstructor* reconstructor = nullptr;  ///< Null while they are.
+
+  int views_done() const { return reconstructor ? reconstructor->views_done() : 0; }
 };
 
 /// The last projection, and what it takes to show it upright.

@@ -19,8 +19,7 @@ std::string_view ending_name(Ending ending) {
   return names[static_cast<int>(ending)];
 }
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json or_null(std::optional<double> number) { return number ? Json(std::round(*number * 100) / 100) : Json(); }
+Json rounded(std::optional<double> number) { return number ? Json(std::round(*number * 100) / 100) : Json(); }
 
 }  // namespace
 
@@ -37,6 +36,18 @@ std::string utc_now() {
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(static_cast<std::time_t>(now / 1000)), now % 1000);
 }
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+void add_patient(Json& json, const ScanPatient& patient) {
+  json["patient_position"] = patient.position ? Json(name_of(*patient.position)) : Json();
+  json["patient"] = Json::object();
+  for (const PatientField& field : kPatientFields) {
+    if (const std::string& value = patient.record.*field.value; !value.empty())
+      json["patient"][std::string(field.key)] = value;
+  }
+  json["warnings"] = patient.warnings;
+}
+
 void to_json(Json& json, const ScanReport& report) {
   json["scan"] = report.scan;
   json["id"] = report.id;
@@ -49,18 +60,19 @@ void to_json(Json& json, const ScanReport& report) {
   json["views_planned"] = report.views_planned;
   json["views_used"] = report.views_used;
   json["missing_views"] = report.missing_views;
-  json["frames_per_s"] = or_null(report.frames_per_s);
+  json["frames_per_s"] = rounded(report.frames_per_s);
   json["clamped_pixels"] = report.clamped_pixels;
   json["repeated_messages"] = report.messages.repeated;
   json["rejected_messages"] = report.messages.rejected;
   json["rejections"] = report.messages.rejections;
+  add_patient(json, report.patient);
   json["unit"] = unit_name(report.hounsfield);
   json["backend"] = name_of(report.backend);
   json["version"] = version();
   json["finished_at"] = report.finished_at;
-  json["last_frame_ms"] = or_null(report.last_frame_ms);
-  json["last_frame_host_ms"] = or_null(report.last_frame_host_ms);
-  json["last_frame_file_ms"] = or_null(report.last_frame_file_ms);
+  json["last_frame_ms"] = rounded(report.last_frame_ms);
+  json["last_frame_host_ms"] = rounded(report.last_frame_host_ms);
+  json["last_frame_file_ms"] = rounded(report.last_frame_file_ms);
   json["files"] = report.files;
   json["write_errors"] = report.write_errors;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pipeline/reconstructor.hpp"
+#include "pipeline/service/scan_patient.hpp"
 
 namespace conestream {
 
@@ -26,6 +27,7 @@ struct ScanReport {
   int revision = 1;
   std::string revises;  ///< The id of the revision before.
   std::string protocol;
+  ScanPatient patient;
   ScanStatus status = ScanStatus::failed;
   std::string failure;
   Ending ended_by = Ending::all_views;
@@ -47,6 +49,12 @@ std::string_view unit_name(bool hounsfield);
 
 /// The present, in ISO 8601 and UTC, to the millisecond.
 std::string utc_now();
+
+/// Null for an empty text.
+nlohmann::ordered_json or_null(const std::string& text);
+
+/// Adds the keys `patient_position`, `patient` and `warnings`.
+void add_patient(nlohmann::ordered_json& json, const ScanPatient& patient);
 
 void to_json(nlohmann::ordered_json& json, const ScanReport& report);
 std::string to_json_text(const ScanReport& report);

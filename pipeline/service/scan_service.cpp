@@ -35,13 +35,18 @@ void log_result(const ScanReport& report) {
 
 }  // namespace
 
-ScanService::ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor)
-    : backend_(backend), protocols_(std::move(setups), backend), archive_(archive), monitor_(monitor) {}
+ScanService::ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
+                         ScanListener on_finished)
+    : backend_(backend),
+      protocols_(std::move(setups), backend),
+      archive_(archive),
+      monitor_(monitor),
+      on_finished_(std::move(on_finished)) {}
 
 void ScanService::receive(const Message& message) {
   try {
     std::visit([&](const auto& each) { check_scan_name(each.scan), on(each); }, message);
-  } catch (const InputError& error) {
+  } catch (const std::exception& error) {
     reject(label_of(message) + error.what());
   }
 }
@@ -63,13 +68,14 @@ void ScanService::count_repeat() {
 }
 
 void ScanService::tick(Clock::time_point now) {
-  if (!open_) return;
-  const std::chrono::duration<double> timeout(open_->record().plan.protocol().setup().idle_timeout_s);
-  if (abort_request_ == open_->number()) {
-    finish(Ending::abort);
-  } else if (now - last_activity_ > timeout) {
-    finish(Ending::idle_timeout);
-  }
+  if (open_ && abort_request_ == open_->number()) return finish(Ending::abort);
+  const auto is_idle = [&](const ScanRecord& record) {
+    return now - last_activity_ > std::chrono::duration<double>(record.plan.protocol().setup().idle_timeout_s);
+  };
+  const auto is_due = [&](const ScanRecord& record) {
+    return record.has_late_frames && (record.has_every_view() || is_idle(record));
+  };
+  if (open_ ? is_idle(open_->record()) : std::ranges::any_of(finished_, is_due)) finish(Ending::idle_timeout);
 }
 
 void ScanService::shut_down() {
@@ -187,12 +193,14 @@ bool ScanService::joins_finished_scan(const FrameMessage& message) {
   if (match == Match::conflict) return false;
   if (record->aborted) throw InputError("the scan was aborted");
   if (record->views.released()) return false;
-  if (open_) {
+  if (!open_ && record == finished_.begin()) {  // The sender may only have paused, so the scan goes on in view.
+    open_.emplace(std::move(*record));
+    finished_.pop_front();
+    add_to_open_scan(message);
+  } else {
     record->views.add(message);
     record->has_late_frames = true;
-  } else {
-    reopen(record);
-    add_to_open_scan(message);
+    if (!open_) last_activity_ = Clock::now();
   }
   return true;
 }
@@ -207,12 +215,6 @@ void ScanService::open_new_scan(const FrameMessage& first) {
   add_to_open_scan(first);
 }
 
-void ScanService::reopen(std::deque<ScanRecord>::iterator record) {
-  record->has_late_frames = false;
-  open_.emplace(std::move(*record));
-  finished_.erase(record);
-}
-
 void ScanService::show_open_scan() {
   monitor_.update([&](ServiceState& state) { state.live = open_->describe(); });
   if (open_->ready()) finish(Ending::all_views);
@@ -220,30 +222,27 @@ void ScanService::show_open_scan() {
 
 /// Ends the open scan, if there is one, and then revises those whose late frames had to wait for it.
 void ScanService::finish(Ending ending) {
-  if (!open_) return;
-  close_open_scan(ending);
-  while (true) {
-    const auto waiting = std::ranges::find(finished_, true, &ScanRecord::has_late_frames);
-    if (waiting == finished_.end()) break;
-    reopen(waiting);
-    close_open_scan(Ending::late_frames);
+  if (open_) {
+    reject_rivals();
+    restart_.reset();
+    finished_.push_front(close(*std::exchange(open_, {}), ending));
   }
-  if (finished_.size() > kScansRemembered) finished_.pop_back();
   for (std::size_t age = 0; age < finished_.size(); ++age) {
     ScanRecord& record = finished_[age];
+    if (record.has_late_frames) record = close(OpenScan(std::move(record)), Ending::late_frames);
     if (age >= kScansRevisable || record.aborted || record.has_every_view()) record.views.release();
   }
+  if (finished_.size() > kScansRemembered) finished_.pop_back();
 }
 
-void ScanService::close_open_scan(Ending ending) {
-  reject_rivals();
-  restart_.reset();
-  std::string id = deliver(open_->finish(), ending);
-  ScanRecord& record = finished_.emplace_front(std::move(*open_).into_record());
-  open_.reset();
+ScanRecord ScanService::close(OpenScan scan, Ending ending) {
+  std::string id = deliver(scan.finish(), ending);
+  ScanRecord record = std::move(scan).into_record();
   record.id = std::move(id);
   record.aborted = ending == Ending::abort;
+  record.has_late_frames = false;
   ++record.revision;
+  return record;
 }
 
 /// A scan that never got a projection is reported too, unless it only brought darks and flats or was a repeat.
@@ -271,14 +270,17 @@ std::string ScanService::deliver(FinishedScan scan, Ending ending) {
   report.backend = backend_;
   report.finished_at = utc_now();
   archive_.claim_folder(report);
+  // The revision of an older scan must not displace the newest on a screen or in navigation.
+  const bool is_newest = ending != Ending::late_frames;
   // The swap leaves the scan before to be freed here, outside the monitor's lock.
   auto shown = std::make_shared<const FinishedScan>(FinishedScan{report, scan.volume, scan.resident});
   monitor_.update([&](ServiceState& state) {
     state.live.reset();
     state.fresh_rejection.clear();
-    state.latest.swap(shown);
+    if (is_newest) state.latest.swap(shown);
     ++state.scans[static_cast<int>(report.status)];
   });
+  if (is_newest && on_finished_) on_finished_(scan);
   log_result(report);
   std::string id = report.id;
   archive_.write(std::move(scan));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,8 +21,11 @@ namespace conestream {
 class ScanService {
  public:
   using Clock = std::chrono::steady_clock;
+  /// Hears of each scan as it ends, before it is written. It must not wait for anything.
+  using ScanListener = std::function<void(const FinishedScan&)>;
 
-  ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor);
+  ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
+              ScanListener on_finished = {});
 
   /// A bad message is rejected, and harms nothing. Waits for the volume if the message ends a scan.
   void receive(const Message& message);
@@ -58,11 +62,10 @@ class ScanService {
   void reject_rivals();
   bool joins_finished_scan(const FrameMessage& message);
   void open_new_scan(const FrameMessage& first);
-  void reopen(std::deque<ScanRecord>::iterator record);
   void show_open_scan();
 
   void finish(Ending ending);
-  void close_open_scan(Ending ending);
+  ScanRecord close(OpenScan scan, Ending ending);
   void drop_announcement(Ending ending);
   std::string deliver(FinishedScan scan, Ending ending);
   void count_repeat();
@@ -75,6 +78,7 @@ class ScanService {
   Protocols protocols_;
   ScanArchive& archive_;
   ScanMonitor& monitor_;
+  ScanListener on_finished_;
 
   std::optional<StartMessage> announced_;  ///< A scan that has no projection yet.
   bool announced_calibration_ = false;     ///< Whether it has brought darks or flats.

@@ -40,6 +40,18 @@ def test_send_keeps_its_pace_and_picks_its_protocol(tmp_path, stack):
         assert service.report("a b")["protocol"] == "other"
 
 
+def test_send_brings_darks_flats_and_the_patient(tmp_path):
+    for name, frames in {"darks": 0 * FRAMES[:2], "flats": 0 * FRAMES[:2] + 4e4, "raw": 4e4 * np.exp(-FRAMES)}.items():
+        tifffile.imwrite(tmp_path / f"{name}.tif", (frames + 900).astype(np.uint16))
+    with serve(tmp_path, detector=CONFIG["detector"] | {"values": "intensity"}) as service:
+        words = ["--darks", tmp_path / "darks.tif", "--flats", tmp_path / "flats.tif", "--to", service.endpoint]
+        words += ["--patient-position", "ffs", "--patient-id", "17"]
+        assert run("send", tmp_path / "scanner.yaml", tmp_path / "raw.tif", *words).returncode == 0
+        report = service.report("raw")
+        assert (report["patient_position"], report["patient"]) == ("FFS", {"patient_id": "17"})
+        assert abs(service.picture("scans/raw/slice", "index=45")[30:42, 34:46].mean()) < 10
+
+
 def test_send_says_if_nobody_listens_or_the_service_dies(tmp_path, stack):
     config = write_config(tmp_path / "scanner.yaml")
     alone = run("send", config, stack, "--to", f"ipc://{tmp_path}/nobody", "--wait", 0.2)

@@ -116,6 +116,21 @@ TEST_F(LifeCycle, LateFramesAndRepeatsLeaveTheNextScanAlone) {
   ASSERT_THAT(ids(), ElementsAre("a", "a~2", "b"));
   expect_scan("b", denser());
   expect_scan("a~2", water());
+  EXPECT_EQ(monitor.state().latest->report.id, "b");
+}
+
+TEST_F(LifeCycle, AnOlderScanIsRevisedOutOfSight) {
+  views("a", water(), 3);
+  views("b", denser());
+  views("a", water(), 0, 1);
+  service.tick();
+  EXPECT_THAT(ids(), ElementsAre("a", "b"));
+  service.tick(ScanService::Clock::now() + 11s);
+  EXPECT_EQ(report("a~2")["missing_views"], nlohmann::json({1, 2}));
+  views("a", water(), 1, 3);
+  service.tick();
+  expect_scan("a~3", water());
+  EXPECT_EQ(monitor.state().latest->report.id, "b");
 }
 
 TEST_F(LifeCycle, ARetakeIsNotMixedIntoTheScanThatItBreaksOff) {
@@ -182,6 +197,22 @@ TEST_F(LifeCycle, AFailedWriteIsReportedAndTheServiceGoesOn) {
   views("b", water());
   expect_scan("b", water());
   EXPECT_THAT(monitor.state().write_error, IsEmpty());
+}
+
+TEST(Patient, AFaultyFieldCostsOnlyItselfAndNoPositionIsGuessed) {
+  conestream::Setup setup = water().setup();
+  setup.patient_position = PatientPosition::ffs;
+  ServiceBench bench({setup});
+  bench.service.receive(StartMessage{
+      .scan = "a", .patient_position = "prone", .record = {.patient_id = "17", .patient_birth_date = "May"}});
+  bench.views("a", water());
+  bench.views("b", water());
+  EXPECT_EQ(bench.report("a")["patient_position"], nullptr);
+  EXPECT_EQ(bench.report("a")["patient"], nlohmann::json({{"patient_id", "17"}}));
+  EXPECT_EQ(bench.report("a")["warnings"].size(), 2);
+  EXPECT_EQ(bench.report("b")["patient_position"], "FFS");
+  EXPECT_THAT(bench.report("b")["patient"], IsEmpty());
+  EXPECT_LT(bench.volume("b").grid.step[0].x, 0);
 }
 
 TEST(StreamedFlats, StayInForceAndMayComeLate) {

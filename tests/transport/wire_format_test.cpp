@@ -32,7 +32,7 @@ TEST(WireFormat, AFrameKeepsItsPartIfThatIsAligned) {
 }
 
 TEST(WireFormat, DecodesWhatItEncodes) {
-  const StartMessage start{"knee \"1\"", "left", "right"};
+  const StartMessage start{"knee \"1\"", "left", "right", "FFS", {.patient_name = "Müller^A", .study_id = "7"}};
   EXPECT_EQ(std::get<StartMessage>(decode_message(std::vector{part_of(encode_header(start))})), start);
   const FrameMessage flat{"a", FrameKind::flat, 9, to_frame(Image<std::uint16_t>(3, 2)), -12.5, 0.75};
   const auto back = std::get<FrameMessage>(decode_message(std::vector{part_of(encode_header(flat)), part_of(kPixels)}));

@@ -14,15 +14,15 @@ function isEarlier() {
 function statusText(share) {
   if (view.lost) return "No connection";
   if (!view.source) return view.state ? "Ready" : "Connecting";
-  if (isLive()) return `Scanning ${Math.floor(100 * share)}%`;
+  if (isLive()) return share < 1 ? `Scanning ${Math.floor(100 * share)}%` : "Finishing";
   return isEarlier() ? `Earlier · ${view.source.status}` : capitalised(view.source.status);
 }
 
 function details(scan) {
   if (!scan) return view.state ? [`Listening on ${view.state.endpoint}`] : [];
   return [
-    scan.patient?.name?.replaceAll("^", " "),
-    scan.patient?.id,
+    scan.patient?.patient_name?.replaceAll("^", " "),
+    scan.patient?.patient_id,
     scan.patient_position ?? "No patient position",
     scan.protocol,
     scan.revision > 1 && `Revision ${scan.revision}`,
@@ -41,6 +41,7 @@ function alerts(scan) {
     scan?.status === "degraded" && ["warning", `${counted(missing, "view")} of ${scan.views_planned} did not arrive. Expect streaks.`],
     scan?.ended_by === "abort" && ["warning", "This scan was aborted."],
     scan?.obstacle && ["error", `Frames are arriving but cannot be reconstructed: ${scan.obstacle}.`],
+    ...(scan?.warnings ?? []).map((warning) => ["warning", `${capitalised(warning)}.`]),
     rejected > 0 && ["warning", `${counted(rejected, "message")} rejected, the first being ${scan.rejections[0]}.`],
     state?.fresh_rejection && ["warning", `Rejected ${state.fresh_rejection}.`],
     state?.write_error && ["error", `The last scan is not fully on disk: ${state.write_error}.`],

@@ -39,7 +39,10 @@ const grow = oneAtATime(() =>
     if (!seed) return;
     const [lower, upper] = range.map((value, end) => (isOpen(end) ? null : value));
     const seeds_mm = [positionOf(seed.voxel)];
-    const region = await post(`${source.path}/regions`, { seeds_mm, lower, upper });
+    const region = await post(`${source.path}/regions`, { seeds_mm, lower, upper }).catch((error) => {
+      change({ region: null }); // The last one's millilitres must not pass for this seed's.
+      throw error;
+    });
     if (view.seed && view.source.key === source.key) change({ region, ...(!view.region && { renderMode: "surface" }) });
   }),
 );
@@ -51,7 +54,7 @@ function noteFor(region) {
   }
   if (saved?.id === region.id) return [`Saved as ${saved.file} in the scan's folder.`];
   if (region.touches_edge) return ["It reaches the edge of the volume: it may have leaked, or be cut off.", "warning"];
-  return [`Mean ${formatValue(region.mean)}, deviation ${formatValue(region.deviation)}, ${region.voxels.toLocaleString("en")} voxels`];
+  return [`${formatValue(region.mean).split(" ")[0]} ± ${formatValue(region.deviation)} in ${region.voxels.toLocaleString("en")} voxels`];
 }
 
 const formatAmount = (amount) => (amount < 1000 ? amount.toPrecision(amount < 100 ? 3 : 4) : amount.toFixed(0));

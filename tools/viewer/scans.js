@@ -4,6 +4,7 @@ import { download, get, oneAtATime, scanPath } from "./api.js";
 import { attempt, byId, change, element, isLive, onChange, setChildren, view } from "./view.js";
 
 export const PRESETS = {
+  wide: { level: 0, width: 2000 }, // The first, as a partial volume is far from its final values.
   soft: { level: 40, width: 400 },
   lung: { level: -600, width: 1500 },
   bone: { level: 400, width: 1800 },
@@ -24,7 +25,7 @@ function show(source) {
   if (source.volume && JSON.stringify(source.volume) !== layout) {
     layout = JSON.stringify(source.volume);
     values.cursor = source.volume.size.map((count) => count >> 1);
-    values.preset = source.volume.unit === "HU" ? "soft" : "auto";
+    values.preset = source.volume.unit === "HU" ? "wide" : "auto";
     values.window = PRESETS[values.preset] ?? null;
   }
   change(values);
@@ -109,8 +110,9 @@ function showList() {
   setChildren(byId("scans"), rows, (row, at) => scanButton(row, openers[at]));
 
   const files = (view.source?.files ?? []).map((file) => [view.source.scan.id, file]);
+  byId("downloads").hidden = files.length === 0;
   setChildren(byId("files"), files, ([id, file]) =>
-    element("button", `↓ ${file}`, { onclick: () => attempt(`download ${file}`, () => download(id, file)) }),
+    element("button", file, { onclick: () => attempt(`download ${file}`, () => download(id, file)) }),
   );
 }
 

@@ -4,7 +4,7 @@ import { getPicture } from "./api.js";
 import { watchGestures } from "./gestures.js";
 import { automaticWindow, paintGrey, paintMask } from "./paint.js";
 import { Pane } from "./pane.js";
-import { change, clamp, element, formatValue, isLive, positionOf, signed, view } from "./view.js";
+import { change, clamp, element, formatValue, isLive, signed, view } from "./view.js";
 
 // The world axes across, down and through each picture, as the service lays it out. z runs up the screen.
 const PLANES = {
@@ -55,9 +55,10 @@ export class SlicePane extends Pane {
       region && maskKey !== this.mask?.key && getPicture(`regions/${region.id}/slice`, { plane, index }),
     ]);
     this.failure = "";
+    const isNewVolume = picture && (isLive() || source.key !== this.shown?.source.key);
     if (picture) this.shown = { key, source, index, picture };
     if (mask || !region) this.mask = mask && { key: maskKey, canvas: paintMask(mask) };
-    if (view.preset === "auto" && plane === "axial" && (!view.window || (picture && isLive()))) {
+    if (view.preset === "auto" && plane === "axial" && (!view.window || isNewVolume)) {
       change({ window: automaticWindow(this.shown.picture) });
     }
   }
@@ -141,7 +142,7 @@ export class SlicePane extends Pane {
     const [x, y] = this.pointOf(view.cursor).map((at) => Math.floor(at) + 0.5);
     const [width, height] = this.size;
     const arms = [
-      [x - CROSSHAIR_GAP, y, Math.min(1.5 * MARGIN, x - CROSSHAIR_GAP), y],
+      [x - CROSSHAIR_GAP, y, Math.min(1.7 * MARGIN, x - CROSSHAIR_GAP), y],
       [x + CROSSHAIR_GAP, y, Math.max(width - 2.8 * MARGIN, x + CROSSHAIR_GAP), y],
       [x, y - CROSSHAIR_GAP, x, Math.min(1.4 * MARGIN, y - CROSSHAIR_GAP)],
       [x, y + CROSSHAIR_GAP, x, Math.max(height - 1.4 * MARGIN, y + CROSSHAIR_GAP)],
@@ -167,7 +168,7 @@ export class SlicePane extends Pane {
     const volume = shown?.source.volume;
     const unit = (axis, sign) => [0, 0, 0].with(axis, sign);
     this.label(".title", volume && !volume.patient_position ? this.plainTitle : this.title);
-    this.label(".place", shown ? `${"xyz"[this.through]} = ${signed(positionOf(view.cursor.with(this.through, shown.index))[this.through], 1)} mm` : "");
+    this.label(".place", shown ? this.placeOf(shown) : "");
     this.label(".hint", this.failure || (shown ? "" : waitingText()));
     this.showMark(shown?.source.status);
     this.showLetters(volume, unit(this.across, 1), unit(this.down, this.down === 2 ? 1 : -1));
@@ -175,6 +176,11 @@ export class SlicePane extends Pane {
     this.showValue();
     this.depth.hidden = !shown;
     if (shown) Object.assign(this.depth, { max: volume.size[this.through] - 1, value: view.cursor[this.through] });
+  }
+
+  placeOf({ source, index }) {
+    const [first, step] = [source.volume.first_mm[this.through], source.volume.voxel_mm[this.through]];
+    return `${"xyz"[this.through]} = ${signed(first + index * step, Math.max(1, Math.ceil(-Math.log10(step))))} mm`;
   }
 
   /** Under the mouse or, where there is none, under the crosshair. */
@@ -192,5 +198,6 @@ function dragWindow([across, down]) {
 
 function waitingText() {
   if (!view.source) return view.state ? "Waiting for a scan" : "";
-  return view.source.loading ? "Opening…" : view.source.volume || isLive() ? "" : "No volume was made";
+  if (isLive()) return "Waiting for the first views";
+  return view.source.loading || view.source.volume ? "Opening…" : "No volume was made";
 }

@@ -6,7 +6,7 @@ export const view = {
   source: null, // The scan on show: { key, path, status, scan, volume, files }. `scan` is its report, or the live state.
   cursor: [0, 0, 0], // Voxel indices along x, y and z.
   window: null, // { level, width }, or null until a slice gives an automatic one.
-  preset: "soft",
+  preset: "wide",
   tool: "segment",
   renderMode: "detector",
   seed: null, // { voxel, value }

@@ -12,7 +12,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json json_of(Vec3 point) { return std::array{point.x, point.y, point.z}; }
 
 /// `scan` is a report or a live scan.
@@ -33,10 +32,11 @@ Json describe_live(const LiveScan& live) {
   json["protocol"] = or_null(live.protocol);
   json["views_planned"] = live.views_planned;
   json["views_received"] = live.views_received;
-  json["views_done"] = live.reconstructor ? live.reconstructor->views_done() : 0;
+  json["views_done"] = live.views_done();
   json["views_skipped"] = live.views_skipped;
   json["frames_per_s"] = std::round(live.frames_per_s * 10) / 10;
   json["obstacle"] = or_null(live.obstacle);
+  add_patient(json, live.patient);
   json["unit"] = unit_name(live.water_per_mm.has_value());
   json["volume"] = describe_volume(live.grid, json);
   return json;

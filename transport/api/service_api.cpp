@@ -18,6 +18,11 @@ constexpr int kLargestRendering = 2048;
 
 ApiReply json_reply(std::string text, int status = 200) { return {.status = status, .body = std::move(text)}; }
 
+ApiReply region_reply(const GrownRegion& grown) { return json_reply(region_document(grown)); }
+ApiReply file_reply(std::filesystem::path path) {
+  return {.type = "application/octet-stream", .file = std::move(path)};
+}
+
 Camera camera_of(const ApiRequest& request) {
   const Camera usual;
   return {request.number("azimuth").value_or(usual.azimuth_deg),
@@ -73,23 +78,16 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "live/*/slice")) return live_slice(request, id);
   if (is("POST", "live/*/abort")) return abort(id);
 
-  if (is("GET", "scans")) {
-    const int limit = request.whole_number("limit", 1, kMostScansListed).value_or(kScansListed);
-    return json_reply(json_text(library_.reports(limit)));
-  }
+  if (is("GET", "scans")) return list(request);
   if (is("GET", "scans/*")) return json_reply(scan_document(library_, id));
-  if (is("GET", "scans/*/slice")) return picture_reply(request, slice(request, volume_of(id)));
-  if (is("GET", "scans/*/mip"))
-    return picture_reply(request, renderer_.maximum_intensity(volume_of(id), camera_of(request)));
-  if (is("GET", "scans/*/files/*"))
-    return {.type = "application/octet-stream", .file = library_.file(id, std::string(steps[3]))};
-  if (is("POST", "scans/*/regions"))
-    return json_reply(region_document(library_.grow(id, parse_grow_request(request.body))));
+  if (is("GET", "scans/*/slice")) return slice(request, volume_of(id));
+  if (is("GET", "scans/*/mip")) return maximum_intensity(request, volume_of(id));
+  if (is("GET", "scans/*/files/*")) return file_reply(library_.file(id, std::string(steps[3])));
+  if (is("POST", "scans/*/regions")) return region_reply(library_.grow(id, parse_grow_request(request.body)));
 
-  if (is("GET", "regions/*")) return json_reply(region_document(region_of(id)));
+  if (is("GET", "regions/*")) return region_reply(region_of(id));
   if (is("GET", "regions/*/slice")) return mask_slice(request, region_of(id).region.mask);
-  if (is("GET", "regions/*/surface"))
-    return picture_reply(request, renderer_.shaded(region_of(id).region, camera_of(request)));
+  if (is("GET", "regions/*/surface")) return surface(request, region_of(id).region);
   if (is("POST", "regions/*/save")) return save(region_of(id));
 
   throw NotFound("the API has no {} {}", request.method, in_quotes(request.path));
@@ -108,11 +106,13 @@ ApiReply ServiceApi::frame(const ApiRequest& request) const {
 
 ApiReply ServiceApi::live_slice(const ApiRequest& request, std::string_view number) {
   const LiveScan live = live_scan(number);
-  const int views_done = live.reconstructor ? live.reconstructor->views_done() : 0;
-  Image<float> values;
-  if (!with_live_volume(monitor_, live.number, [&](const ScaledVolume& sum) { values = slice(request, sum); })) {
-    throw NotFound("live scan {} has no partial volume now", live.number);
-  }
+  const int views_done = live.views_done();
+  const Image<float> values = requested_slice(request, live.grid, [&](int axis, int index) {
+    Image<float> cut;
+    const auto look = [&](const ScaledVolume& sum) { cut = live_renderer_.slice(sum, axis, index); };
+    if (!with_live_volume(monitor_, live.number, look)) throw NotFound("scan number {} has no partial volume", number);
+    return cut;
+  });
   ApiReply reply = picture_reply(request, values);
   reply.headers["X-Views-Done"] = std::to_string(views_done);
   return reply;
@@ -137,9 +137,22 @@ ApiReply ServiceApi::save(const GrownRegion& grown) {
   return json_reply(json_text({{"file", file}}));
 }
 
-Image<float> ServiceApi::slice(const ApiRequest& request, const ScaledVolume& source) {
-  return requested_slice(request, source.volume.grid,
-                         [&](int axis, int index) { return renderer_.slice(source, axis, index); });
+ApiReply ServiceApi::slice(const ApiRequest& request, const ScaledVolume& source) {
+  const auto cut = [&](int axis, int index) { return renderer_.slice(source, axis, index); };
+  return picture_reply(request, requested_slice(request, source.volume.grid, cut));
+}
+
+ApiReply ServiceApi::maximum_intensity(const ApiRequest& request, const ScaledVolume& source) {
+  return picture_reply(request, renderer_.maximum_intensity(source, camera_of(request)));
+}
+
+ApiReply ServiceApi::surface(const ApiRequest& request, const Region& region) {
+  return picture_reply(request, renderer_.shaded(region, camera_of(request)));
+}
+
+ApiReply ServiceApi::list(const ApiRequest& request) const {
+  const int limit = request.whole_number("limit", 1, kMostScansListed).value_or(kScansListed);
+  return json_reply(json_text(library_.reports(limit)));
 }
 
 ScaledVolume ServiceApi::volume_of(const std::string& id) {

@@ -34,8 +34,11 @@ class ServiceApi {
   ApiReply health() const;
   ApiReply mask_slice(const ApiRequest& request, const Mask& mask);
   ApiReply save(const GrownRegion& grown);
+  ApiReply slice(const ApiRequest& request, const ScaledVolume& source);
+  ApiReply maximum_intensity(const ApiRequest& request, const ScaledVolume& source);
+  ApiReply surface(const ApiRequest& request, const Region& region);
+  ApiReply list(const ApiRequest& request) const;
 
-  Image<float> slice(const ApiRequest& request, const ScaledVolume& source);
   ScaledVolume volume_of(const std::string& id);
   GrownRegion region_of(std::string_view number) const;
   LiveScan live_scan(std::string_view number) const;
@@ -46,6 +49,7 @@ class ServiceApi {
   ScanLibrary& library_;
   MaskListener on_mask_saved_;
   Renderer renderer_;
+  Renderer live_renderer_;  ///< Backprojection waits while this works, so it never queues behind a 3D picture.
 };
 
 }  // namespace conestream
