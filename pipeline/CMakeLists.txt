@@ -1,2 +1,4 @@
 find_package(nlohmann_json REQUIRED)
-conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io nlohmann_json::nlohmann_json)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)  # For its CRC-32, which is several times as fast as zlib's.
+conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io nlohmann_json::nlohmann_json
+                  PRIVATE ${DEFLATE_LIBRARY})

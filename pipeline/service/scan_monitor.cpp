@@ -1,6 +1,14 @@
 #include "pipeline/service/scan_monitor.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace conestream {
+namespace {
+
+constexpr std::size_t kHoldingsKept = 64;
+
+}  // namespace
 
 ServiceState ScanMonitor::state() const {
   const std::lock_guard lock(mutex_);
@@ -20,6 +28,31 @@ void ScanMonitor::update(const std::function<void(ServiceState&)>& change) {
     ++state_.sequence;
   }
   changed_.notify_all();
+}
+
+Readiness ScanMonitor::readiness(const std::optional<std::string>& protocol) const {
+  const std::lock_guard lock(mutex_);
+  const std::vector<Readiness>& all = state_.readiness;
+  const auto found = protocol ? std::ranges::find(all, *protocol, &Readiness::protocol) : all.begin();
+  Readiness answer = found != all.end() ? *found : Readiness{protocol.value_or(""), {"there is no such protocol"}};
+  if (state_.live) answer.obstacles.push_back("scan '" + state_.live->name + "' is open");
+  return answer;
+}
+
+std::optional<ScanHolding> ScanMonitor::holding(const std::string& name) const {
+  std::unique_lock lock(mutex_);
+  const auto found = std::ranges::find(holdings_, name, [](const auto& each) { return each.first; });
+  if (found == holdings_.end()) return std::nullopt;
+  const std::function<ScanHolding()> describe = found->second;
+  lock.unlock();
+  return describe();
+}
+
+void ScanMonitor::set_holding(const std::string& name, std::function<ScanHolding()> describe) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(holdings_, [&](const auto& each) { return each.first == name; });
+  holdings_.emplace_front(name, std::move(describe));
+  if (holdings_.size() > kHoldingsKept) holdings_.pop_back();
 }
 
 }  // namespace conestream

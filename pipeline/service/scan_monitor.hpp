@@ -4,11 +4,13 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "pipeline/reconstructor.hpp"
 #include "pipeline/service/finished_scan.hpp"
@@ -38,6 +40,25 @@ struct LatestFrame {
   Values values = Values::intensity;
 };
 
+/// Whether a scan may be started.
+struct Readiness {
+  std::string protocol;
+  std::vector<std::string> obstacles;  ///< Such as too little disk space, no flat, or an open scan.
+
+  bool ready() const { return obstacles.empty(); }
+  bool operator==(const Readiness&) const = default;
+};
+
+/// What the service has of the newest scan of a name. To complete it, send the views that it lacks and an end message.
+/// A start message after the scan's end would announce another scan.
+struct ScanHolding {
+  std::string name;
+  bool has_start = false;
+  std::string id;  ///< The folder of its newest revision. Empty while it is open, or waits for its first projection.
+  std::vector<int> received;    ///< Ascending.
+  std::vector<int> journalled;  ///< Those of them that would survive a crash or a power cut. They lag a moment.
+};
+
 struct ServiceState {
   std::uint64_t sequence = 0;  ///< Grows with every change.
   std::optional<LiveScan> live;
@@ -46,8 +67,9 @@ struct ServiceState {
   std::uint64_t projections = 0, repeated_messages = 0, rejected_messages = 0;
   std::array<std::uint64_t, 3> scans{};  ///< Finished, by ScanStatus.
   std::uint64_t scans_written = 0, write_failures = 0;
-  std::string fresh_rejection;  ///< The last since a scan started or ended.
-  std::string write_error;      ///< Of the last scan that was written.
+  std::string fresh_rejection;       ///< The last since a scan started or ended.
+  std::string write_error;           ///< Of the last scan that was written.
+  std::vector<Readiness> readiness;  ///< One a protocol, the default first, as if no scan were open.
 };
 
 /// The service's state for other threads. They take copies, so a slow one never holds up the service.
@@ -60,10 +82,20 @@ class ScanMonitor {
 
   void update(const std::function<void(ServiceState&)>& change);
 
+  /// For the protocol of this name, or else the default one. An unknown name is an obstacle.
+  Readiness readiness(const std::optional<std::string>& protocol = {}) const;
+
+  /// Nothing if the service has never heard of the scan, or has forgotten it.
+  std::optional<ScanHolding> holding(const std::string& name) const;
+
+  /// Says how to answer holding() for a name from now on. Any thread may call `describe`.
+  void set_holding(const std::string& name, std::function<ScanHolding()> describe);
+
  private:
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   ServiceState state_;
+  std::deque<std::pair<std::string, std::function<ScanHolding()>>> holdings_;  ///< Newest first.
 };
 
 }  // namespace conestream
