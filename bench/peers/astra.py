@@ -1,0 +1,42 @@
+"""The ASTRA Toolbox, linked to tensors on the GPU."""
+
+from collections.abc import Callable
+
+import astra
+import numpy as np
+
+from peers.gpu import ResidentScan
+from peers.workload import Geometry
+
+
+def version() -> str:
+    return astra.__version__
+
+
+def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
+    scan = ResidentScan(geometry, view_axis=1)
+    x, y, z = geometry.size
+    bounds = [side * count * geometry.voxel_mm / 2 for count in geometry.size for side in (-1, 1)]
+    grid = astra.create_vol_geom(y, x, z, *bounds)
+    cone = astra.create_proj_geom(
+        "cone",
+        geometry.pixel_mm,
+        geometry.pixel_mm,
+        geometry.rows,
+        geometry.columns,
+        np.radians(geometry.angles_deg),
+        geometry.source_to_axis_mm,
+        geometry.source_to_detector_mm - geometry.source_to_axis_mm,
+    )
+    data = {
+        "ProjectionDataId": astra.data3d.link("-sino", cone, scan.frames),
+        "ReconstructionDataId": astra.data3d.link("-vol", grid, scan.volume),
+    }
+
+    def algorithm(name: str, **options: bool) -> Callable[[], object]:
+        handle = astra.algorithm.create({"type": name, "option": options, **data})
+        return lambda: astra.algorithm.run(handle)
+
+    times = scan.measure(algorithm("BP3D_CUDA"), algorithm("FDK_CUDA", ShortScan=geometry.short_scan), repeats)
+    astra.clear()
+    return times

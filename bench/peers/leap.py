@@ -1,0 +1,37 @@
+"""LEAP, with the faster of its two backprojectors."""
+
+import numpy as np
+from leapctype import tomographicModels
+
+from peers.gpu import ResidentScan
+from peers.workload import Geometry
+
+
+def version() -> str:
+    return tomographicModels().version()
+
+
+def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
+    scan = ResidentScan(geometry, view_axis=0)
+    leap = tomographicModels()
+    leap.set_gpu(0)
+    leap.set_conebeam(
+        numAngles=geometry.views,
+        numRows=geometry.rows,
+        numCols=geometry.columns,
+        pixelHeight=geometry.pixel_mm,
+        pixelWidth=geometry.pixel_mm,
+        centerRow=(geometry.rows - 1) / 2,
+        centerCol=(geometry.columns - 1) / 2,
+        phis=geometry.angles_deg.astype(np.float32),
+        sod=geometry.source_to_axis_mm,
+        sdd=geometry.source_to_detector_mm,
+    )
+    leap.set_volume(*geometry.size, geometry.voxel_mm, geometry.voxel_mm)
+    leap.set_diameterFOV(2 * max(geometry.size) * geometry.voxel_mm)  # No mask, as in `conestream bench`.
+    leap.set_projector("VD")
+    return scan.measure(
+        backproject=lambda: leap.backproject(scan.frames, scan.volume),
+        fdk=lambda: leap.FBP(scan.frames, scan.volume, inplace=True),
+        repeats=repeats,
+    )
