@@ -11,11 +11,13 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libcpp-httplib-d
   libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev libyaml-cpp-dev libzmq3-dev cppzmq-dev? nlohmann-json3-dev \
   libdeflate-dev zlib1g-dev
 TEST_PACKAGES := python3-pytest python3-nibabel python3-numpy python3-pil python3-pydicom python3-scipy \
-  python3-tifffile python3-yaml python3-zmq dicom3tools libgdcm-tools chromium?
+  python3-tifffile python3-yaml python3-zmq python3-crcmod python3-pip dicom3tools libgdcm-tools chromium?
 LINT_PACKAGES := clang-format-22 clang-tidy-22 python3-venv
 
 BUILD := build/release
 VENV := build/lint-venv
+# For the Python packages of the tests that Debian does not have.
+TEST_SITE := build/test-site
 PYTHON := /usr/bin/python3
 # Such as -DCONESTREAM_CUDA=OFF.
 CMAKE_FLAGS :=
@@ -36,11 +38,11 @@ configure:
 demo: build
 	$(BUILD)/conestream demo
 
-test: configure
+test: configure $(TEST_SITE)/installed
 	$(call install,$(TEST_PACKAGES))
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	CONESTREAM=$(CURDIR)/$(BUILD)/conestream $(PYTHON) -m pytest tests/cli
+	CONESTREAM=$(CURDIR)/$(BUILD)/conestream PYTHONPATH=$(TEST_SITE) $(PYTHON) -m pytest tests/cli
 
 lint: configure $(VENV)/installed
 	$(call install,$(LINT_PACKAGES))
@@ -50,6 +52,11 @@ lint: configure $(VENV)/installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy $(call sources,py,tests/)
 	$(PYTHON) .ci/tidy.py $(BUILD)
+
+$(TEST_SITE)/installed: .ci/test-requirements.txt
+	$(call install,$(TEST_PACKAGES))
+	$(PYTHON) -m pip install --quiet --no-deps --upgrade --target $(TEST_SITE) --requirement $<
+	touch $@
 
 $(VENV)/installed: .ci/requirements.txt
 	$(call install,$(LINT_PACKAGES))
