@@ -101,8 +101,9 @@ std::shared_ptr<IgtlMessage> IgtlMessage::text(std::string_view name, std::strin
 }
 
 std::shared_ptr<IgtlMessage> IgtlMessage::greeting() {
-  // Browsers pass over a few bytes, here the header's version, before a status line.
-  return std::make_shared<IgtlMessage>("HTTP/1.0 204", "\r\n\r\nconestream", "skip this");
+  // Firefox passes over the header's version to find this status line. After HTTP/1.0 it would read on regardless, and
+  // without "close" it could take the rest for the answer to a second request.
+  return std::make_shared<IgtlMessage>("HTTP/1.1 204", "\nConnection:close\n\n", "skip this");
 }
 
 std::string_view IgtlMessage::bytes_from(std::size_t offset) {

@@ -19,8 +19,8 @@ class IgtlMessage {
   static std::shared_ptr<IgtlMessage> image(std::string_view name, const Volume& volume);
   static std::shared_ptr<IgtlMessage> text(std::string_view name, std::string_view text);
 
-  /// Opens every connection. Clients skip it as a type that they do not know. A browser, which may connect long before
-  /// it asks, reads it as a whole and empty HTTP response, and so never hands what follows to a page.
+  /// Opens every connection. Clients skip it as a type that they do not know. A browser may connect long before it
+  /// asks, and Firefox would hand a page the raw stream. It reads this as a whole and empty HTTP response instead.
   static std::shared_ptr<IgtlMessage> greeting();
 
   IgtlMessage(std::string_view type, std::string_view name, std::string_view content, Volume voxels = {});

@@ -1,11 +1,9 @@
 """Every output puts an off-centre bead in the same place in the patient. The readers share no code with the writers."""
 
-import http.server
+import http.client
 import re
-import shutil
 import socket
 import subprocess
-import threading
 from contextlib import contextmanager
 
 import nibabel
@@ -13,7 +11,6 @@ import numpy as np
 import pydicom
 import pytest
 import tifffile
-from browser import chromium
 from PIL import Image
 from service_kit import BEAD_AT, FRAMES, VIEWS, run, serve, write_config
 
@@ -219,36 +216,17 @@ def test_navigation_gets_the_preview_the_volume_and_the_mask(tmp_path, position)
         service.views("knée", [VIEWS - 1])
         service.report("knée")
         region = service.api("scans/kn%C3%A9e/regions", {"seeds_mm": [expected], "lower": 500, "upper": 2000})
-        service.api(f"regions/{region['region']}/save", {})
+        service.api(f"regions/{region['id']}/save", {})
         with navigation(service) as late:
             assert_same_bead(position, read_igtl(late, "CBCT"), read_nifti(service.output / "knée/volume.nii"))
             assert bead_in(*read_igtl(late, "CBCT-mask"), above=0) == pytest.approx(expected, abs=0.2)
 
 
-@contextmanager
-def site_that_replays(stream):
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.wfile.write(stream if self.path == "/stream" else b"HTTP/1.0 200\r\n\r\n<html><body>ready")
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_web_page_reads_nothing_from_the_navigation_port(tmp_path):
+def test_a_browser_that_connects_ahead_finds_an_empty_response(tmp_path):
     with serve(tmp_path, "--igtl", 0, volume=VOLUME) as service:
         service.scan("knee")
-        port = igtl_port(service)
-        # What a browser would find on a connection that it opened well ahead of its request.
-        with socket.create_connection(("127.0.0.1", port), 60) as silent, silent.makefile("rb") as reader:
-            stream = reader.read(2000)
-        assert b"IMAGE" in stream
-        with site_that_replays(stream) as url, chromium(tmp_path / "profile") as page:
-            page.open(url)
-            page.wait_for_text("body", "ready")
-            read = ".then(async reply => [reply.status, await reply.text()], () => 'failed')"
-            assert page.evaluate(f"fetch('http://127.0.0.1:{port}/', {{mode: 'no-cors'}}){read}") == "failed"
-            assert page.evaluate(f"fetch('/stream'){read}") == [204, ""]
+        with socket.create_connection(("127.0.0.1", igtl_port(service)), 60) as silent:
+            assert silent.recv(2, socket.MSG_WAITALL) == b"\0\1"  # Firefox passes over these.
+            with http.client.HTTPResponse(silent) as reply:
+                reply.begin()
+                assert (reply.version, reply.status, reply.will_close, reply.read()) == (11, 204, True, b"")
