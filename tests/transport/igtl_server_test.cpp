@@ -141,7 +141,7 @@ TEST(IgtlServer, LetsGoOfAClientThatFallsTooFarBehind) {
   const Volume volume = filled(1, kLargeSide);
   for (int scan = 0; scan < 20; ++scan) server.send_volume("a", "complete", volume);
   EXPECT_TRUE(comes_true([&] { return server.client_count() == 0; }));
-  EXPECT_EQ(volume.data.use_count(), 2) << "only the latest is kept";
+  EXPECT_TRUE(comes_true([&] { return volume.data.use_count() == 2; })) << "only the latest is kept";
   EXPECT_FALSE(server.wants_preview());
 }
 
