@@ -31,11 +31,14 @@ def comparison(results: dict[str, Any], key: str) -> list[Row]:
 
 
 def last_frame(results: dict[str, Any]) -> list[Row]:
+    def spread(ours: Record, measure: str) -> str:
+        return " / ".join(figure(ours[measure + suffix]) for suffix in ("_ms", "_first_ms", "_worst_ms"))
+
     return [
         {
             "Workload": f"`{ours['workload']}`",
-            "On the device": figure(ours["last_frame_ms"]),
-            "In host memory": figure(ours["last_frame_host_ms"]),
+            "On the device, median / first / worst": spread(ours, "last_frame"),
+            "In host memory": spread(ours, "last_frame_host"),
             **error(ours, "last_frame_ms", "last_frame_host_ms"),
         }
         for ours in our_records(results, "last_frame_ms")

@@ -1,4 +1,7 @@
-"""LEAP, with the faster of its two backprojectors."""
+"""LEAP, with the faster of its two backprojectors.
+
+It keeps its default mask, and so skips the voxels outside the field of view, which the other programs compute.
+"""
 
 import numpy as np
 from leapctype import tomographicModels
@@ -28,7 +31,6 @@ def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
         sdd=geometry.source_to_detector_mm,
     )
     leap.set_volume(*geometry.size, geometry.voxel_mm, geometry.voxel_mm)
-    leap.set_diameterFOV(2 * max(geometry.size) * geometry.voxel_mm)  # No mask, as in `conestream bench`.
     leap.set_projector("VD")
     return scan.measure(
         backproject=lambda: leap.backproject(scan.frames, scan.volume),
