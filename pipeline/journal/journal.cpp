@@ -26,7 +26,9 @@ constexpr int kDeepestJson = 8;
 Json json_of(const StartMessage& start) {
   Json json{{"protocol", or_null(start.protocol)},
             {"protocol_hint", or_null(start.protocol_hint)},
-            {"patient_position", or_null(start.patient_position)}};
+            {"patient_position", or_null(start.patient_position)},
+            {"token", start.token},
+            {"doubt", start.doubt}};
   for (const PatientField& field : kPatientFields) json[std::string(field.key)] = start.record.*field.value;
   return json;
 }
@@ -43,6 +45,8 @@ ScanNote parse_note(const Json& json) {
   note.start = {note.scan, optional_at<std::string>(start, "protocol"),
                 optional_at<std::string>(start, "protocol_hint"), optional_at<std::string>(start, "patient_position")};
   for (const PatientField& field : kPatientFields) note.start->record.*field.value = start.value(field.key, "");
+  note.start->token = start.value("token", "");
+  note.start->doubt = start.value("doubt", "");
   return note;
 }
 

@@ -18,6 +18,9 @@ struct StartMessage {
   std::optional<std::string> protocol_hint;
   std::optional<std::string> patient_position;  ///< This and the record are as sent, and unchecked.
   PatientRecord record;
+  std::string token;  ///< Any text by which the sender can tell this scan from others of its name.
+  /// Why a dialect cannot vouch for the scan. It then waits for its end message, and fails unless that lifts the doubt.
+  std::string doubt;
 
   bool operator==(const StartMessage&) const = default;
 };
@@ -36,6 +39,7 @@ struct FrameMessage {
 
 struct EndMessage {
   std::string scan;
+  bool lifts_doubt = false;
 };
 
 using Message = std::variant<StartMessage, FrameMessage, EndMessage>;

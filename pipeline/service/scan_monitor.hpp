@@ -57,6 +57,7 @@ struct ScanHolding {
   std::string id;  ///< The folder of its newest revision. Empty while it is open, or waits for its first projection.
   std::vector<int> received;    ///< Ascending.
   std::vector<int> journalled;  ///< Those of them that would survive a crash or a power cut. They lag a moment.
+  std::string token;            ///< Its start's.
 };
 
 struct ServiceState {
