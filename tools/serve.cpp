@@ -17,6 +17,7 @@ struct Arguments {
 
 void serve(const Arguments& arguments) {
   std::vector<Setup> setups;
+  setups.reserve(arguments.configs.size());
   for (const auto& config : arguments.configs) setups.push_back(load_config(config));
   catch_stop_signals();
   logging::show_times();

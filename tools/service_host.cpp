@@ -45,7 +45,7 @@ std::optional<HttpSettings> http_settings(const ServiceOptions& options) {
     settings = {given.address, given.port};
   }
   if (options.http_token_file) settings.token = trimmed(read_text_file(*options.http_token_file));
-  HttpGuard(settings.address, settings.token);  // Refuses unsafe settings before anything is bound or made.
+  check_http_access(settings.address, settings.token);  // Before anything is bound or made.
   return settings;
 }
 

@@ -33,14 +33,18 @@ bool is_loopback(const std::string& host) {
   return lower_case(host) == "localhost";
 }
 
-HttpGuard::HttpGuard(const std::string& address, std::optional<std::string> token) : token_(std::move(token)) {
-  if (!token_ && !is_loopback(address)) {
+void check_http_access(const std::string& address, const std::optional<std::string>& token) {
+  if (!token && !is_loopback(address)) {
     throw InputError("serving patient images on {}, beyond loopback, needs a token: give --http-token-file", address);
   }
   const auto visible = [](char c) { return c > ' ' && c <= '~'; };
-  if (token_ && (token_->size() < kLeastTokenLength || !std::ranges::all_of(*token_, visible))) {
+  if (token && (token->size() < kLeastTokenLength || !std::ranges::all_of(*token, visible))) {
     throw InputError("the HTTP token must be at least {} ASCII characters, without spaces", kLeastTokenLength);
   }
+}
+
+HttpGuard::HttpGuard(const std::string& address, std::optional<std::string> token) : token_(std::move(token)) {
+  check_http_access(address, token_);
 }
 
 std::optional<ApiReply> HttpGuard::refuse_page(const Credentials& caller) const {

@@ -12,6 +12,9 @@ constexpr std::size_t kLeastTokenLength = 16;
 /// Whether a host name or an address, without port or brackets, can only mean this machine.
 bool is_loopback(const std::string& host);
 
+/// Throws an InputError if `address` is beyond loopback and there is no token, or if the token is weak.
+void check_http_access(const std::string& address, const std::optional<std::string>& token);
+
 /// The headers that say who is asking. Each is empty where it was not sent.
 struct Credentials {
   std::string host, origin, fetch_site, authorization;
@@ -20,7 +23,7 @@ struct Credentials {
 /// Decides who may use the HTTP server.
 class HttpGuard {
  public:
-  /// Throws an InputError if `address` is beyond loopback and there is no token, or if the token is weak.
+  /// Throws as check_http_access() does.
   HttpGuard(const std::string& address, std::optional<std::string> token);
 
   /// For the page's own files, which hold no data, so that a link from anywhere can open the viewer.

@@ -43,7 +43,7 @@ std::string text(const Json& header, std::string_view key) {
 /// A start that is thrown away for one mistyped field would leave its scan to run under the wrong settings.
 std::optional<std::string> any_as_text(const Json& header, std::string_view key) {
   const Json* value = find(header, key);
-  if (!value || *value == "") return std::nullopt;
+  if (!value || (value->is_string() && value->get<std::string>().empty())) return std::nullopt;
   if (value->is_structured()) return fmt::format("(an {})", value->type_name());
   return value->is_string() ? value->get<std::string>() : value->dump();
 }

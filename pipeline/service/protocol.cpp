@@ -68,7 +68,7 @@ std::shared_ptr<const FlatField> Protocol::flat_field() {
   if (std::exchange(recalibrated_, false)) {
     in_force_ = std::make_shared<FlatField>(FlatField{.dark = darks_.empty() ? in_force_->dark : darks_.mean(),
                                                       .flat = flats_.empty() ? in_force_->flat : flats_.mean(),
-                                                      .dose = flats_.empty() ? in_force_->dose : flats_.mean_dose()});
+                                                      .dose = flats_.mean_dose().value_or(configured_dose_)});
     darks_.mark_used();
     flats_.mark_used();
   }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,7 @@ class CalibrationSet {
 
   bool empty() const { return mean_.count() == 0; }
   Image<float> mean() const { return mean_.mean(); }
-  double mean_dose() const { return doses_ == 0 ? 1 : dose_sum_ / doses_; }
+  std::optional<double> mean_dose() const { return doses_ == 0 ? std::nullopt : std::optional(dose_sum_ / doses_); }
 
  private:
   std::string scan_;
@@ -61,6 +62,7 @@ class Protocol {
 
  private:
   std::shared_ptr<const FlatField> in_force_, applied_;
+  double configured_dose_ = in_force_->dose;
   Reconstructor reconstructor_;
   CalibrationSet darks_, flats_;
   bool recalibrated_ = false;

@@ -260,6 +260,7 @@ void ScanService::drop_announcement(Ending ending) {
     report.missing_views.resize(report.views_planned);
     std::iota(report.missing_views.begin(), report.missing_views.end(), 0);
   }
+  monitor_.update([](ServiceState& state) { state.frame.reset(); });  // It is another scan's.
   deliver({std::move(report)}, ending);
 }
 

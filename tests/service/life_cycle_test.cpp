@@ -62,7 +62,7 @@ TEST_F(LifeCycle, EndsInEachOfItsWays) {
   EXPECT_EQ(report("idle")["ended_by"], "idle_timeout");
   EXPECT_EQ(report("stop")["ended_by"], "shutdown");
   EXPECT_EQ(report("stop")["status"], "degraded");
-  EXPECT_EQ(report("stop")["missing_views"], nlohmann::json({0}));
+  EXPECT_EQ(report("stop")["missing_views"], std::vector{0});
 }
 
 TEST_F(LifeCycle, DisorderAndRepeatsOfAnyMessageChangeNothing) {

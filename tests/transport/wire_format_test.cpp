@@ -41,7 +41,7 @@ TEST(WireFormat, DecodesWhatItEncodes) {
 }
 
 TEST(WireFormat, NamesWhatIsWrongWithAFrame) {
-  const std::pair<std::string, std::string> faults[] = {
+  const std::pair<std::string, const char*> faults[] = {
       {R"(,"type":"int64")", "int64"},
       {R"(,"shape":[2,2])", "has 12"},
       {R"(,"shape":[6])", "'shape'"},

@@ -3,7 +3,7 @@
 const SILENCE_MS = 3000; // The service sends an event at least once a second.
 const RETRY_MS = 500;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -22,14 +22,18 @@ if (location.hash.startsWith("#token=")) {
 
 async function request(path, options = {}) {
   const token = sessionStorage.getItem("token");
-  const response = await fetch(`api/${path}`, { ...options, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(`api/${path}`, { ...options, headers });
   if (!response.ok) throw new ApiError(response.status, (await response.json()).error);
   return response;
 }
 
 export const scanPath = (id) => `scans/${encodeURIComponent(id)}`;
 export const get = async (path) => (await request(path)).json();
-export const post = async (path, body = {}) => (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+
+export async function post(path, body = {}) {
+  return (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+}
 
 export async function getPicture(path, query = {}) {
   const response = await request(`${path}?${new URLSearchParams({ ...query, format: "raw" })}`);
@@ -70,7 +74,9 @@ async function readEvents(onState) {
 /** Calls `onState` with the service's state as it changes, and `onLost` whenever that cannot be had. */
 export async function followState(onState, onLost) {
   for (;;) {
-    if (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    if (document.hidden) {
+      await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+    }
     try {
       await readEvents(onState);
     } catch (error) {

@@ -3,7 +3,10 @@
 const TAP_SLOP = 6;
 const WHEEL_STEP = 50;
 
-/** `handlers` may have tap(point), drag(point, step, event), zoom(point, factor), pan(step), scroll(steps), hover(point). */
+/**
+ * `handlers` may have tap(point), drag(point, step, event), zoom(point, factor), pan(step), scroll(steps) and
+ * hover(point).
+ */
 export function watchGestures(target, handlers) {
   const pointers = new Map();
   let tapStart = null;

@@ -1,10 +1,12 @@
 // The scan's name, figures and status, and whatever needs attention.
 
+import { byId, element, setChildren, setText } from "./dom.js";
 import { formatTime } from "./scans.js";
-import { byId, element, isLive, setChildren, setText, view } from "./view.js";
+import { isLive, view } from "./view.js";
 
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const formatDuration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
 function isEarlier() {
   const { source, state } = view;
@@ -38,7 +40,7 @@ function alerts(scan) {
   const rejected = scan?.rejected_messages;
   return [
     scan?.status === "failed" && ["error", `Do not rely on this scan: ${scan.failure}.`],
-    scan?.status === "degraded" && ["warning", `${counted(missing, "view")} of ${scan.views_planned} did not arrive. Expect streaks.`],
+    scan?.status === "degraded" && ["warning", `${counted(missing, "view")} did not arrive. Expect streaks.`],
     scan?.ended_by === "abort" && ["warning", "This scan was aborted."],
     scan?.obstacle && ["error", `Frames are arriving but cannot be reconstructed: ${scan.obstacle}.`],
     ...(scan?.warnings ?? []).map((warning) => ["warning", `${capitalised(warning)}.`]),
@@ -63,7 +65,7 @@ export function showHeader() {
   setText(byId("missing"), String(missing ?? "–"));
   byId("missing").classList.toggle("warning", missing > 0);
   setText(byId("rate"), scan?.frames_per_s ? scan.frames_per_s.toFixed(scan.frames_per_s < 10 ? 1 : 0) : "–");
-  setText(byId("latency"), latency == null ? "–" : latency < 1000 ? `${latency.toFixed(latency < 10 ? 1 : 0)} ms` : `${(latency / 1000).toFixed(1)} s`);
+  setText(byId("latency"), latency == null ? "–" : formatDuration(latency));
   byId("progress").value = share;
   setChildren(byId("alerts"), alerts(scan), ([className, text]) => element("p", text, { className }));
   if (view.state) setText(byId("service"), `conestream ${view.state.version} on ${view.state.device}`);

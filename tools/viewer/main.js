@@ -1,10 +1,11 @@
 import { followState, post, setToken } from "./api.js";
+import { bindChoices, byId, setText } from "./dom.js";
 import { showHeader } from "./header.js";
 import { bindRegionPanel } from "./region_panel.js";
 import { RenderPane } from "./render_pane.js";
 import { PRESETS, bindScanList, onServiceState } from "./scans.js";
 import { SlicePane } from "./slice_pane.js";
-import { attempt, bindChoices, byId, change, formatValue, isHounsfield, isLive, onChange, setText, view } from "./view.js";
+import { attempt, change, formatValue, isHounsfield, isLive, onChange, view } from "./view.js";
 
 function bindWindow() {
   bindChoices("presets", {
@@ -14,7 +15,8 @@ function bindWindow() {
   });
   onChange(() => {
     const { level, width } = view.window ?? {};
-    setText(byId("window-values"), view.window ? `${formatValue(level - width / 2)} to ${formatValue(level + width / 2)}` : "");
+    const ends = view.window ? [level - width / 2, level + width / 2] : [];
+    setText(byId("window-values"), ends.map(formatValue).join(" to "));
   });
 }
 

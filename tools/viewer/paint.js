@@ -1,6 +1,6 @@
 // Pictures of values, as canvases of colours.
 
-export const REGION_COLOUR = [56, 217, 196];
+const REGION_COLOUR = [56, 217, 196];
 
 const SAMPLES = 20000;
 
@@ -49,7 +49,9 @@ export function paintSurface(surface) {
       const light = surface.pixels[at] / 255;
       if (light === 0) continue;
       const shine = light ** 10 * 0.45;
-      for (let part = 0; part < 3; ++part) rgba[4 * at + part] = REGION_COLOUR[part] * light * (1 - shine) + 255 * shine;
+      for (let part = 0; part < 3; ++part) {
+        rgba[4 * at + part] = REGION_COLOUR[part] * light * (1 - shine) + 255 * shine;
+      }
       rgba[4 * at + 3] = 255;
     }
   });

@@ -1,7 +1,8 @@
 // What the four panes share: a sharp canvas, and the labels around it.
 
 import { oneAtATime } from "./api.js";
-import { byId, onChange, setText, view } from "./view.js";
+import { byId, setText } from "./dom.js";
+import { onChange, view } from "./view.js";
 
 const LETTERS = ["RL", "AP", "IS"]; // Towards minus and plus x, y and z of LPS.
 

@@ -1,8 +1,9 @@
 // Grows a region from the seed, within the range of the two sliders.
 
 import { oneAtATime, post } from "./api.js";
+import { byId, setText } from "./dom.js";
 import { reloadFiles } from "./scans.js";
-import { attempt, byId, change, clamp, formatValue, isHounsfield, isLive, onChange, positionOf, setText, view } from "./view.js";
+import { attempt, change, clamp, formatValue, isHounsfield, isLive, onChange, positionOf, view } from "./view.js";
 
 const sliders = [byId("lower"), byId("upper")];
 let seed = null;
@@ -54,7 +55,8 @@ function noteFor(region) {
   }
   if (saved?.id === region.id) return [`Saved as ${saved.file} in the scan's folder.`];
   if (region.touches_edge) return ["It reaches the edge of the volume: it may have leaked, or be cut off.", "warning"];
-  return [`${formatValue(region.mean).split(" ")[0]} ± ${formatValue(region.deviation)} in ${region.voxels.toLocaleString("en")} voxels`];
+  const [mean] = formatValue(region.mean).split(" ");
+  return [`${mean} ± ${formatValue(region.deviation)} in ${region.voxels.toLocaleString("en")} voxels`];
 }
 
 const formatAmount = (amount) => (amount < 1000 ? amount.toPrecision(amount < 100 ? 3 : 4) : amount.toFixed(0));
@@ -71,7 +73,8 @@ function show() {
   byId("region-note").className = `note ${tone}`;
   sliders.forEach((slider, end) => {
     Object.assign(slider, { disabled: !seed, min: limits[0], max: limits[1], value: range[end] });
-    setText(byId(`${slider.id}-value`), !seed ? "" : isOpen(end) ? ["lowest", "highest"][end] : formatValue(range[end]));
+    const label = isOpen(end) ? ["lowest", "highest"][end] : formatValue(range[end]);
+    setText(byId(`${slider.id}-value`), seed ? label : "");
   });
   byId("save-mask").disabled = !region || saved?.id === region.id;
   byId("clear-mask").disabled = !seed;

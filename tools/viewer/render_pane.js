@@ -1,10 +1,11 @@
 // The fourth pane: the volume in 3D, or the detector's latest frame.
 
 import { getPicture } from "./api.js";
+import { bindChoices } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { automaticWindow, paintGrey, paintSurface } from "./paint.js";
 import { Pane } from "./pane.js";
-import { bindChoices, change, clamp, isLive, view } from "./view.js";
+import { change, clamp, isLive, mayShow, view } from "./view.js";
 
 const LARGEST_SIDE = 1024;
 const DRAFT_SIDE = 224;
@@ -13,10 +14,14 @@ const REST_MS = 180;
 const FRAME_INTERVAL_MS = 80;
 const DEGREES_PER_PIXEL = 0.45;
 
+const radians = (degrees) => (degrees * Math.PI) / 180;
 const hasVolume = () => Boolean(view.source?.volume) && !isLive();
 
 // The frame that the service holds belongs to its newest scan, and must not appear under an earlier one's name.
-const hasFrame = () => view.state?.projections > 0 && (isLive() || (!view.state.live && view.source?.key === view.state.latest?.finished_at));
+function hasFrame() {
+  const { state, source } = view;
+  return state?.projections > 0 && (isLive() || (!state.live && source?.key === state.latest?.finished_at));
+}
 
 export class RenderPane extends Pane {
   camera = { azimuth: 0, elevation: 0, zoom: 1.45 };
@@ -89,7 +94,7 @@ export class RenderPane extends Pane {
   }
 
   paint(context) {
-    const shown = this.shown && [view.source?.key, view.source?.follows].includes(this.shown.source.key) ? this.shown : null;
+    const shown = this.shown && mayShow(this.shown.source) ? this.shown : null;
     this.showLabels(shown);
     const [width, height] = this.size;
     shown?.layers.forEach((layer, depth) => {
@@ -102,9 +107,10 @@ export class RenderPane extends Pane {
 
   showLabels(shown) {
     const volume = shown?.camera && shown.source.volume;
-    const [azimuth, elevation] = [shown?.camera?.azimuth, shown?.camera?.elevation].map((angle) => (angle * Math.PI) / 180);
+    const [azimuth, elevation] = [shown?.camera?.azimuth, shown?.camera?.elevation].map(radians);
     const [sin, cos] = [Math.sin(azimuth), Math.cos(azimuth)];
-    this.showLetters(volume, [cos, sin, 0], [-sin * Math.sin(elevation), cos * Math.sin(elevation), Math.cos(elevation)]);
+    const up = [-sin * Math.sin(elevation), cos * Math.sin(elevation), Math.cos(elevation)];
+    this.showLetters(volume, [cos, sin, 0], up);
     const diagonalMm = volume && Math.hypot(...volume.size.map((count, axis) => count * volume.voxel_mm[axis]));
     this.showScale(volume ? (shown.camera.zoom * Math.min(...this.size)) / diagonalMm : NaN);
     this.showMark(volume && shown.source.status);

@@ -1,7 +1,8 @@
 // Decides which scan is on show, and lists the others.
 
 import { download, get, oneAtATime, scanPath } from "./api.js";
-import { attempt, byId, change, element, isLive, onChange, setChildren, view } from "./view.js";
+import { byId, element, setChildren } from "./dom.js";
+import { attempt, change, isLive, onChange, view } from "./view.js";
 
 export const PRESETS = {
   wide: { level: 0, width: 2000 }, // The first, as a partial volume is far from its final values.
@@ -36,7 +37,9 @@ function showLive() {
   show({ key: liveKey(view.state), path: `live/${live.number}`, status: "partial", scan: live, volume: live.volume });
 }
 
-const finished = (report) => ({ key: report.finished_at, path: scanPath(report.id), status: report.status, scan: report });
+function finished(report) {
+  return { key: report.finished_at, path: scanPath(report.id), status: report.status, scan: report };
+}
 
 function showLatest(follows) {
   show({ ...finished(view.state.latest), volume: view.state.latest_volume, follows });
@@ -47,8 +50,8 @@ function showEarlier(report) {
   if (report.finished_at === view.source?.key) return;
   show({ ...finished(report), loading: true });
   attempt("open the scan", async () => {
-    const details = await get(scanPath(report.id));
-    if (view.source.key === report.finished_at) show({ ...finished(report), volume: details.volume, files: details.files });
+    const { volume, files } = await get(scanPath(report.id));
+    if (view.source.key === report.finished_at) show({ ...finished(report), volume, files });
   });
 }
 

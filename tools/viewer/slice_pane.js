@@ -1,10 +1,11 @@
 // One of the three slices, with the crosshair and the mask.
 
 import { getPicture } from "./api.js";
+import { element } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { automaticWindow, paintGrey, paintMask } from "./paint.js";
 import { Pane } from "./pane.js";
-import { change, clamp, element, formatValue, isLive, signed, view } from "./view.js";
+import { change, clamp, formatValue, isLive, mayShow, signed, view } from "./view.js";
 
 // The world axes across, down and through each picture, as the service lays it out. z runs up the screen.
 const PLANES = {
@@ -31,7 +32,8 @@ export class SlicePane extends Pane {
     this.root.append(this.depth);
     watchGestures(this.canvas, {
       tap: (point) => this.tap(point),
-      drag: (point, step, event) => (view.tool === "window" || event.buttons & 2 ? dragWindow(step) : this.moveCursor(point)),
+      drag: (point, step, event) =>
+        view.tool === "window" || event.buttons & 2 ? dragWindow(step) : this.moveCursor(point),
       zoom: (point, factor) => this.zoomAbout(point, factor),
       pan: (step) => this.pan(step),
       scroll: (steps) => this.scrollTo(view.cursor[this.through] + steps),
@@ -44,8 +46,7 @@ export class SlicePane extends Pane {
 
   async load() {
     const [{ source, region }, { plane }] = [view, this];
-    // A scan's partial picture stays until its final one is here. Another scan's goes at once.
-    if (this.shown && this.shown.source.key !== source?.key && this.shown.source.key !== source?.follows) this.shown = null;
+    if (this.shown && !mayShow(this.shown.source)) this.shown = null;
     if (!source?.volume || source.scan.views_done === 0) return;
     const index = view.cursor[this.through];
     const key = `${source.key} ${index} ${source.scan.views_done}`;
@@ -69,7 +70,8 @@ export class SlicePane extends Pane {
     const extent = [this.across, this.down].map((axis) => size[axis] * voxel_mm[axis]);
     const pixelsPerMm = this.zoom * Math.min(...extent.map((mm, side) => this.size[side] / mm));
     const sides = extent.map((mm) => mm * pixelsPerMm);
-    return { pixelsPerMm, sides, corner: sides.map((length, side) => (this.size[side] - length) / 2 + this.offset[side]) };
+    const corner = sides.map((length, side) => (this.size[side] - length) / 2 + this.offset[side]);
+    return { pixelsPerMm, sides, corner };
   }
 
   /** From a picture's row to a voxel index, and back. */
@@ -82,9 +84,10 @@ export class SlicePane extends Pane {
     if (!point || !this.shown || this.shown.source.key !== view.source?.key) return null;
     const { corner, sides } = this.frame;
     const { columns, rows, pixels } = this.shown.picture;
-    const [column, row] = [columns, rows].map((count, side) => Math.floor(((point[side] - corner[side]) / sides[side]) * count));
+    const shares = point.map((at, side) => (at - corner[side]) / sides[side]);
+    const [column, row] = [Math.floor(shares[0] * columns), Math.floor(shares[1] * rows)];
     if (column < 0 || column >= columns || row < 0 || row >= rows) return null;
-    const voxel = Object.assign([], { [this.across]: column, [this.down]: this.flipped(row), [this.through]: this.shown.index });
+    const voxel = Array(3).fill(this.shown.index).with(this.across, column).with(this.down, this.flipped(row));
     return { voxel, value: pixels[row * columns + column] };
   }
 
@@ -127,10 +130,11 @@ export class SlicePane extends Pane {
 
   paint(context) {
     const { shown } = this;
-    const visible = shown && view.window && [view.source?.key, view.source?.follows].includes(shown.source.key);
+    const visible = shown && view.window && mayShow(shown.source);
     this.showLabels(visible ? shown : null);
     if (!visible) return;
-    if (shown.window !== view.window) Object.assign(shown, { window: view.window, canvas: paintGrey(shown.picture, view.window) });
+    if (shown.window !== view.window) shown.canvas = paintGrey(shown.picture, view.window);
+    shown.window = view.window;
     const { corner, sides } = this.frame;
     context.drawImage(shown.canvas, ...corner, ...sides);
     if (this.mask && view.region) context.drawImage(this.mask.canvas, ...corner, ...sides);

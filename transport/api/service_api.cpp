@@ -163,8 +163,8 @@ ScaledVolume ServiceApi::volume_of(const std::string& id) {
 
 GrownRegion ServiceApi::region_of(std::string_view number) const {
   int value = 0;
-  const char* const end = number.data() + number.size();
-  if (std::from_chars(number.data(), end, value).ptr != end) throw NotFound("there is no region {}", in_quotes(number));
+  std::from_chars(number.data(), number.data() + number.size(), value);
+  if (std::to_string(value) != number) throw NotFound("there is no region {}", in_quotes(number));
   return library_.region(value);
 }
 
