@@ -49,6 +49,19 @@ Corrections read_corrections(const Setting& section) {
   return corrections;
 }
 
+GpuSettings read_gpu_settings(const Setting& section) {
+  section.allow_keys({"devices", "memory_limit_gb"});
+  GpuSettings settings;
+  if (const Setting devices = section["devices"]) {
+    settings.devices.clear();
+    for (const Setting& device : devices.items(1, 16)) settings.devices.push_back(device.whole({0, 255}));
+  }
+  if (const Setting limit = section["memory_limit_gb"]) {
+    settings.memory_limit = static_cast<std::size_t>(limit.number({0.001, 1e4}) * 1e9);
+  }
+  return settings;
+}
+
 PatientPosition read_patient_position(const Setting& setting) {
   const std::string name = setting.text();
   try {
@@ -63,7 +76,7 @@ PatientPosition read_patient_position(const Setting& setting) {
 Setup load_config(const std::filesystem::path& path, const std::filesystem::path& frames) {
   const Setting root = Setting::root_of(path);
   root.allow_keys(
-      {"protocol", "patient_position", "detector", "geometry", "volume", "filter", "corrections", "stream"});
+      {"protocol", "patient_position", "detector", "geometry", "volume", "filter", "corrections", "stream", "gpu"});
   for (const std::string_view name : {"detector", "geometry", "volume"}) {
     if (!root[name]) root[name].refuse("this section is required");
   }
@@ -73,6 +86,7 @@ Setup load_config(const std::filesystem::path& path, const std::filesystem::path
   setup.volume = read_volume_settings(root["volume"]);
   setup.filter = read_filter(root["filter"]);
   setup.corrections = read_corrections(root["corrections"]);
+  setup.gpu = read_gpu_settings(root["gpu"]);
   root["stream"].allow_keys({"idle_timeout_s"});
   if (const Setting timeout = root["stream"]["idle_timeout_s"]) setup.idle_timeout_s = timeout.number({0.01, 86'400});
   setup.detector = read_detector(root["detector"]);

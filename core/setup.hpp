@@ -67,6 +67,11 @@ struct Corrections {
   std::vector<double> beam_hardening;  ///< The coefficients of p, p^2 and so on. Empty means none.
 };
 
+struct GpuSettings {
+  std::vector<int> devices{0};              ///< Each takes a slab of the volume.
+  std::optional<std::size_t> memory_limit;  ///< In bytes, on each GPU. Without one, it is what is free.
+};
+
 /// One scan protocol: all that a configuration file says.
 struct Setup {
   std::string protocol;
@@ -76,6 +81,7 @@ struct Setup {
   Filter filter;
   Corrections corrections;
   double idle_timeout_s = 10;
+  GpuSettings gpu;
   std::optional<PatientPosition> patient_position;  ///< Turns outputs only. `volume.grid` stays in the world.
 };
 

@@ -15,17 +15,16 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const ScanPlan& plan, const BackendOptions& options)
-      : layout_(plan.layout()),
-        finishing_(plan.finishing()),
-        preparation_(plan, options),
-        slots_{FilteredViews(layout_, options.batch_views), FilteredViews(layout_, options.batch_views)},
-        sum_{plan.grid()},
+      : preparation_(plan, options),
+        slots_{FilteredViews(plan.layout(), options.batch_views), FilteredViews(plan.layout(), options.batch_views)},
+        sum_{plan.slabs().front().grid},
         volumes_([bytes = sum_.bytes()] { return allocate_zeros(bytes); }, options.ready_volumes) {}
 
-  std::shared_ptr<void> allocate_frame() const override { return allocate_zeros(layout_.frame_bytes()); }
+  std::shared_ptr<void> allocate_host(std::size_t bytes) const override { return allocate_zeros(bytes); }
   void set_pixel_tables(const PixelTables& tables) override { preparation_.set_pixel_tables(tables); }
 
-  void begin(const Image<float>& ring_offsets) override {
+  void begin(const Slab& slab, const Image<float>& ring_offsets) override {
+    sum_.grid = slab.grid, finishing_ = slab.finishing;
     clock_ = {};
     preparation_.begin(ring_offsets);
     if (!sum_.data) sum_.data = volumes_.take();
@@ -57,7 +56,9 @@ class CpuBackend final : public Backend {
     return std::exchange(sum_, Volume{sum_.grid});
   }
 
-  Volume to_host(const Volume& finished) override { return finished; }
+  void download(const Volume& volume, std::span<float> host) override {
+    std::ranges::copy(volume.voxels<float>().first(host.size()), host.begin());
+  }
 
  private:
   template <class Function>
@@ -68,7 +69,6 @@ class CpuBackend final : public Backend {
     });
   }
 
-  ViewLayout layout_;
   Finishing finishing_;
   Preparation preparation_;
   std::array<FilteredViews, kSlots> slots_;
@@ -81,7 +81,7 @@ class CpuBackend final : public Backend {
 
 MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options) {
   const ViewLayout& layout = plan.layout();
-  return {.host = options.ready_volumes * Volume{plan.grid()}.bytes() +
+  return {.host = options.ready_volumes * Volume{plan.slabs().front().grid}.bytes() +
                   Backend::kSlots * FilteredViews::bytes(layout, options.batch_views) +
                   sizeof(float) * options.batch_views * layout.binned_pixels()};
 }

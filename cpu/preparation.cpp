@@ -66,6 +66,7 @@ void Preparation::find_line_integrals(std::span<const BatchView> views) {
     std::uint64_t clamped = 0;
     for (int view = 0; view < std::ssize(views); ++view) {
       const ViewPlan& plan = views[view].plan;
+      if (!plan.panel_rows.contains(row)) continue;
       float* const integrals = line_integrals(view) + first;
       visit_raw(plan, views[view].pixels, [&](const auto* raw) {
         for (int column = 0; column < columns; ++column) {

@@ -42,31 +42,33 @@ class Timer {
   Event start_, end_;
 };
 
-std::size_t gpu_bytes(const ScanPlan& plan, CellKind cell, const BackendOptions& options) {
-  return options.ready_volumes * Volume{plan.grid()}.bytes() + Preparation::bytes(plan.layout(), options.batch_views) +
-         Backend::kSlots * Slot::bytes(plan.layout(), cell, options.batch_views);
-}
-
 class GpuBackend final : public Backend {
  public:
   GpuBackend(const ScanPlan& plan, CellKind cell, const BackendOptions& options)
-      : layout_(plan.layout()),
-        finishing_(plan.finishing()),
+      : device_(options.gpu),
         preparation_(plan, cell, options),
-        slots_{Slot(layout_, cell, options.batch_views), Slot(layout_, cell, options.batch_views)},
-        sum_{plan.grid(), PixelType::float32, Location::gpu},
-        volumes_([bytes = sum_.bytes()] { return allocate_device(bytes); }, options.ready_volumes),
-        host_volumes_([bytes = sum_.bytes()] { return allocate_pinned(bytes); }, options.ready_volumes) {
+        slots_{Slot(plan.layout(), cell, options.batch_views), Slot(plan.layout(), cell, options.batch_views)},
+        sum_{plan.slabs().front().grid, PixelType::float32, Location::gpu},
+        volumes_([bytes = sum_.bytes()] { return allocate_device(bytes); }, options.ready_volumes) {
     for (int slot = 0; slot < kSlots; ++slot) {
       backprojectors_[slot] =
           make_backprojector(plan, cell, slots_[slot].views(), options.batch_views, options.portable_kernel);
     }
   }
 
-  std::shared_ptr<void> allocate_frame() const override { return allocate_pinned(layout_.frame_bytes()); }
-  void set_pixel_tables(const PixelTables& tables) override { preparation_.set_pixel_tables(tables); }
+  std::shared_ptr<void> allocate_host(std::size_t bytes) const override {
+    const OnDevice on(device_);
+    return allocate_pinned(bytes);
+  }
 
-  void begin(const Image<float>& ring_offsets) override {
+  void set_pixel_tables(const PixelTables& tables) override {
+    const OnDevice on(device_);
+    preparation_.set_pixel_tables(tables);
+  }
+
+  void begin(const Slab& slab, const Image<float>& ring_offsets) override {
+    const OnDevice on(device_);
+    sum_.grid = slab.grid, finishing_ = slab.finishing;
     if (!sum_.data) sum_.data = volumes_.take();
     epoch_.record(stream_);
     clear(voxels(), sum_.grid.voxel_count(), stream_);
@@ -75,20 +77,35 @@ class GpuBackend final : public Backend {
   }
 
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
+    const OnDevice on(device_);
     return prepare_timer_.run(preparation_.stream(), epoch_, [&] { preparation_.prepare(views, depth, slots_[slot]); });
   }
 
   Interval backproject(int slot) override {
+    const OnDevice on(device_);
     return backproject_timer_.run(stream_, epoch_,
-                                  [&] { backprojectors_[slot](slots_[slot].views(), voxels(), stream_); });
+                                  [&] { backprojectors_[slot](slots_[slot].views(), finishing_, voxels(), stream_); });
   }
 
-  ViewTrace trace(const BatchView& view) override { return preparation_.trace(view, slots_[0]); }
-  std::uint64_t clamped_pixels() const override { return preparation_.clamped_pixels(); }
-  Image<float> line_integral_sum() const override { return preparation_.line_integral_sum(); }
+  ViewTrace trace(const BatchView& view) override {
+    const OnDevice on(device_);
+    return preparation_.trace(view, slots_[0]);
+  }
+
+  std::uint64_t clamped_pixels() const override {
+    const OnDevice on(device_);
+    return preparation_.clamped_pixels();
+  }
+
+  Image<float> line_integral_sum() const override {
+    const OnDevice on(device_);
+    return preparation_.line_integral_sum();
+  }
+
   Volume sum() const override { return sum_; }
 
   Volume finish() override {
+    const OnDevice on(device_);
     const auto [width, length, depth] = sum_.grid.size;
     const dim3 blocks(blocks_for(width, kFinishThreads), length, blocks_for(depth, kFinishDepth));
     finish_kernel<<<blocks, kFinishThreads, 0, stream_>>>(voxels(), {width, length, depth}, finishing_);
@@ -97,23 +114,22 @@ class GpuBackend final : public Backend {
     return std::exchange(sum_, Volume{sum_.grid, sum_.type, sum_.location});
   }
 
-  Volume to_host(const Volume& finished) override {
-    Volume host{finished.grid, finished.type, Location::host, host_volumes_.take()};
-    copy(host.voxels<float>().data(), finished.voxels<float>().data(), host.grid.voxel_count(), stream_);
+  void download(const Volume& volume, std::span<float> host) override {
+    const OnDevice on(device_);
+    copy(host.data(), volume.voxels<float>().data(), host.size(), stream_);
     stream_.synchronize();
-    return host;
   }
 
  private:
   float* voxels() const { return sum_.voxels<float>().data(); }
 
-  ViewLayout layout_;
+  int device_;
   Finishing finishing_;
   Preparation preparation_;
   std::array<Slot, kSlots> slots_;
   std::array<Backprojector, kSlots> backprojectors_;
   Volume sum_;
-  BufferPool volumes_, host_volumes_;
+  BufferPool volumes_;
   Stream stream_;
   Event epoch_;
   Timer prepare_timer_, backproject_timer_;
@@ -122,19 +138,25 @@ class GpuBackend final : public Backend {
 }  // namespace
 
 MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options) {
-  return {options.ready_volumes * Volume{plan.grid()}.bytes(), gpu_bytes(plan, choose_cell(plan), options)};
+  const OnDevice on(options.gpu);
+  return {.gpu = options.ready_volumes * Volume{plan.slabs().front().grid}.bytes() +
+                 Preparation::bytes(plan.layout(), options.batch_views) +
+                 Backend::kSlots * Slot::bytes(plan.layout(), choose_cell(plan), options.batch_views)};
+}
+
+std::size_t free_memory(int device) {
+  int count = 0;
+  check(cudaGetDeviceCount(&count));
+  if (device >= count) throw InputError("gpu.devices names GPU {}, but this machine's are 0 to {}", device, count - 1);
+  const OnDevice on(device);
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return free;
 }
 
 std::unique_ptr<Backend> make_backend(const ScanPlan& plan, const BackendOptions& options) {
-  const CellKind cell = choose_cell(plan);
-  std::size_t free = 0, total = 0;
-  check(cudaMemGetInfo(&free, &total));
-  if (const std::size_t needed = gpu_bytes(plan, cell, options); needed > free) {
-    const auto& size = plan.grid().size;
-    throw InputError("volume.size {}x{}x{} needs {} of GPU memory, and {} of {} are free", size[0], size[1], size[2],
-                     format_bytes(needed), format_bytes(free), format_bytes(total));
-  }
-  return std::make_unique<GpuBackend>(plan, cell, options);
+  const OnDevice on(options.gpu);
+  return std::make_unique<GpuBackend>(plan, choose_cell(plan), options);
 }
 
 }  // namespace conestream::gpu

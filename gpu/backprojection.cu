@@ -18,7 +18,7 @@ using SquareTile = TileShape<16, 16, 32>;
 template <class Cell>
 SizeClasses pitches_for() {
   constexpr int kCellsAcrossBanks = 128 / sizeof(Cell);
-  return {tune("T_PITCH0", kCellsAcrossBanks / 2), tune("T_PITCH", kCellsAcrossBanks)};
+  return {kCellsAcrossBanks / 2, kCellsAcrossBanks};
 }
 
 /// About the largest footprint of any tile. It only sizes things: what exceeds it still comes out right.
@@ -26,6 +26,7 @@ template <class Cell, class Tile>
 Footprint large_footprint(const ScanPlan& plan) {
   constexpr int kViews = 24, kSteps = 8;
   const auto& size = plan.grid().size;
+  const Finishing whole{plan.beam().field_of_view(plan.orbit(), plan.grid()), plan.slabs().front().finishing.masked};
   Footprint largest{0, 0, 1, 1};
   for (int sample = 0; sample < kViews; ++sample) {
     const int view = sample * plan.views() / kViews;
@@ -37,7 +38,7 @@ Footprint large_footprint(const ScanPlan& plan) {
       };
       const int3 origin{start(0, place, Tile::kWidth), start(1, place / kSteps, Tile::kLength),
                         start(2, place / kSteps / kSteps, Tile::kDepth)};
-      if (!plan.finishing().keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) continue;
+      if (!whole.keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) continue;
       const Footprint box = footprint_of<Cell, Tile>(seen_from(projection, origin));
       largest.width = std::max(largest.width, box.width);
       largest.height = std::max(largest.height, std::min(box.height, Footprint::kMostRows));
@@ -91,10 +92,10 @@ template <class Tile, class Setup>
 Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan,
                    int staging_bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, staging_budget(1)));
-  const auto [width, length, depth] = plan.grid().size;
+  const auto [width, length, depth] = plan.slabs().front().grid.size;
   const int3 size{width, length, depth};
   const dim3 tiles(blocks_for(width, Tile::kWidth), blocks_for(length, Tile::kLength), blocks_for(depth, Tile::kDepth));
-  return [=, finishing = plan.finishing()](const PackedViews& batch, float* sum, cudaStream_t stream) {
+  return [=](const PackedViews& batch, const Finishing& finishing, float* sum, cudaStream_t stream) {
     kernel<<<tiles, Tile::kThreads, staging_bytes, stream>>>({sum, size, finishing, batch, staging_bytes}, setup);
     check_launch();
   };
@@ -128,10 +129,6 @@ Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const Pack
                                  bool portable) {
   return visit_cell(cell, [&]<class Cell>(Cell) {
     switch (tune("T_TILE", 0)) {
-      case 1:
-        return make_tiled<Cell, TileShape<32, 16, 32>>(plan, slot, capacity, portable);
-      case 2:
-        return make_tiled<Cell, TileShape<32, 32, 16>>(plan, slot, capacity, portable);
       case 3:
         return make_tiled<Cell, TileShape<16, 16, 40>>(plan, slot, capacity, portable);
     }

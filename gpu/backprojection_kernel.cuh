@@ -59,6 +59,12 @@ __device__ inline float reciprocal(float value) {
   return value;
 }
 
+/// Two fractions as a cell takes them, from 1 + fraction / 4.
+__device__ inline half2 fractions_for(QuadCell, half2 coded) { return coded; }
+__device__ inline half2 fractions_for(PairCell, half2 coded) {
+  return __hfma2(coded, __float2half2_rn(4), __float2half2_rn(-4));
+}
+
 /// The values at a cell's two columns, part of the way to the next row.
 __device__ inline half2 between_rows(const QuadCell* cell, int, half2 fraction) {
   const uint2 bits = *reinterpret_cast<const uint2*>(cell);
@@ -88,8 +94,7 @@ __device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Ac
     const unsigned rows[2] = {__float_as_uint(fmaf(row_step, k, first_row)),
                               __float_as_uint(fmaf(row_step, k + 1, first_row))};
     const unsigned shuffled = __byte_perm(rows[0], rows[1], 0x7531);
-    const half2 fractions =
-        __hfma2(reinterpret_cast<const half2&>(shuffled), __float2half2_rn(4), __float2half2_rn(-4));
+    const half2 fractions = fractions_for(Cell{}, reinterpret_cast<const half2&>(shuffled));
 #pragma unroll
     for (int n = 0; n < 2; ++n) {
       const void* cell =
@@ -111,8 +116,9 @@ __device__ __forceinline__ void add_unstaged(const PackedViews& views, int view,
 #pragma unroll
   for (int k = 0; k < kDepth; ++k) {
     const float y = fminf(fmaxf(shadow.row + shadow.row_step * k + PackedViews::kBorderRows, 0), views.height - 2);
-    const float2 values = __half22float2(between_rows(cells + static_cast<int>(y) * views.width,
-                                                      views.width * sizeof(Cell), __float2half2_rn(y - floorf(y))));
+    const half2 fraction = fractions_for(Cell{}, __float2half2_rn(1 + (y - floorf(y)) / 4));
+    const float2 values =
+        __half22float2(between_rows(cells + static_cast<int>(y) * views.width, views.width * sizeof(Cell), fraction));
     sums[k] += left * values.x + right * values.y;
   }
 }

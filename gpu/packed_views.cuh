@@ -15,9 +15,10 @@ struct PairCell {
   half2 values;
 };
 
-/// The same, with the steps to the next row. One load feeds an update, but a view takes twice the memory.
+/// The same two pixels as lines down to the next row: base + slope * (1 + fraction / 4), which is the form that
+/// fractions come in for free. One load feeds an update, but a view takes twice the memory.
 struct alignas(8) QuadCell {
-  half2 values, steps;
+  half2 bases, slopes;
 };
 
 enum class CellKind { pair, quad };

@@ -108,19 +108,23 @@ void Preparation::prepare(std::span<const BatchView> views, Backend::Depth depth
 
 Chunk Preparation::upload(std::span<const BatchView> views, int first) {
   const int count = std::min(chunk_views_, static_cast<int>(views.size()) - first);
+  Span panel_rows = views[first].plan.panel_rows;
   for (int view = first; view < first + count; ++view) {
-    visit_raw(views[view].plan, views[view].pixels, [&]<class Raw>(const Raw* pixels) {
-      copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()), pixels, layout_.raw_pixels(),
-           upload_stream_);
+    const auto& [frame, rows, plan] = views[view];
+    visit_raw(plan, frame, [&, rows = rows]<class Raw>(const Raw* pixels) {
+      const int skipped = rows.first * layout_.raw_columns;
+      copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()) + skipped, pixels + skipped,
+           rows.size() * layout_.raw_columns, upload_stream_);
     });
+    panel_rows = {std::min(panel_rows.first, plan.panel_rows.first), std::max(panel_rows.last, plan.panel_rows.last)};
   }
   uploaded_.record(upload_stream_);
   uploaded_.hold(stream_);
-  return {layout_, first, count, frames_.data(), line_integrals_.data(), row_pairs_.data()};
+  return {layout_, first, count, panel_rows, frames_.data(), line_integrals_.data(), row_pairs_.data()};
 }
 
 void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& batch) {
-  const dim3 blocks(blocks_for(layout_.binned_columns, kThreads), layout_.binned_rows);
+  const dim3 blocks(blocks_for(layout_.binned_columns, kThreads), chunk.panel_rows.size());
   line_integral_kernel<<<blocks, kThreads, 0, stream_>>>(chunk, batch.plans, correction_, sum_.data(),
                                                          clamped_pixels_.data());
   check_launch();

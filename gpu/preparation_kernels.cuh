@@ -13,6 +13,7 @@ constexpr unsigned kWholeWarp = 0xffffffff;
 struct Chunk {
   ViewLayout layout;
   int first = 0, count = 0;
+  Span panel_rows;                    ///< Those that any of them needs.
   const std::byte* frames = nullptr;  ///< Of the whole batch.
   float* line_integrals = nullptr;
   float2* row_pairs = nullptr;  ///< Padded; a row in x and the next in y.
@@ -28,7 +29,7 @@ struct Chunk {
 /// A thread takes one binned pixel through every view of the chunk. `sum` may be null.
 static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, PixelCorrection correction,
                                             float* __restrict__ sum, unsigned long long* clamped_pixels) {
-  const int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y;
+  const int column = blockIdx.x * blockDim.x + threadIdx.x, row = chunk.panel_rows.first + blockIdx.y;
   if (column >= chunk.layout.binned_columns) return;
   const int pixel = row * chunk.layout.binned_columns + column;
   const float ring_offset = correction.ring_offset(pixel);
@@ -36,6 +37,7 @@ static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restr
   unsigned clamped = 0;
   for (int view = 0; view < chunk.count; ++view) {
     const ViewPlan& plan = plans[chunk.first + view];
+    if (!plan.panel_rows.contains(row)) continue;
     const LineIntegral integral =
         visit_raw(plan, chunk.frames + (chunk.first + view) * chunk.layout.frame_bytes(),
                   [&](const auto* raw) { return correction.line_integral(raw, column, row, plan.log_dose); });
@@ -107,7 +109,8 @@ static __global__ void ramp_kernel(float4* spectra, const float2* __restrict__ r
 __device__ inline void pack(PairCell& cell, float2 values, float2) { cell = {__float22half2_rn(values)}; }
 
 __device__ inline void pack(QuadCell& cell, float2 values, float2 below) {
-  cell = {__float22half2_rn(values), __floats2half2_rn(below.x - values.x, below.y - values.y)};
+  const half2 slopes = __floats2half2_rn(4 * (below.x - values.x), 4 * (below.y - values.y));
+  cell = {__floats2half2_rn(values.x - __low2float(slopes), values.y - __high2float(slopes)), slopes};
 }
 
 /// A thread packs one column of two rows. The bottom border stays as it was cleared.

@@ -17,6 +17,21 @@ inline void check_launch(const char* file = __builtin_FILE(), int line = __built
   check(cudaGetLastError(), file, line);
 }
 
+/// Makes a GPU the calling thread's for a while.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) {
+    check(cudaGetDevice(&before_));
+    check(cudaSetDevice(device));
+  }
+  ~OnDevice() { cudaSetDevice(before_); }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+
+ private:
+  int before_ = 0;
+};
+
 int device_attribute(cudaDeviceAttr attribute);
 
 constexpr unsigned blocks_for(std::size_t items, std::size_t per_block) {

@@ -134,14 +134,13 @@ class TensorStaging {
 
   __device__ const std::byte* acquire(int index) {
     // The warps take turns to ask, so that none falls behind.
-    if (threadIdx.x == index % Tile::kWarps * 32U && index + lead_ < work_.count) {
+    if (warp_ == index % Tile::kWarps && index + lead_ < work_.count) {
       const bool wraps = stage_ + lead_ >= stages_;
       const int stage = stage_ + lead_ - (wraps ? stages_ : 0);
       // A fresh barrier counts as having finished the lap before the first.
       wait(barriers_.drained[stage], wraps ? lap_ : lap_ ^ 1);
-      fetch(index + lead_, stage);
+      if (threadIdx.x % 32 == 0) fetch(index + lead_, stage);
     }
-    __syncwarp();
     wait(barriers_.filled[stage_], lap_);
     return work_.memory + stage_ * work_.stage_bytes;
   }
@@ -173,6 +172,7 @@ class TensorStaging {
   StagingWork work_;
   int stages_, lead_, stage_ = 0;
   unsigned lap_ = 0;
+  int warp_ = __shfl_sync(~0U, threadIdx.x / 32, 0);  // The shuffle tells the compiler that a warp agrees on it.
 };
 
 }  // namespace conestream::gpu

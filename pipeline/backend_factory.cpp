@@ -14,7 +14,6 @@ int best_batch_views(BackendKind kind, const ScanPlan& plan) {
   const ViewLayout& layout = plan.layout();
   const std::size_t pixels = std::max(layout.raw_pixels(), layout.columns * layout.rows);
   const std::size_t most = kind == BackendKind::cuda ? BackendOptions::kMostBatchViews : 32;
-  if (std::getenv("T_BATCH")) return std::atoi(std::getenv("T_BATCH"));
   return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(kPixelsPerBatch / pixels, 4, most))),
                   plan.views());
 }
@@ -33,16 +32,25 @@ std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, co
   return cpu::make_backend(plan, options);
 }
 
+Volume to_host(Backend& backend, const Volume& volume) {
+  if (volume.location == Location::host) return volume;
+  const Volume host = Volume::zeros(volume.grid, volume.type);
+  backend.download(volume, host.voxels<float>());
+  return host;
+}
+
 BatchView stage_frame(const Frame& frame, std::optional<double> dose, const PixelTables& tables, const ViewPlan& plan,
                       void* buffer) {
-  BatchView view{buffer, plan};
+  BatchView view{buffer, tables.raw_rows_for(plan.panel_rows), plan};
   view.plan.is_float = frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
   view.plan.log_dose = tables.log_dose(frame, dose);
   frame.visit([&](auto pixels) {
+    const int skipped = view.raw_rows.first * frame.columns;
+    pixels = pixels.subspan(skipped, view.raw_rows.size() * frame.columns);
     if (view.plan.is_float) {
-      std::ranges::copy(pixels, static_cast<float*>(buffer));
+      std::ranges::copy(pixels, static_cast<float*>(buffer) + skipped);
     } else {
-      std::ranges::copy(pixels, static_cast<std::uint16_t*>(buffer));
+      std::ranges::copy(pixels, static_cast<std::uint16_t*>(buffer) + skipped);
     }
   });
   return view;

@@ -17,7 +17,11 @@ MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const Bac
 
 std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, const BackendOptions& options);
 
-/// Copies a frame into a buffer from Backend::allocate_frame(), and completes its plan with what the pixels say.
+/// One of the back end's volumes in host memory: itself, or a copy.
+Volume to_host(Backend& backend, const Volume& volume);
+
+/// Copies the rows that its plan needs of a frame into a buffer of ViewLayout::frame_bytes(), and completes its plan
+/// with what the pixels say.
 BatchView stage_frame(const Frame& frame, std::optional<double> dose, const PixelTables& tables, const ViewPlan& plan,
                       void* buffer);
 

@@ -1,12 +1,11 @@
 #include "pipeline/reconstructor.hpp"
 
-#include <atomic>
+#include <map>
 #include <mutex>
 
 #include "core/error.hpp"
-#include "core/memory.hpp"
 #include "pipeline/backend_factory.hpp"
-#include "pipeline/view_graph.hpp"
+#include "pipeline/lane_team.hpp"
 #include "stages/rings.hpp"
 
 namespace conestream {
@@ -14,83 +13,52 @@ namespace {
 
 using Feed = Reconstructor::Feed;
 
-BackendOptions options_for(const Setup& setup, const ScanPlan& plan, BackendKind kind, Feed feed) {
-  return {.batch_views = best_batch_views(kind, plan),
-          .ready_volumes = feed == Feed::live ? 2 : 1,
-          .sums_line_integrals = setup.corrections.rings};
+Partition fitting_partition(const Setup& setup, BackendKind kind, Feed feed, int least_slabs) {
+  Partition partition = partition_for(setup, kind, feed == Feed::live, least_slabs);
+  const auto& size = setup.volume.grid.size;
+  require_host_memory(partition.memory.host, fmt::format("volume.size {}x{}x{} from {} views", size[0], size[1],
+                                                         size[2], setup.geometry.views()));
+  return partition;
 }
-
-MemoryNeed memory_need_of(const Setup& setup, const ScanPlan& plan, BackendKind kind, Feed feed) {
-  const BackendOptions options = options_for(setup, plan, kind, feed);
-  MemoryNeed need = backend_memory_need(kind, plan, options);
-  const std::size_t frame_bytes = plan.layout().frame_bytes();
-  need.host += ViewGraph::buffer_count(options.batch_views) * frame_bytes;
-  // A live scan's frames are held for redoing. Intensities are usually 16 bits.
-  if (feed == Feed::live)
-    need.host += plan.views() * frame_bytes / (setup.detector.values == Values::intensity ? 2 : 1);
-  return need;
-}
-
-std::unique_ptr<Backend> fitting_backend(const Setup& setup, const ScanPlan& plan, BackendKind kind, Feed feed) {
-  const auto& size = plan.grid().size;
-  require_host_memory(memory_need_of(setup, plan, kind, feed).host,
-                      fmt::format("volume.size {}x{}x{} from {} views", size[0], size[1], size[2], plan.views()));
-  return make_backend(kind, plan, options_for(setup, plan, kind, feed));
-}
-
-/// Unlike a plain mutex, it does not let a thread that locks again at once starve one that waits.
-class FairMutex {
- public:
-  void lock() {
-    const std::scoped_lock next_in_line(queue_);
-    owner_.lock();
-  }
-  void unlock() { owner_.unlock(); }
-
- private:
-  std::mutex queue_, owner_;
-};
 
 }  // namespace
 
 class Reconstructor::State {
  public:
-  State(Setup setup, BackendKind kind, Feed feed)
+  State(Setup setup, BackendKind kind, Feed feed, int least_slabs)
       : setup_(std::move(setup)),
         feed_(feed),
-        plan_(setup_),
-        backend_(fitting_backend(setup_, plan_, kind, feed)),
-        ledger_(plan_),
-        graph_(*backend_, best_batch_views(kind, plan_), feed == Feed::stored,
-               {std::bind_front(&State::load, this),
-                [this](int slot, std::span<const BatchView> views) { return backend_->prepare(slot, views, depth_); },
-                std::bind_front(&State::backproject, this)}) {
-    if (feed == Feed::live && kind == BackendKind::cuda) warm_up(best_batch_views(kind, plan_));
+        partition_(fitting_partition(setup_, kind, feed, least_slabs)),
+        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this)) {
+    if (feed == Feed::live && kind == BackendKind::cuda) {
+      for (Lane& lane : team_.lanes()) lane.warm_up(setup_.detector);
+    }
     if (setup_.detector.values == Values::line_integrals || !setup_.detector.flat_field.flat.empty()) {
       use_detector(setup_.detector);
     }
   }
 
   const Setup& setup() const { return setup_; }
-  int views_done() const { return views_done_; }
+  LaneTeam& team() { return team_; }
 
   void set_flat_field(FlatField flat_field) {
     Detector detector = setup_.detector;
     detector.flat_field = std::move(flat_field);
-    graph_.cancel();
+    team_.cancel();
     use_detector(detector);
     setup_.detector.flat_field = std::move(detector.flat_field);
   }
 
   void begin() {
-    graph_.cancel();
+    team_.cancel();
     if (!tables_) use_detector(setup_.detector);
     ledger_.clear();
+    faults_.clear();
     projections_.assign(plan_.views(), {});
     coverage_ = plan_.coverage();
     // Ring correction redoes every view, and with stored frames nobody watches the first pass.
     const bool only_surveys = setup_.corrections.rings && feed_ == Feed::stored;
-    start_pass(only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered, {});
+    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered, {});
   }
 
   void add(Projection projection) {
@@ -99,128 +67,98 @@ class Reconstructor::State {
       throw Error("view {} is repeated, or belongs to no open scan", view);
     }
     projections_[view] = std::move(projection);
-    ledger_.record(view, projections_[view].angle_deg, [this](const Contribution& ready) { graph_.push(ready); });
+    ledger_.record(view, projections_[view].angle_deg, push_);
   }
 
   Reconstruction finish() {
     const Stopwatch stopwatch;
-    ViewLedger::Settlement settlement = ledger_.settle();
-    Reconstruction result{.status = settlement.status,
-                          .failure = settlement.failure,
-                          .views_used = static_cast<int>(settlement.all.size()),
-                          .missing_views = settlement.missing_views,
-                          .batches = settle(settlement)};
-    {
-      const std::scoped_lock lock(sum_mutex_);
-      weight_deg_ = 0;
-      result.resident = backend_->finish();
+    Reconstruction result;
+    const ViewLedger::Settlement settlement = close_ledger(result);
+    const Image<float> offsets = setup_.corrections.rings ? ring_offsets(team_.lanes()[0].backend().line_integral_sum(),
+                                                                         result.views_used, plan_)
+                                                          : Image<float>();
+    if (settlement.new_coverage) coverage_ = *settlement.new_coverage;
+    for (int round = 0; round < partition_.rounds(); ++round) {
+      const bool starts_afresh = round > 0 || settlement.new_coverage || !offsets.empty();
+      if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
+      std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
+      team_.drain(result.batches);
+      collect_round(result, stopwatch);
     }
-    result.resident_ms = stopwatch.milliseconds();
-    result.volume = backend_->to_host(result.resident);
-    result.host_ms = stopwatch.milliseconds();
-    result.clamped_pixels = backend_->clamped_pixels();
     projections_.clear();
     return result;
-  }
-
-  bool with_partial_volume(const std::function<void(const Volume&, double)>& look) {
-    const std::scoped_lock lock(sum_mutex_);
-    if (weight_deg_ <= 0) return false;
-    look(backend_->sum(), 180 / weight_deg_);
-    return true;
   }
 
  private:
   void use_detector(const Detector& detector) {
     tables_ = PixelTables(detector, setup_.corrections.beam_hardening);
-    backend_->set_pixel_tables(*tables_);
+    for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
   }
 
-  /// CUDA loads each kernel at its first launch, which would delay the first scan.
-  void warm_up(int batch_views) {
-    const Detector plain{.columns = setup_.detector.columns,
-                         .rows = setup_.detector.rows,
-                         .values = Values::line_integrals,
-                         .binning = setup_.detector.binning};
-    const PixelTables tables(plain, {});
-    const auto buffer = backend_->allocate_frame();
-    const BatchView view =
-        stage_frame(to_frame(Image<float>(plain.columns, plain.rows)), {}, tables,
-                    plan_.plan_view(0, plan_.coverage().angle(0), 1, plan_.coverage()), buffer.get());
-    backend_->set_pixel_tables(tables);
-    backend_->begin();
-    backend_->prepare(0, std::vector(batch_views, view), Backend::Depth::filtered);
-    backend_->prepare(0, {&view, 1}, Backend::Depth::filtered);
-    backend_->backproject(0);
-    backend_->finish();
-  }
-
-  void start_pass(Backend::Depth depth, const Image<float>& ring_offsets) {
-    const std::scoped_lock lock(sum_mutex_);
-    depth_ = depth;
-    views_done_ = 0, weight_deg_ = 0;
-    backend_->begin(ring_offsets);
-  }
-
-  std::vector<BatchTimes> run(const std::vector<Contribution>& contributions) {
-    for (const Contribution& contribution : contributions) graph_.push(contribution);
-    return graph_.drain();
-  }
-
-  std::vector<BatchTimes> settle(const ViewLedger::Settlement& settlement) {
-    const bool rings = setup_.corrections.rings;
-    if (!rings && !settlement.new_coverage) return run(settlement.corrections);
-    Image<float> offsets;
-    if (rings) {
-      run(settlement.corrections);
-      offsets = ring_offsets(backend_->line_integral_sum(), static_cast<int>(settlement.all.size()), plan_);
+  /// Only once every frame has been looked at is it known which views the scan has.
+  ViewLedger::Settlement close_ledger(Reconstruction& result) {
+    ledger_.release_waiting(push_);
+    team_.drain(result.batches);
+    for (const auto& [view, fault] : faults_) {
+      ledger_.withdraw(view);
+      result.discarded.push_back({view, std::string(fault)});
     }
-    graph_.cancel();
-    if (settlement.new_coverage) coverage_ = *settlement.new_coverage;
-    start_pass(Backend::Depth::filtered, offsets);
-    return run(settlement.all);
+    if (!faults_.empty() && ledger_.empty()) {
+      throw InputError("every frame was left out; view {} because {}", faults_.begin()->first, faults_.begin()->second);
+    }
+    ViewLedger::Settlement settlement = ledger_.settle();
+    result.status = settlement.status;
+    result.failure = settlement.failure;
+    result.views_used = static_cast<int>(settlement.all.size());
+    result.missing_views = settlement.missing_views;
+    return settlement;
   }
 
-  BatchView load(const Contribution& contribution, void* buffer) const {
+  void collect_round(Reconstruction& result, const Stopwatch& stopwatch) {
+    const std::optional<Volume> resident = team_.finish_round();
+    result.resident_ms = stopwatch.milliseconds();
+    if (resident && resident->location == Location::host) {
+      result.volume = *resident;
+    } else {
+      if (!result.volume.data) result.volume = team_.take_host_volume();
+      team_.download_round(result.volume);
+    }
+    result.resident = resident.value_or(result.volume);
+    result.host_ms = stopwatch.milliseconds();
+    result.clamped_pixels += team_.clamped_pixels();
+  }
+
+  BatchView load(const Contribution& contribution, int slab, void* buffer) {
     const Projection& projection = projections_[contribution.view];
-    ViewPlan plan = plan_.plan_view(contribution.view, contribution.angle_deg, contribution.share_deg, coverage_);
-    plan.is_first_visit = contribution.is_first_visit;
-    return stage_frame(projection.load(), projection.dose, *tables_, plan, buffer);
-  }
-
-  Interval backproject(int slot, int new_views, double weight_deg) {
-    if (depth_ != Backend::Depth::filtered) return {};
-    const std::scoped_lock lock(sum_mutex_);
-    const Interval interval = backend_->backproject(slot);
-    views_done_ += new_views, weight_deg_ += weight_deg;
-    return interval;
+    const Frame frame = projection.load();
+    const auto fault = contribution.is_first_visit ? tables_->fault_of(frame) : std::nullopt;
+    if (fault) {
+      const std::scoped_lock lock(faults_mutex_);
+      faults_[contribution.view] = *fault;
+    }
+    // A faulty frame keeps its place in the batch, with no weight.
+    ViewPlan plan =
+        plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
+    plan.is_first_visit = contribution.is_first_visit && !fault;
+    return stage_frame(frame, projection.dose, *tables_, plan, buffer);
   }
 
   Setup setup_;
   Feed feed_;
-  ScanPlan plan_;
+  Partition partition_;
+  const ScanPlan& plan_ = partition_.plan;
   std::optional<PixelTables> tables_;
-  std::unique_ptr<Backend> backend_;
-  ViewLedger ledger_;
+  ViewLedger ledger_{plan_};
+  ViewLedger::Release push_ = [this](const Contribution& contribution) { team_.push(contribution); };
   std::vector<Projection> projections_;
-
-  // These change only while the graph is idle.
-  Coverage coverage_ = plan_.coverage();
-  Backend::Depth depth_ = Backend::Depth::filtered;
-
-  FairMutex sum_mutex_;
-  double weight_deg_ = 0;
-  std::atomic<int> views_done_ = 0;
-
-  ViewGraph graph_;  // Last, so that it stops before what it uses goes.
+  Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
+  std::mutex faults_mutex_;
+  std::map<int, std::string_view> faults_;
+  LaneTeam team_;  // Last, so that it stops before what it uses goes.
 };
 
-MemoryNeed Reconstructor::memory_need(const Setup& setup, BackendKind backend, Feed feed) {
-  return memory_need_of(setup, ScanPlan(setup), backend, feed);
-}
-
-Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed)
-    : state_(std::make_unique<State>(std::move(setup), backend, feed)) {}
+Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs)
+    : state_(std::make_unique<State>(std::move(setup), backend, feed, least_slabs)) {}
 
 Reconstructor::~Reconstructor() = default;
 
@@ -229,10 +167,10 @@ void Reconstructor::set_flat_field(FlatField flat_field) { state_->set_flat_fiel
 void Reconstructor::begin() { state_->begin(); }
 void Reconstructor::add(Projection projection) { state_->add(std::move(projection)); }
 Reconstruction Reconstructor::finish() { return state_->finish(); }
-int Reconstructor::views_done() const { return state_->views_done(); }
+int Reconstructor::views_done() const { return state_->team().views_done(); }
 
 bool Reconstructor::with_partial_volume(const std::function<void(const Volume&, double)>& look) const {
-  return state_->with_partial_volume(look);
+  return state_->team().with_partial_volume(look);
 }
 
 }  // namespace conestream

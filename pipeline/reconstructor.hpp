@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/frame.hpp"
-#include "core/memory.hpp"
 #include "core/setup.hpp"
 #include "core/volume.hpp"
 #include "pipeline/backend_choice.hpp"
@@ -25,13 +24,20 @@ struct Projection {
   std::optional<double> dose;       ///< In the unit of FlatField::dose.
 };
 
+/// A view whose frame came, but was left out.
+struct Discarded {
+  int view = 0;
+  std::string reason;
+};
+
 struct Reconstruction {
   Volume volume;    ///< In host memory.
-  Volume resident;  ///< Where the back end made it. On the CPU these are the same voxels.
+  Volume resident;  ///< Where the back end made it. The same voxels on the CPU, or if it was made in slabs.
   ScanStatus status = ScanStatus::complete;
   std::string failure;  ///< Why the status is `failed`.
   int views_used = 0;
-  std::vector<int> missing_views;
+  std::vector<int> missing_views;  ///< The discarded ones too.
+  std::vector<Discarded> discarded;
   std::uint64_t clamped_pixels = 0;  ///< Those too dark, or not finite, to take the logarithm of.
   double resident_ms = 0;            ///< From the call of finish() until `resident` was complete.
   double host_ms = 0;                ///< The same for `volume`.
@@ -50,10 +56,9 @@ class Reconstructor {
     stored,
   };
 
-  static MemoryNeed memory_need(const Setup& setup, BackendKind backend, Feed feed);
-
   /// Throws an InputError if the setup cannot give a right volume or does not fit in memory.
-  Reconstructor(Setup setup, BackendKind backend, Feed feed);
+  /// The volume is cut into as many slabs as the GPUs' memory demands, and at least `least_slabs`.
+  Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs = 1);
   ~Reconstructor();
 
   const Setup& setup() const;
@@ -69,7 +74,7 @@ class Reconstructor {
   void add(Projection projection);
 
   /// Waits for the queue, corrects for whatever is missing, and closes the scan, which needs at least one view.
-  /// Rethrows the first error of a `load` or of the back end.
+  /// Rethrows the first error of a `load` or of the back end. Throws an InputError if every frame was discarded.
   Reconstruction finish();
 
   /// How many views of the open scan are in the volume.

@@ -27,15 +27,15 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
   const ScanPlan plan(setup);
   const PixelTables tables(setup.detector, setup.corrections.beam_hardening);
   const auto backend = make_backend(kind, plan, {.batch_views = 1});
-  const auto buffer = backend->allocate_frame();
-  const Coverage& coverage = plan.coverage();
-  const BatchView staged = stage_frame(
-      frame, {}, tables, plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage), buffer.get());
+  const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
+  ViewPlan view_plan = plan.plan_view(view);
+  view_plan.panel_rows = {0, plan.layout().binned_rows - 1};
+  const BatchView staged = stage_frame(frame, {}, tables, view_plan, buffer.get());
   backend->set_pixel_tables(tables);
-  backend->begin();
+  backend->begin(plan.slabs().front(), {});
   const ViewTrace trace = backend->trace(staged);
   backend->backproject(0);
-  const Volume volume = backend->to_host(backend->sum());
+  const Volume volume = to_host(*backend, backend->sum());
 
   // The back ends fuse some stages. What lies between those comes from the functions that they call.
   const ViewLayout& layout = plan.layout();

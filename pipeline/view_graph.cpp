@@ -51,19 +51,16 @@ using BatchEvent = std::variant<FrameBuffer*, Batch*, Flush>;
 
 class ViewGraph::Nodes {
  public:
-  Nodes(const Backend& backend, int batch_views, bool fixed_batches, Stages stages)
-      : stages_(std::move(stages)),
-        batch_views_(batch_views),
-        fixed_batches_(fixed_batches),
-        buffers_(buffer_count(batch_views)) {
+  Nodes(std::vector<std::shared_ptr<void>> memory, int batch_views, bool fixed_batches, Stages stages)
+      : stages_(std::move(stages)), batch_views_(batch_views), fixed_batches_(fixed_batches), buffers_(memory.size()) {
     make_edge(join_, load_);
     make_edge(load_, batch_);
     make_edge(flow::output_port<0>(batch_), prepare_);
     make_edge(prepare_, backproject_);
     make_edge(backproject_, batch_);
     loaded_.reserve(buffers_.size());
-    for (FrameBuffer& buffer : buffers_) {
-      buffer.memory = backend.allocate_frame();
+    for (std::size_t index = 0; FrameBuffer& buffer : buffers_) {
+      buffer.memory = std::move(memory[index++]);
       flow::input_port<1>(join_).try_put(&buffer);
     }
     for (int slot = 0; slot < Backend::kSlots; ++slot) {
@@ -76,8 +73,10 @@ class ViewGraph::Nodes {
 
   void push(const Contribution& contribution) { flow::input_port<0>(join_).try_put({pushed_++, contribution}); }
 
+  void flush() { batch_.try_put(Flush{pushed_}); }
+
   std::vector<BatchTimes> drain() {
-    batch_.try_put(Flush{pushed_});
+    flush();
     graph_.wait_for_all();
     is_stopped_ = false;
     fixed_size_ = kFirstBatchViews;
@@ -211,12 +210,14 @@ class ViewGraph::Nodes {
   SideThread prepare_thread_, backproject_thread_;
 };
 
-ViewGraph::ViewGraph(const Backend& backend, int batch_views, bool fixed_batches, Stages stages)
-    : nodes_(std::make_unique<Nodes>(backend, batch_views, fixed_batches, std::move(stages))) {}
+ViewGraph::ViewGraph(std::vector<std::shared_ptr<void>> frame_buffers, int batch_views, bool fixed_batches,
+                     Stages stages)
+    : nodes_(std::make_unique<Nodes>(std::move(frame_buffers), batch_views, fixed_batches, std::move(stages))) {}
 
 ViewGraph::~ViewGraph() { nodes_->cancel(); }
 
 void ViewGraph::push(const Contribution& contribution) { nodes_->push(contribution); }
+void ViewGraph::flush() { nodes_->flush(); }
 std::vector<BatchTimes> ViewGraph::drain() { return nodes_->drain(); }
 void ViewGraph::cancel() { nodes_->cancel(); }
 

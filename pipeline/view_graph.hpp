@@ -34,13 +34,16 @@ class ViewGraph {
   static constexpr int buffer_count(int batch_views) { return 2 * batch_views; }
 
   /// Without `fixed_batches`, a batch is whatever is loaded when a slot comes free.
-  ViewGraph(const Backend& backend, int batch_views, bool fixed_batches, Stages stages);
+  ViewGraph(std::vector<std::shared_ptr<void>> frame_buffers, int batch_views, bool fixed_batches, Stages stages);
   ~ViewGraph();
 
   /// Returns at once.
   void push(const Contribution& contribution);
 
-  /// Waits for all that was pushed, and rethrows the first error of any stage.
+  /// Lets the last batch go, however small, and returns at once.
+  void flush();
+
+  /// Flushes, waits for all that was pushed, and rethrows the first error of any stage.
   std::vector<BatchTimes> drain();
 
   /// Drops whatever has not begun, and any error.

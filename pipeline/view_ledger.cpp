@@ -20,18 +20,25 @@ void ViewLedger::clear() {
   for (int view = 0; view < plan_.views(); ++view) angles_[view] = plan_.coverage().angle(view);
 }
 
-void ViewLedger::record(int view, std::optional<double> measured_deg,
-                        const std::function<void(const Contribution&)>& release) {
+void ViewLedger::record(int view, std::optional<double> measured_deg, const Release& release) {
   const Coverage& planned = plan_.coverage();
   entries_[view] = {.has_arrived = true, .is_measured = measured_deg.has_value()};
   angles_[view] = plan_.source_angle(view, measured_deg);
   for (const int candidate : {planned.neighbors(view)[0], view, planned.neighbors(view)[1]}) {
-    Entry& entry = entries_[candidate];
     const auto [before, after] = planned.neighbors(candidate);
-    if (!entry.has_arrived || entry.released_share || (entry.is_measured && !(has(before) && has(after)))) continue;
-    entry.released_share = planned.share_among(candidate, angles_);
-    release({candidate, angles_[candidate], *entry.released_share});
+    if (!entries_[candidate].is_measured || (has(before) && has(after))) let_go(candidate, release);
   }
+}
+
+void ViewLedger::release_waiting(const Release& release) {
+  for (int view = 0; view < plan_.views(); ++view) let_go(view, release);
+}
+
+void ViewLedger::let_go(int view, const Release& release) {
+  Entry& entry = entries_[view];
+  if (!entry.has_arrived || entry.released_share) return;
+  entry.released_share = plan_.coverage().share_among(view, angles_);
+  release({view, angles_[view], *entry.released_share});
 }
 
 ViewLedger::Settlement ViewLedger::settle() const {
@@ -50,11 +57,8 @@ ViewLedger::Settlement ViewLedger::settle() const {
   for (int index = 0; index < std::ssize(settlement.all); ++index) {
     Contribution& whole = settlement.all[index];
     whole.share_deg = actual.share(index);
-    const std::optional<double> released = entries_[whole.view].released_share;
-    const double owed = whole.share_deg - released.value_or(0);
-    if (!released || std::abs(owed) > kRoundingDeg) {
-      settlement.corrections.push_back({whole.view, whole.angle_deg, owed, !released});
-    }
+    const double owed = whole.share_deg - entries_[whole.view].released_share.value();
+    if (std::abs(owed) > kRoundingDeg) settlement.corrections.push_back({whole.view, whole.angle_deg, owed, false});
   }
   const double tolerance = settlement.missing_views.empty() ? kEndToleranceDeg : kRoundingDeg;
   if (!actual.has_holes_of(plan_.coverage(), tolerance)) settlement.new_coverage = actual;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -23,7 +24,7 @@ struct Contribution {
 class ViewLedger {
  public:
   struct Settlement {
-    /// The views held back, and the differences that losses made to the shares of the others.
+    /// The differences that losses and measured angles made to the shares that views went in with.
     std::vector<Contribution> corrections;
     /// Set if the holes in the turn are not those planned. Every view must then be redone with this confidence.
     std::optional<Coverage> new_coverage;
@@ -36,12 +37,19 @@ class ViewLedger {
   explicit ViewLedger(const ScanPlan& plan) : plan_(plan) { clear(); }
 
   void clear();
+  bool empty() const { return std::ranges::none_of(entries_, &Entry::has_arrived); }
   bool has(int view) const { return entries_[view].has_arrived; }
 
-  /// Calls `release` for each view that can go in now. One with a measured angle waits for its neighbours' angles.
-  void record(int view, std::optional<double> measured_deg, const std::function<void(const Contribution&)>& release);
+  using Release = std::function<void(const Contribution&)>;
 
-  /// Needs at least one view.
+  /// Calls `release` for each view that can go in now. One with a measured angle waits for its neighbours' angles.
+  void record(int view, std::optional<double> measured_deg, const Release& release);
+  void release_waiting(const Release& release);
+
+  /// Forgets a view that added nothing after all.
+  void withdraw(int view) { entries_[view] = {}; }
+
+  /// Needs at least one view, and none waiting.
   Settlement settle() const;
 
  private:
@@ -50,6 +58,7 @@ class ViewLedger {
     std::optional<double> released_share;
   };
 
+  void let_go(int view, const Release& release);
   void judge(const Coverage& actual, Settlement& settlement) const;
 
   const ScanPlan& plan_;

@@ -9,12 +9,13 @@
 #include "core/stopwatch.hpp"
 #include "core/volume.hpp"
 #include "stages/pixel_tables.hpp"
-#include "stages/view_plan.hpp"
+#include "stages/scan_plan.hpp"
 
 namespace conestream {
 
 struct BatchView {
-  const void* pixels = nullptr;  ///< In a buffer from Backend::allocate_frame().
+  const void* pixels = nullptr;  ///< In a buffer from Backend::allocate_host().
+  Span raw_rows;                 ///< The rest of the buffer is stale.
   ViewPlan plan;
 };
 
@@ -31,15 +32,16 @@ struct ViewTrace {
 };
 
 struct BackendOptions {
-  static constexpr int kMostBatchViews = 64;
+  static constexpr int kMostBatchViews = 128;
 
   int batch_views = 0;    ///< The most that a slot holds.
   int ready_volumes = 1;  ///< How many results can be held before another scan must allocate.
+  int gpu = 0;
   bool sums_line_integrals = false;
   bool portable_kernel = false;  ///< Backprojects as a GPU without a tensor copy engine would.
 };
 
-/// The loops and kernels that take views into a volume. Every call returns when its work is done.
+/// The loops and kernels that take views into one of a plan's slabs. Every call returns when its work is done.
 /// One thread may prepare a slot while another backprojects the other. The rest is called while neither runs.
 class Backend {
  public:
@@ -49,15 +51,14 @@ class Backend {
 
   virtual ~Backend() = default;
 
-  /// Host memory for one raw frame, from which the back end reads fastest.
-  virtual std::shared_ptr<void> allocate_frame() const = 0;
+  /// Host memory that the back end copies to and from fastest.
+  virtual std::shared_ptr<void> allocate_host(std::size_t bytes) const = 0;
 
   /// The tables must outlive their use.
   virtual void set_pixel_tables(const PixelTables& tables) = 0;
 
-  /// Starts a volume of zeros, and counts from nothing. `ring_offsets` are subtracted from the line integrals, unless
-  /// empty.
-  virtual void begin(const Image<float>& ring_offsets = {}) = 0;
+  /// Starts a slab of zeros, and counts from nothing. `ring_offsets`, unless empty, are taken off the line integrals.
+  virtual void begin(const Slab& slab, const Image<float>& ring_offsets) = 0;
 
   /// Their times count from begin(), by the back end's own clock: on a GPU, its events.
   virtual Interval prepare(int slot, std::span<const BatchView> views, Depth depth) = 0;
@@ -76,8 +77,8 @@ class Backend {
   /// Masks and scales the sum where it lies, and lets go of it.
   virtual Volume finish() = 0;
 
-  /// A finished volume in host memory.
-  virtual Volume to_host(const Volume& finished) = 0;
+  /// Copies the first voxels of one of its volumes to host memory. May be called while a slot is prepared.
+  virtual void download(const Volume& volume, std::span<float> host) = 0;
 };
 
 }  // namespace conestream

@@ -50,7 +50,9 @@ bool look_like_transmissions(const Samples& samples) {
 
 void check_line_integrals(const Samples& samples) {
   const float high = samples.quantile(0.9);
-  if (high > kLargestLineIntegral) {
+  // Synthetic projections of water at 1 per mm are larger than any measured ones, but exactly 0 in air.
+  constexpr float kLargestSynthetic = 1000;
+  if (high > (samples.quantile(0.01) == 0 ? kLargestSynthetic : kLargestLineIntegral)) {
     throw InputError(
         "detector.values is line_integrals, but the frame's values reach {:g}, which looks like intensity: "
         "set detector.values to intensity and give detector.flat",

@@ -70,7 +70,7 @@ struct PixelCorrection {
   /// `log_dose` is the logarithm of the frame's dose over the flat's.
   template <class Raw>
   CONESTREAM_HD LineIntegral line_integral(const Raw* raw, int column, int row, float log_dose) const {
-    constexpr float kLeastTransmission = 1e-9F, kMostTransmission = 1e3F, kLargestIntegral = 100;
+    constexpr float kLeastTransmission = 1e-9F, kMostTransmission = 1e3F, kLargestIntegral = 1e4F;
     const float least = !takes_log ? -kLargestIntegral : std::is_integral_v<Raw> ? half_count : kLeastTransmission;
     const float most = takes_log ? kMostTransmission : kLargestIntegral, air = takes_log ? 1 : 0;
     const float given = binned(raw, column, row);

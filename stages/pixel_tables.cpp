@@ -27,6 +27,17 @@ float usual_response(const FlatField& field) {
   return *middle;
 }
 
+/// Bad pixels may hold anything.
+template <class Raw>
+bool has_nan(std::span<const Raw> raw, const std::vector<PixelGain>& gains) {
+  if constexpr (std::is_floating_point_v<Raw>) {
+    for (std::size_t pixel = 0; pixel < raw.size(); ++pixel) {
+      if (std::isnan(raw[pixel]) && gains[pixel].gain > 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 PixelTables::PixelTables(const Detector& detector, const std::vector<double>& beam_hardening)
@@ -36,7 +47,8 @@ PixelTables::PixelTables(const Detector& detector, const std::vector<double>& be
                 .takes_log = detector.values == Values::intensity,
                 .hardening_terms = static_cast<int>(beam_hardening.size())},
       air_region_(detector.air_region),
-      flat_dose_(detector.flat_field.dose) {
+      flat_dose_(detector.flat_field.dose),
+      raw_rows_(detector.rows) {
   std::ranges::copy(beam_hardening, settings_.hardening);
   auto bad = detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels;
   if (settings_.takes_log) {
@@ -59,7 +71,12 @@ PixelTables::PixelTables(const Detector& detector, const std::vector<double>& be
   }
   repairs_ = plan_repairs(bad);
   for (std::size_t pixel = 0, repair = 0; pixel < gains_.size(); ++pixel) {
-    if (bad.pixels[pixel] != 0) gains_[pixel].gain = -static_cast<float>(++repair);
+    if (bad.pixels[pixel] == 0) continue;
+    const auto& [taps, weights] = repairs_[repair];
+    for (int tap = 0; tap < Repair::kTaps && weights[tap] > 0; ++tap) {
+      repair_reach_ = std::max(repair_reach_, std::abs(taps[tap] - static_cast<int>(pixel)) / detector.columns + 1);
+    }
+    gains_[pixel].gain = -static_cast<float>(++repair);
   }
 }
 
@@ -87,6 +104,35 @@ float PixelTables::log_dose(const Frame& frame, std::optional<double> dose) cons
   }
   const double result = pixels.takes_log ? std::log(sum / count) : -sum / count;
   return std::isfinite(result) ? static_cast<float>(result) : 0;
+}
+
+Span PixelTables::raw_rows_for(Span binned_rows) const {
+  return {std::max(binned_rows.first * settings_.binning - repair_reach_, 0),
+          std::min((binned_rows.last + 1) * settings_.binning + repair_reach_, raw_rows_) - 1};
+}
+
+std::optional<std::string_view> PixelTables::fault_of(const Frame& frame) const {
+  // No patient lets this little through everywhere, and no exposure gives every pixel one value above the flat.
+  constexpr double kBlank = 5e-4, kBrighterThanAir = 1.02, kNearlyAll = 0.995;
+  constexpr int kSamples = 1009;
+  const PixelCorrection pixels = correction();
+  return frame.visit([&](auto raw) -> std::optional<std::string_view> {
+    if (has_nan(raw, gains_)) return "it has NaN";
+    double transmission = 0, brightest = 0;
+    int count = 0, at_brightest = 0;
+    for (int sample = 0; sample < kSamples; ++sample) {
+      const std::size_t row = sample * std::size_t{1} * frame.rows / kSamples;
+      const auto pixel = static_cast<int>(row * frame.columns + sample * 389 % kSamples * frame.columns / kSamples);
+      if (gains_[pixel].gain < 0) continue;
+      const double value = pixels.normalized(raw.data(), pixel);
+      transmission += pixels.takes_log ? value : std::exp(-value);
+      if (raw[pixel] > brightest) brightest = raw[pixel], at_brightest = 0;
+      ++count, at_brightest += raw[pixel] == brightest;
+    }
+    if (transmission < kBlank * count) return "it is blank";
+    if (transmission > kBrighterThanAir * count && at_brightest > kNearlyAll * count) return "it is saturated";
+    return std::nullopt;
+  });
 }
 
 Image<float> PixelTables::line_integrals(const Frame& frame) const {

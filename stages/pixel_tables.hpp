@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/frame.hpp"
 #include "core/setup.hpp"
 #include "stages/line_integrals.hpp"
+#include "stages/rectification.hpp"
 
 namespace conestream {
 
@@ -24,6 +27,12 @@ class PixelTables {
   /// The logarithm of a frame's dose over the flat's: from the air region if there is one, else from `dose`.
   float log_dose(const Frame& frame, std::optional<double> dose) const;
 
+  /// The raw rows that go into these binned ones, repairs included.
+  Span raw_rows_for(Span binned_rows) const;
+
+  /// Why a frame would do the volume more harm than good, if it would: it is blank, saturated or has NaN.
+  std::optional<std::string_view> fault_of(const Frame& frame) const;
+
   /// The whole correction on the host, for tools that look at projections. The result is binned.
   Image<float> line_integrals(const Frame& frame) const;
 
@@ -33,6 +42,7 @@ class PixelTables {
   PixelCorrection settings_;
   std::optional<Rectangle> air_region_;
   double flat_dose_;
+  int raw_rows_, repair_reach_ = 0;
 };
 
 }  // namespace conestream

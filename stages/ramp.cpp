@@ -1,5 +1,6 @@
 #include "stages/ramp.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -36,7 +37,7 @@ int padded_length(int columns) {
   }
 }
 
-std::vector<float> ramp_response(int length, const Filter& filter) {
+std::vector<float> ramp_response(int length, const Filter& filter, double refinement) {
   std::vector<double> cosines(length);
   for (int index = 0; index < length; ++index) cosines[index] = std::cos(2 * pi * index / length);
   std::vector<float> response(length);
@@ -44,8 +45,8 @@ std::vector<float> ramp_response(int length, const Filter& filter) {
     // The transform of the sampled kernel: 1/4 at 0, and -1/(pi n)^2 at odd n. Sampling |f| would lose the DC term.
     double ramp = 0.25;
     for (int n = 1; n < length / 2; n += 2) ramp -= 2 * cosines[n * frequency % length] / (pi * pi * n * n);
-    response[frequency] = response[(length - frequency) % length] =
-        static_cast<float>(ramp * window_at(filter.window, 2.0 * frequency / length / filter.cutoff) / length);
+    response[frequency] = response[(length - frequency) % length] = static_cast<float>(
+        ramp * window_at(filter.window, std::min(refinement * 2 * frequency / length, 1.0) / filter.cutoff) / length);
   }
   return response;
 }

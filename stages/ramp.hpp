@@ -11,6 +11,7 @@ int padded_length(int columns);
 
 /// The windowed ramp at each frequency of a complex FFT, for unit pixel pitch, over the length: neither cuFFT nor
 /// KissFFT normalises. It is real and even, so it filters two rows at once, as real and imaginary parts.
-std::vector<float> ramp_response(int length, const Filter& filter);
+/// On a refined detector the window ends at the real one's Nyquist frequency, and keeps its last value beyond.
+std::vector<float> ramp_response(int length, const Filter& filter, double refinement = 1);
 
 }  // namespace conestream

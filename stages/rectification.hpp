@@ -18,12 +18,12 @@ struct ImageView {
   int columns = 0, rows = 0;
 };
 
-/// The columns of a virtual row that the panel covers, both included.
-struct RowSpan {
+/// Columns or rows, with both ends included.
+struct Span {
   int first = 0, last = -1;
 
   CONESTREAM_HD int size() const { return last - first + 1; }
-  CONESTREAM_HD bool contains(int column) const { return column >= first && column <= last; }
+  CONESTREAM_HD bool contains(int index) const { return index >= first && index <= last; }
 };
 
 CONESTREAM_HD int clamp_index(int index, int count) { return index < 0 ? 0 : index < count ? index : count - 1; }
@@ -60,7 +60,8 @@ struct Rectification {
   bool aligned = false;  ///< Virtual pixels fall on real ones, and the divisor is 1.
   float left = 0, left_slope = 0, right = 0, right_slope = 0;  ///< The panel's side edges, as columns by row.
 
-  CONESTREAM_HD RowSpan span(int row, int virtual_columns) const {
+  /// The columns of a virtual row that the panel covers.
+  CONESTREAM_HD Span span(int row, int virtual_columns) const {
     return {clamp_index(static_cast<int>(ceilf(left + left_slope * row - 0.5F)), virtual_columns),
             clamp_index(static_cast<int>(floorf(right + right_slope * row + 0.5F)), virtual_columns)};
   }

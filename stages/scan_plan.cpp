@@ -30,23 +30,50 @@ ScanPlan::ScanPlan(const Setup& setup)
       coverage_(source_angles(setup.geometry, orbit_)),
       reported_angles_(setup.geometry.angles_deg),
       beam_(measure_beam(panels_, orbit_)),
-      grid_(setup.volume.grid) {
+      volume_(setup.volume),
+      needs_whole_panel_(setup.corrections.rings),
+      layout_{.raw_columns = setup.detector.columns,
+              .raw_rows = setup.detector.rows,
+              .binned_columns = panels_[0].columns,
+              .binned_rows = panels_[0].rows,
+              .extends_rows = setup.corrections.truncation} {
   check_coverage();
-  const std::optional<double> water = setup.volume.water_per_mm;
-  finishing_ = {beam_.field_of_view(orbit_, grid_), setup.volume.mask_outside,
-                water ? static_cast<float>(1000 / *water) : 1, water ? -1000.0F : 0};
   check_volume();
-  margins_ = fit_margins(panels_, orbit_, beam_, setup.volume);
-  const VirtualDetector detector = virtual_detector(0, coverage_.angle(0));
-  layout_ = {setup.detector.columns,
-             setup.detector.rows,
-             panels_[0].columns,
-             panels_[0].rows,
-             detector.columns(),
-             detector.rows(),
-             padded_length(detector.columns()),
-             setup.corrections.truncation};
-  ramp_ = ramp_response(layout_.padded_columns, setup.filter);
+  cut(grid().size[2]);
+  layout_.columns = virtual_detector(0, coverage_.angle(0)).columns();
+  layout_.padded_columns = padded_length(layout_.columns);
+  ramp_ = ramp_response(layout_.padded_columns, setup.filter, slabs_[0].margins.refinement);
+}
+
+ScanPlan ScanPlan::in_slabs(int count) const {
+  constexpr int kTileSlices = 32;
+  const int whole = grid().size[2], even = (whole + count - 1) / count;
+  ScanPlan plan = *this;
+  if (count > 1) plan.cut(even > kTileSlices ? (even + kTileSlices - 1) / kTileSlices * kTileSlices : even);
+  return plan;
+}
+
+void ScanPlan::cut(int slab_slices) {
+  const std::optional<double> water = volume_.water_per_mm;
+  slabs_.clear();
+  layout_.rows = 0;
+  const auto rows_of = [&](const Slab& slab) { return VirtualDetector(panels_[0], orbit_, slab.margins).rows(); };
+  for (int first = 0; first < grid().size[2]; first += slab_slices) {
+    VolumeSettings part = volume_;
+    part.grid.origin = grid().position(0, 0, first);
+    part.grid.size[2] = slab_slices;
+    const Finishing finishing{beam_.field_of_view(orbit_, part.grid), volume_.mask_outside,
+                              water ? static_cast<float>(1000 / *water) : 1, water ? -1000.0F : 0};
+    slabs_.push_back({first, part.grid, finishing, fit_margins(panels_, orbit_, beam_, part)});
+    layout_.rows = std::max(layout_.rows, rows_of(slabs_.back()));
+  }
+  // One back end takes every slab in turn, so all get the same number of rows. The extra ones stay on the panel.
+  const Margins whole = slabs_.front().margins;
+  for (Slab& slab : slabs_) {
+    const int extra = layout_.rows - rows_of(slab), below = std::clamp(whole.bottom - slab.margins.bottom, 0, extra);
+    slab.margins.bottom += below;
+    slab.margins.top += extra - below;
+  }
 }
 
 double ScanPlan::arc_deg() const {
@@ -89,11 +116,11 @@ void ScanPlan::check_coverage() const {
 void ScanPlan::check_volume() const {
   // The voxel nearest to the field's middle is inside if any is, near enough.
   const Vec3 middle =
-      grid_.index_of(orbit_.center + orbit_.radius * (beam_.top_slope + beam_.bottom_slope) / 2 * orbit_.axis);
+      grid().index_of(orbit_.center + orbit_.radius * (beam_.top_slope + beam_.bottom_slope) / 2 * orbit_.axis);
   const auto nearest = [&](int axis) {
-    return static_cast<float>(std::clamp(middle[axis], 0.0, grid_.size[axis] - 1.0));
+    return static_cast<float>(std::clamp(middle[axis], 0.0, grid().size[axis] - 1.0));
   };
-  if (finishing_.field.contains(nearest(0), nearest(1), nearest(2))) return;
+  if (beam_.field_of_view(orbit_, grid()).contains(nearest(0), nearest(1), nearest(2))) return;
   throw InputError(
       "the volume lies outside the field of view, which has a radius of {:.1f} mm and reaches from z = {:.1f} to "
       "{:.1f} mm: check volume.center_mm",
@@ -112,15 +139,21 @@ Panel ScanPlan::panel(int view, double source_angle_deg) const {
   return panel;
 }
 
-VirtualDetector ScanPlan::virtual_detector(int view, double source_angle_deg) const {
-  return {panel(view, source_angle_deg), orbit_, margins_};
+VirtualDetector ScanPlan::virtual_detector(int view, double source_angle_deg, int slab) const {
+  return {panel(view, source_angle_deg), orbit_, slabs_[slab].margins};
 }
 
-ViewPlan ScanPlan::plan_view(int view, double source_angle_deg, double share_deg, const Coverage& coverage) const {
-  const VirtualDetector detector = virtual_detector(view, source_angle_deg);
-  ViewPlan plan{.rectification = detector.rectification(),
+ViewPlan ScanPlan::plan_view(int view) const {
+  return plan_view(view, coverage_.angle(view), coverage_.share(view), coverage_);
+}
+
+ViewPlan ScanPlan::plan_view(int view, double source_angle_deg, double share_deg, const Coverage& coverage,
+                             int slab) const {
+  const VirtualDetector detector = virtual_detector(view, source_angle_deg, slab);
+  ViewPlan plan{.panel_rows = needs_whole_panel_ ? Span{0, layout_.binned_rows - 1} : detector.panel_rows(),
+                .rectification = detector.rectification(),
                 .weights = detector.weights(share_deg),
-                .projection = detector.projection_of(grid_)};
+                .projection = detector.projection_of(slabs_[slab].grid)};
   const Fan& fan = beam_.fan;
   RayWeights& weights = plan.weights;
   if (fan.is_half) {

@@ -15,9 +15,9 @@ struct RowMoments {
   float all = 0;
   float outer[2] = {}, inner[2] = {};  ///< Left, then right.
 
-  CONESTREAM_HD static int window(RowSpan span) { return span.size() / 48 > 4 ? span.size() / 48 : 4; }
+  CONESTREAM_HD static int window(Span span) { return span.size() / 48 > 4 ? span.size() / 48 : 4; }
 
-  CONESTREAM_HD void add(float integral, int column, RowSpan span) {
+  CONESTREAM_HD void add(float integral, int column, Span span) {
     const float square = integral > 0 ? integral * integral : 0;
     const int width = window(span), depth[2] = {column - span.first, span.last - column};
     all += square;
@@ -39,7 +39,7 @@ struct Tail {
 };
 
 /// `edges` are the row's first and last values. The tail on `side` ends within `room` pixels.
-CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], int side, RowSpan span, float room) {
+CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], int side, Span span, float room) {
   // An edge that is this nearly air gets no tail, so an object that fits is left as it is.
   constexpr float kAir = 0.02F, kObject = 0.05F;
   const float width = RowMoments::window(span), length = span.size();

@@ -36,6 +36,7 @@ struct ViewPlan {
   bool is_float = false;       ///< The pixels are float32, not uint16.
   bool is_first_visit = true;  ///< So it counts towards the scan's clamped pixels and mean line integrals.
   float log_dose = 0;
+  Span panel_rows;  ///< Those of the binned panel that the volume needs. No others are read.
   Rectification rectification;
   RayWeights weights;
   VoxelProjection projection;
@@ -104,7 +105,7 @@ class RowBuilder {
   const ViewPlan& view_;
   ImageView image_;
   int row_;
-  RowSpan span_;
+  Span span_;
   Tail left_, right_;
 };
 

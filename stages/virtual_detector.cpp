@@ -55,12 +55,12 @@ VirtualDetector::VirtualDetector(const Panel& panel, const Orbit& orbit, Margins
     std::swap(pose_.column_step, pose_.row_step);
     std::swap(columns_, rows_);
   }
-  pose_.column_step = norm(pose_.column_step) * axes_.tangent;
-  pose_.row_step = norm(pose_.row_step) * kDown;
+  pose_.column_step = norm(pose_.column_step) / margins.refinement * axes_.tangent;
+  pose_.row_step = norm(pose_.row_step) / margins.refinement * kDown;
   pose_.center = pose_.center + (margins.right - margins.left) / 2.0 * pose_.column_step +
                  (margins.bottom - margins.top) / 2.0 * pose_.row_step;
-  columns_ += margins.left + margins.right;
-  rows_ += margins.top + margins.bottom;
+  columns_ = static_cast<int>(columns_ * margins.refinement) + margins.left + margins.right;
+  rows_ = static_cast<int>(rows_ * margins.refinement) + margins.top + margins.bottom;
 }
 
 Rectification VirtualDetector::rectification() const {
@@ -85,6 +85,17 @@ Rectification VirtualDetector::rectification() const {
   std::tie(result.left, result.left_slope) = edge(corners[0], corners[2]);
   std::tie(result.right, result.right_slope) = edge(corners[1], corners[3]);
   return result;
+}
+
+Span VirtualDetector::panel_rows() const {
+  constexpr double kCubicReach = 3;
+  std::array<double, 4> rows{};
+  for (int corner = 0; corner < 4; ++corner) {
+    const Vec3 point = pose_.pixel((corner & 1) * (columns_ - 1), (corner >> 1) * (rows_ - 1), columns_, rows_);
+    rows[corner] = panel_.pose.project(point, panel_.columns, panel_.rows)[1];
+  }
+  const auto on_panel = [&](double row) { return static_cast<int>(std::clamp(row, 0.0, panel_.rows - 1.0)); };
+  return {on_panel(std::ranges::min(rows) - kCubicReach), on_panel(std::ranges::max(rows) + kCubicReach)};
 }
 
 VoxelProjection VirtualDetector::projection_of(const Grid& grid) const {

@@ -25,11 +25,12 @@ struct Panel {
 /// How many pixels the virtual detector has beyond the real one's size. Negative ones crop it.
 struct Margins {
   int left = 0, right = 0, top = 0, bottom = 0;
+  double refinement = 1;  ///< Virtual pixels to a real one, along each side.
 };
 
 /// The detector that every view is resampled onto. Its rows run along the source's path, which is where the filter
-/// must run, and its columns along z, which is what makes backprojection fast. It shares the real panel's centre and
-/// pitch, so that an aligned panel needs no resampling.
+/// must run, and its columns along z, which is what makes backprojection fast. It shares the real panel's centre and,
+/// unless refined, its pitch, so that an aligned panel needs no resampling.
 class VirtualDetector {
  public:
   VirtualDetector(const Panel& panel, const Orbit& orbit, Margins margins = {});
@@ -43,7 +44,11 @@ class VirtualDetector {
   /// The distance from the source to a point, along the normal.
   double depth_of(Vec3 point) const { return dot(point - pose_.source, normal_); }
 
+  double pixel_mm_at_axis() const { return norm(pose_.column_step) * depth_of(orbit_.center) / depth_of(pose_.center); }
+
   Rectification rectification() const;
+  /// The real rows that rectification reads.
+  Span panel_rows() const;
   VoxelProjection projection_of(const Grid& grid) const;
 
   /// Without their redundancy. `share_deg` is the arc that the view stands for.

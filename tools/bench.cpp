@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "core/error.hpp"
 #include "tools/bench/measures.hpp"
 #include "tools/subcommands.hpp"
 
@@ -12,9 +13,10 @@ namespace {
 using namespace bench;
 
 struct Arguments {
-  std::string backend;
+  std::string backend, only = "backproject,portable,fdk,last_frame";
+  double frames_per_s = 30;
   Flaws flaws;
-  bool json = false, timeline = false, rings = false;
+  bool json = false, timeline = false;
   int repeats = 5, shrink = 1;
 };
 
@@ -27,6 +29,23 @@ class Report {
   void note(const std::string& key, const Value& value) {
     json_[key] = value;
     if (!as_json_) fmt::print("{:<26}{}\n", key, value);
+  }
+
+  void figure(const std::string& key, double value) { note(key, std::round(100 * value) / 100); }
+
+  void describe(const Workload& workload) {
+    const auto [x, y, z] = workload.size;
+    note("workload", fmt::format("{}: {}x{}x{} from {} views of {}x{}", workload.name, x, y, z, workload.views,
+                                 workload.columns, workload.rows));
+    json_["geometry"] = {{"size", workload.size},
+                         {"voxel_mm", workload.voxel_mm},
+                         {"views", workload.views},
+                         {"arc_deg", workload.arc_deg},
+                         {"columns", workload.columns},
+                         {"rows", workload.rows},
+                         {"pixel_mm", workload.pixel_mm},
+                         {"source_to_axis_mm", workload.circle.source_to_axis_mm},
+                         {"source_to_detector_mm", workload.circle.source_to_detector_mm}};
   }
 
   void time(const std::string& key, double ms, Deviation error, std::optional<double> updates = {}) {
@@ -58,34 +77,52 @@ class Report {
   nlohmann::ordered_json json_;
 };
 
+bool is_asked(const Arguments& arguments, std::string_view measure) {
+  return ("," + arguments.only + ",").find(fmt::format(",{},", measure)) != std::string::npos;
+}
+
 void run(const Workload& workload, const Arguments& arguments) {
+  constexpr std::array kMeasures{"backproject", "portable", "fdk", "last_frame", "rings"};
+  if (std::ranges::count_if(kMeasures, std::bind_front(is_asked, arguments)) <=
+      std::ranges::count(arguments.only, ',')) {
+    throw InputError("--only takes a list of {}, not '{}'", fmt::join(kMeasures, ","), arguments.only);
+  }
   const BackendKind backend = choose_backend(arguments.backend);
   Report report(arguments.json);
-  report.note("workload", fmt::format("{}: {}^3 from {} views of {}x{}", workload.name, workload.voxels, workload.views,
-                                      workload.columns, workload.rows));
+  report.describe(workload);
   report.note("device", device_name(backend));
   Scan scan = simulate(workload, arguments.flaws);
   const Truth truth(scan);
   const Bench bench{scan, truth, backend, arguments.repeats};
   const double updates = static_cast<double>(scan.setup.volume.grid.voxel_count()) * workload.views;
 
-  const Measure alone = bench.backprojection(false);
-  report.time("backproject", alone.ms, alone.error, updates);
-  if (backend == BackendKind::cuda) {
-    const Measure portable = bench.backprojection(true);
-    report.time("backproject_portable", portable.ms, portable.error, updates);
+  if (is_asked(arguments, "backproject")) {
+    const Measure alone = bench.backprojection(false);
+    report.time("backproject", alone.times.median(), alone.error, updates);
   }
-  const Measure whole = bench.whole_reconstruction();
-  report.time("fdk", whole.ms, whole.error);
-  report.note("overlap_ms", std::round(100 * overlap_ms(whole.batches)) / 100);
-  if (arguments.timeline) report.timeline(whole.batches);
-  const Measure last = bench.last_frame();
-  report.time("last_frame", last.ms, last.error);
-  report.time("last_frame_host", last.host_ms, last.error);
-  if (arguments.rings) {
+  if (is_asked(arguments, "portable") && backend == BackendKind::cuda) {
+    const Measure portable = bench.backprojection(true);
+    report.time("backproject_portable", portable.times.median(), portable.error, updates);
+  }
+  if (is_asked(arguments, "fdk")) {
+    const Measure whole = bench.whole_reconstruction();
+    report.time("fdk", whole.times.median(), whole.error);
+    report.figure("overlap_ms", overlap_ms(whole.batches));
+    if (arguments.timeline) report.timeline(whole.batches);
+  }
+  if (is_asked(arguments, "last_frame")) {
+    const Measure last = bench.last_frame(arguments.frames_per_s);
+    for (const auto& [key, times] :
+         {std::pair<std::string, Times>{"last_frame", last.times}, {"last_frame_host", last.host_times}}) {
+      report.time(key, times.median(), last.error);
+      report.figure(key + "_first_ms", times.first());
+      report.figure(key + "_worst_ms", times.worst());
+    }
+  }
+  if (is_asked(arguments, "rings")) {
     // The reference removes no rings, so there is no error to show.
     scan.setup.corrections.rings = true;
-    report.note("fdk_with_rings_ms", std::round(100 * bench.whole_reconstruction().ms) / 100);
+    report.figure("fdk_with_rings_ms", bench.whole_reconstruction().times.median());
   }
   report.close();
 }
@@ -103,7 +140,10 @@ void add_bench(Command program) {
     command.option("--real-scanner", &arguments->flaws.real_scanner,
                    "Add sway, truncation, flicker, defects and beam hardening, and correct them");
     command.option("--metal", &arguments->flaws.metal, "Add a rod of 30,000 HU");
-    command.option("--rings", &arguments->rings, "Also time the reconstruction with ring correction");
+    command.option("--only", &arguments->only, "What to measure; rings is fdk with ring correction").shown_as("LIST");
+    command.option("--fps", &arguments->frames_per_s, "The rate of a live scan's last frames")
+        .between(1, 10'000)
+        .shown_as("N");
     command.option("--repeats", &arguments->repeats, "Runs to take the median of").between(1, 1000).shown_as("N");
     command.option("--shrink", &arguments->shrink, "Divide voxels, pixels and views along each axis by this")
         .between(1, 16)

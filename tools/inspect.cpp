@@ -6,7 +6,7 @@
 
 #include "config/config.hpp"
 #include "core/error.hpp"
-#include "pipeline/reconstructor.hpp"
+#include "pipeline/partition.hpp"
 #include "stages/pixel_tables.hpp"
 #include "stages/scan_plan.hpp"
 #include "tools/scan_files.hpp"
@@ -47,17 +47,14 @@ void print_field(const Setup& setup, const ScanPlan& plan) {
   print_row("field of view", "{:.1f} mm across, z from {:.1f} to {:.1f} mm on the axis",
             2 * beam.field_radius_mm(orbit), orbit.center.z + orbit.radius * beam.bottom_slope,
             orbit.center.z + orbit.radius * beam.top_slope);
-  // On the axis, a circle misses the planes within the cone angle of its own: 1 - cos of a ball's, and so of its value.
   const double cone = beam.half_cone_deg();
   print_row("cone angle",
             "{:.1f} degrees from the orbit's plane. FDK is exact only in that plane: at the field's ends a ball", cone);
   print_row("", "reads about {:.1f}% low, and flat faces across z blur and streak. A long, uniform object is unharmed.",
-            100 * (1 - std::pow(std::cos(radians(cone)), 2)));
+            100 * (1 - std::cos(radians(cone))));
   const Grid& grid = plan.grid();
   const Vec3 voxel = grid.voxel_mm();
-  const VirtualDetector detector = plan.virtual_detector(0, plan.coverage().angle(0));
-  const double pixel =
-      norm(detector.pose().column_step) * detector.depth_of(orbit.center) / detector.depth_of(detector.pose().center);
+  const double pixel = VirtualDetector(plan.panel(0, plan.coverage().angle(0)), orbit).pixel_mm_at_axis();
   print_row("volume", "{}x{}x{} voxels, {:.1f} x {:.1f} x {:.1f} mm, in {}", grid.size[0], grid.size[1], grid.size[2],
             grid.size[0] * voxel.x, grid.size[1] * voxel.y, grid.size[2] * voxel.z,
             setup.volume.water_per_mm ? "HU" : "attenuation per mm");
@@ -65,13 +62,12 @@ void print_field(const Setup& setup, const ScanPlan& plan) {
 }
 
 void print_memory(const Setup& setup, BackendKind backend) {
-  for (const auto feed : {Reconstructor::Feed::stored, Reconstructor::Feed::live}) {
-    const MemoryNeed need = Reconstructor::memory_need(setup, backend, feed);
-    const bool is_first = feed == Reconstructor::Feed::stored;
-    print_row(is_first ? "memory" : "", "{}{} to {}", format_bytes(need.host),
-              need.gpu > 0 ? ", and " + format_bytes(need.gpu) + " on the GPU," : "",
-              is_first ? "reconstruct" : "serve");
-    if (is_first) require_host_memory(need.host, "volume.size");
+  for (const bool is_live : {false, true}) {
+    const Partition partition = partition_for(setup, backend, is_live);
+    const auto [host, gpu] = partition.memory;
+    print_row(is_live ? "" : "memory", "{}{} to {}{}", format_bytes(host),
+              gpu > 0 ? ", and " + format_bytes(gpu) + " on the GPU," : "", is_live ? "serve" : "reconstruct",
+              partition.slab_count() > 1 ? fmt::format(", in {} slabs", partition.slab_count()) : "");
   }
 }
 

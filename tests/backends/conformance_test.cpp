@@ -19,17 +19,18 @@ double relative_error(const Image<float>& image, Function truth) {
 
 class Stages : public OnBothBackends {
  protected:
-  void expect_reference(const conestream::Setup& setup, const Frame& frame, int view, std::optional<double> dose = {}) const {
+  void expect_reference(const conestream::Setup& setup, const Frame& frame, int view,
+                        std::optional<double> dose = {}) const {
     const reference::Scan scan(setup);
     const ScanPlan& plan = scan.plan;
-    const Coverage& coverage = plan.coverage();
     const PixelTables tables(setup.detector, setup.corrections.beam_hardening);
     const auto backend = make_backend(GetParam(), plan, {.batch_views = 2});
-    const auto buffer = backend->allocate_frame();
+    const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
     backend->set_pixel_tables(tables);
-    backend->begin();
-    const ViewTrace trace = backend->trace(stage_frame(
-        frame, dose, tables, plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage), buffer.get()));
+    backend->begin(plan.slabs().front(), {});
+    ViewPlan whole_panel = plan.plan_view(view);
+    whole_panel.panel_rows = {0, plan.layout().binned_rows - 1};
+    const ViewTrace trace = backend->trace(stage_frame(frame, dose, tables, whole_panel, buffer.get()));
 
     reference::View truth(scan, view, frame, dose);
     const auto weighted = [&](int index, int row) { return truth.weighted(plan.layout().column_at(index), row); };
@@ -38,8 +39,11 @@ class Stages : public OnBothBackends {
     EXPECT_LT(relative_error(trace.filtered, std::bind_front(&reference::View::filtered, &truth)), 2e-3);
   }
 
-  void expect_reference(const conestream::Setup& setup, const Phantom& phantom = ball_with_beads(), int view = 7) const {
-    expect_reference(setup, to_frame(phantom.project(setup.geometry.poses[view], setup.detector.columns, setup.detector.rows)), view);
+  void expect_reference(const conestream::Setup& setup, const Phantom& phantom = ball_with_beads(),
+                        int view = 7) const {
+    expect_reference(setup,
+                     to_frame(phantom.project(setup.geometry.poses[view], setup.detector.columns, setup.detector.rows)),
+                     view);
   }
 
   Scanner scanner;
@@ -118,7 +122,8 @@ class Backprojection : public OnBothBackends {
     const Noise noise(3);
     for (int sample = 0; sample < 1500; ++sample) {
       const auto index = [&](int axis) {
-        return sample < 8 ? (sample >> axis & 1) * (grid.size[axis] - 1) : static_cast<int>(noise.uniform(3 * sample + axis) * grid.size[axis]);
+        return sample < 8 ? (sample >> axis & 1) * (grid.size[axis] - 1)
+                          : static_cast<int>(noise.uniform(3 * sample + axis) * grid.size[axis]);
       };
       points.push_back(grid.position(index(0), index(1), index(2)));
       voxels.push_back(grid.offset(index(0), index(1), index(2)));
@@ -140,22 +145,21 @@ class Backprojection : public OnBothBackends {
   Volume backproject(const reference::Scan& scan, const std::vector<Frame>& frames, bool portable) const {
     constexpr int kBatch = 53;  // Neither a whole number of chunks nor of partial sums.
     const ScanPlan& plan = scan.plan;
-    const Coverage& coverage = plan.coverage();
     const PixelTables tables(scan.setup.detector, {});
     const auto backend = make_backend(GetParam(), plan, {.batch_views = kBatch, .portable_kernel = portable});
     backend->set_pixel_tables(tables);
-    backend->begin();
+    backend->begin(plan.slabs().front(), {});
     for (int first = 0, slot = 0; first < plan.views(); first += kBatch, slot ^= 1) {
       std::vector<std::shared_ptr<void>> buffers;
       std::vector<BatchView> batch;
       for (int view = first; view < std::min(first + kBatch, plan.views()); ++view) {
-        batch.push_back(stage_frame(frames[view], {}, tables, plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage),
-                                    buffers.emplace_back(backend->allocate_frame()).get()));
+        batch.push_back(stage_frame(frames[view], {}, tables, plan.plan_view(view),
+                                    buffers.emplace_back(backend->allocate_host(plan.layout().frame_bytes())).get()));
       }
       backend->prepare(slot, batch, Backend::Depth::filtered);
       backend->backproject(slot);
     }
-    return backend->to_host(backend->finish());
+    return to_host(*backend, backend->finish());
   }
 
   Scanner scanner;

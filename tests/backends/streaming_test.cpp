@@ -2,6 +2,7 @@
 #include <random>
 #include <thread>
 
+#include "pipeline/partition.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/scanner.hpp"
@@ -16,8 +17,8 @@ class Streaming : public OnBothBackends {
   /// Half precision rounds partial sums by the batch.
   double rounding_hu() const { return GetParam() == BackendKind::cuda ? 2 : 0.05; }
 
-  static Reconstruction stream(Reconstructor& reconstructor, const std::vector<Frame>& frames, const std::vector<int>& order,
-                               const std::vector<double>& measured = {}) {
+  static Reconstruction stream(Reconstructor& reconstructor, const std::vector<Frame>& frames,
+                               const std::vector<int>& order, const std::vector<double>& measured = {}) {
     reconstructor.begin();
     for (const int view : order) {
       Projection projection = projection_of(frames, view);
@@ -150,12 +151,14 @@ TEST_P(Streaming, AnErrorOrAnAbandonedScanLeavesNoTrace) {
     Reconstructor reconstructor(scanner.setup(), GetParam(), feed);
     reconstructor.begin();
     for (const int view : range(0, 120)) {
-      reconstructor.add(view == 50 ? Projection{view, []() -> Frame { throw InputError("cut off"); }} : projection_of(frames, view));
+      reconstructor.add(view == 50 ? Projection{view, []() -> Frame { throw InputError("cut off"); }}
+                                   : projection_of(frames, view));
     }
     EXPECT_THAT([&] { reconstructor.finish(); }, is_refused_with("cut off"));
     reconstructor.begin();
     for (const int view : range(0, 37)) reconstructor.add(projection_of(frames, view));
-    EXPECT_LT(largest_difference_hu(stream(reconstructor, frames, range(0, 120)).volume, stored(scanner.angles).volume), rounding_hu());
+    EXPECT_LT(largest_difference_hu(stream(reconstructor, frames, range(0, 120)).volume, stored(scanner.angles).volume),
+              rounding_hu());
   }
 }
 
@@ -164,7 +167,9 @@ TEST_P(Streaming, TheVolumeFillsInBeforeTheScanEnds) {
   Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
   reconstructor.begin();
   double scale = 0;
-  const auto look = [&] { return reconstructor.with_partial_volume([&](const Volume&, double per_mm) { scale = per_mm; }); };
+  const auto look = [&] {
+    return reconstructor.with_partial_volume([&](const Volume&, double per_mm) { scale = per_mm; });
+  };
   EXPECT_FALSE(look());
   for (const int view : range(0, 30)) reconstructor.add(projection_of(frames, view));
   while (reconstructor.views_done() < 30) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -176,11 +181,83 @@ TEST_P(Streaming, PixelsWithNoLogarithmAreCountedAndStayFinite) {
   const Simulator simulator(scanner.setup(), phantom);
   auto frames = raw_frames(simulator);
   Image<float> spoilt = to_image(frames[9]);
-  spoilt.at(60, 36) = 0, spoilt.at(61, 36) = NAN, spoilt.at(62, 36) = INFINITY, spoilt.at(63, 36) = -INFINITY;
+  spoilt.at(60, 36) = 0, spoilt.at(61, 36) = 1, spoilt.at(62, 36) = INFINITY, spoilt.at(63, 36) = -INFINITY;
   frames[9] = to_frame(spoilt);
   const Reconstruction result = reconstruct(simulator.setup(), frames, GetParam());
   EXPECT_EQ(result.clamped_pixels, 4);
   EXPECT_TRUE(std::isfinite(mean_near(result.volume, {}, 100)));
+}
+
+TEST_P(Streaming, BlankSaturatedAndNanFramesAreLeftOutAndListed) {
+  const Simulator simulator(scanner.setup(), phantom);
+  auto frames = raw_frames(simulator);
+  Image<float> with_nan = to_image(frames[70]);
+  with_nan.at(3, 60) = NAN;
+  frames[9] = simulator.dark(0), frames[10] = to_frame(Image<std::uint16_t>(120, 72, 65535)),
+  frames[70] = to_frame(with_nan);
+  const Reconstruction result = reconstruct(simulator.setup(), frames, GetParam());
+  using ::testing::FieldsAre;
+  EXPECT_THAT(result.discarded, ::testing::ElementsAre(FieldsAre(9, "it is blank"), FieldsAre(10, "it is saturated"),
+                                                       FieldsAre(70, "it has NaN")));
+  EXPECT_EQ(result.missing_views, (std::vector{9, 10, 70}));
+
+  std::vector<int> good = range(0, 120);
+  std::erase_if(good, [](int view) { return view == 9 || view == 10 || view == 70; });
+  Reconstructor reconstructor(simulator.setup(), GetParam(), Feed::live);
+  EXPECT_LT(largest_difference_hu(result.volume, stream(reconstructor, frames, good).volume), rounding_hu());
+  EXPECT_THAT([&] { stream(reconstructor, frames, {9, 10}); }, is_refused_with("every frame", "blank"));
+}
+
+TEST_P(Streaming, SlabsAddUpToTheWholeVolume) {
+  scanner.grid = Grid::centered({40, 40, 75}, {2.4, 2.4, 1.5}, {0, 0, 5});
+  scanner.circle.roll_deg = 2;
+  const Simulator simulator(scanner.setup(), phantom, {.defects = typical_defects(120, 72)});
+  const auto frames = raw_frames(simulator);
+  auto setup = simulator.setup();
+  setup.gpu.devices = {0, 0};
+  std::vector<int> order = range(0, 120);
+  order.erase(order.begin() + 40);
+  for (const bool rings : {false, true}) {
+    setup.corrections.rings = rings;
+    auto unsplit = setup;
+    unsplit.gpu = {};
+    Reconstructor whole(unsplit, GetParam(), Feed::stored);
+    const Volume expected = stream(whole, frames, order).volume;
+    for (const int slabs : {2, 5}) {
+      Reconstructor reconstructor(setup, GetParam(), Feed::live, slabs);
+      stream(reconstructor, frames, range(0, 30));
+      const Reconstruction result = stream(reconstructor, frames, order);
+      EXPECT_LT(largest_difference_hu(result.volume, expected), rounding_hu()) << slabs;
+      EXPECT_EQ(result.resident.data, result.volume.data);
+    }
+  }
+}
+
+TEST_P(Streaming, TheMiddleSlabsCanBeWatched) {
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live, 3);
+  reconstructor.begin();
+  for (const int view : range(0, 60)) reconstructor.add(projection_of(frames, view));
+  while (reconstructor.views_done() < 60) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  EXPECT_TRUE(reconstructor.with_partial_volume(
+      [](const Volume& sum, double per_mm) { EXPECT_NEAR(per_mm * mean_near(sum, {0, 0, 2}, 5) / kPerHu, 1000, 30); }));
+}
+
+TEST_P(Streaming, AGpuMemoryLimitIsKeptOrRefused) {
+  if (GetParam() != BackendKind::cuda) GTEST_SKIP() << "the CPU has no such limit";
+  scanner.grid = Grid::centered({160, 160, 200}, {0.6, 0.6, 0.5});
+  auto setup = scanner.setup();
+  const auto frames = exact_frames(setup, phantom);
+  setup.gpu.memory_limit = 8'000'000;
+  const Partition partition = partition_for(setup, GetParam(), false);
+  EXPECT_GT(partition.rounds(), 2);
+  EXPECT_LE(partition.memory.gpu, setup.gpu.memory_limit);
+  EXPECT_LT(largest_difference_hu(reconstruct(setup, frames, GetParam()).volume, stored(scanner.angles).volume),
+            rounding_hu());
+  setup.gpu.memory_limit = 100'000;
+  EXPECT_THAT([&] { partition_for(setup, GetParam(), false); }, is_refused_with("memory_limit_gb"));
+  setup.gpu = {{0, 99}};
+  EXPECT_THAT([&] { partition_for(setup, GetParam(), false); }, is_refused_with("GPU 99"));
 }
 
 RUN_ON_BOTH_BACKENDS(Streaming);

@@ -26,7 +26,7 @@ std::vector<double> cosine_transform(const std::vector<double>& ring) {
   return result;
 }
 
-std::vector<double> ramp_kernel(int length, const Filter& filter) {
+std::vector<double> ramp_kernel(int length, const Filter& filter, double refinement) {
   std::vector<double> ring(length);
   for (int n = 0; n < length; ++n) {
     const int distance = std::min(n, length - n);
@@ -34,7 +34,8 @@ std::vector<double> ramp_kernel(int length, const Filter& filter) {
   }
   std::vector<double> spectrum = cosine_transform(ring);
   for (int k = 0; k < length; ++k) {
-    const double x = 2.0 * std::min(k, length - k) / length / filter.cutoff, half = pi * x / 2;
+    const double x = std::min(2 * refinement * std::min(k, length - k) / length, 1.0) / filter.cutoff,
+                 half = pi * x / 2;
     const double windows[] = {1, k == 0 ? 1 : std::sin(half) / half, std::cos(half),
                               0.08 + 0.92 * std::pow(std::cos(half), 2), std::pow(std::cos(half), 2)};
     spectrum[k] *= x > 1 ? 0 : windows[static_cast<int>(filter.window)] / length;
@@ -76,7 +77,10 @@ std::vector<double> tail_before(const std::vector<double>& row, int room, std::s
 }  // namespace
 
 Scan::Scan(Setup scan_setup)
-    : setup(std::move(scan_setup)), plan(setup), least_transmission(PixelTables(setup.detector, {}).correction().half_count), kernel(ramp_kernel(plan.layout().padded_columns, setup.filter)) {}
+    : setup(std::move(scan_setup)),
+      plan(setup),
+      least_transmission(PixelTables(setup.detector, {}).correction().half_count),
+      kernel(ramp_kernel(plan.layout().padded_columns, setup.filter, plan.slabs()[0].margins.refinement)) {}
 
 std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame) const {
   std::vector<std::vector<double>> by_view(plan.views());
@@ -104,7 +108,7 @@ double View::rectified(int column, int row) {
 }
 
 std::vector<double> View::extended_row(int row) {
-  const RowSpan span = virtual_.rectification().span(row, layout_.columns);
+  const Span span = virtual_.rectification().span(row, layout_.columns);
   std::vector<double> measured;
   for (int column = span.first; column <= span.last; ++column) measured.push_back(rectified(column, row));
   const int room = layout_.padding(), before = layout_.padded_columns - layout_.columns - room + span.first;

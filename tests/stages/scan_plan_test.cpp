@@ -50,11 +50,13 @@ TEST(ScanPlan, TheWeightsOfALinesTwoRaysAddUpToOne) {
   for (const auto& [views, offset] : {std::pair{100, 0.0}, {140, 3.0}, {180, -70.0}}) {
     const ScanPlan plan(Scanner{.circle = {500, 750, {offset, 0}}, .angles = even_angles(views, 0, 2)}.setup());
     const auto weight = [&](double source, double fan) {
-      return plan.plan_view(0, source, 1, plan.coverage()).weights.redundancy(static_cast<float>(std::tan(radians(fan))));
+      return plan.plan_view(0, source, 1, plan.coverage())
+          .weights.redundancy(static_cast<float>(std::tan(radians(fan))));
     };
     for (int view = 0; view < views; view += 3) {
       for (const double fan : {-7.0, -2.0, 0.0, 1.0, 6.0}) {
-        EXPECT_NEAR(weight(2 * view, fan) + weight(opposite_angle(2 * view, fan), -fan), 1, 0.01) << view << ", " << fan;
+        EXPECT_NEAR(weight(2 * view, fan) + weight(opposite_angle(2 * view, fan), -fan), 1, 0.01)
+            << view << ", " << fan;
       }
     }
   }
@@ -75,6 +77,17 @@ TEST(ScanPlan, OnlyViewsThatNeedItAreResampled) {
   EXPECT_TRUE(is_aligned(scanner));
   scanner.circle.roll_deg = 0.01;
   EXPECT_FALSE(is_aligned(scanner));
+}
+
+TEST(ScanPlan, ResampledViewsAreRefinedWhereVoxelsWouldShowTheBlur) {
+  const auto refinement = [](double roll_deg, double voxel_mm) {
+    const Scanner scanner{.circle = {500, 750, {}, roll_deg},
+                          .grid = Grid::centered({9, 9, 9}, voxel_mm * Vec3{1, 1, 1})};
+    return ScanPlan(scanner.setup()).slabs()[0].margins.refinement;
+  };
+  EXPECT_GT(refinement(1, 1.3), 1);
+  EXPECT_EQ(refinement(1, 3), 1);
+  EXPECT_EQ(refinement(0, 1.3), 1);
 }
 
 TEST(ScanPlan, AThinSlabFiltersFewRows) {
@@ -118,7 +131,8 @@ TEST(ScanPlan, RefusesTrajectoriesFarFromACircleAboutZ) {
 TEST(ScanPlan, RefusesAPanelOrAVolumeThatMissesTheAxis) {
   EXPECT_THAT(planning(Scanner{.circle = {500, 750, {125, 0}}}.setup()), is_refused_with("axis must project"));
   EXPECT_THAT(planning(Scanner{.circle = {0.5, 0.75}}.setup()), is_refused_with("in mm"));
-  EXPECT_THAT(planning(Scanner{.grid = Grid::centered({9, 9, 9}, {1, 1, 1}, {0, 0, 99})}.setup()), is_refused_with("center_mm"));
+  EXPECT_THAT(planning(Scanner{.grid = Grid::centered({9, 9, 9}, {1, 1, 1}, {0, 0, 99})}.setup()),
+              is_refused_with("center_mm"));
 }
 
 TEST(Ramp, PadsToTwiceTheLengthAndKeepsItsDcTerm) {

@@ -13,18 +13,19 @@
 namespace conestream::bench {
 namespace {
 
-/// Leaves out the first, which was cold.
-double warm_median(std::vector<double> times) {
-  times.erase(times.begin());
-  std::ranges::sort(times);
-  return (times[times.size() / 2] + times[(times.size() - 1) / 2]) / 2;
-}
-
 void add_view(Reconstructor& reconstructor, const Scan& scan, int view) {
   reconstructor.add({view, [&frame = scan.frames[view]] { return frame; }});
 }
 
 }  // namespace
+
+double Times::worst() const { return std::ranges::max(runs); }
+
+double Times::median() const {
+  std::vector<double> warm(runs.begin() + 1, runs.end());
+  std::ranges::sort(warm);
+  return (warm[warm.size() / 2] + warm[(warm.size() - 1) / 2]) / 2;
+}
 
 Truth::Truth(const Scan& scan) {
   // A few slices keep down the detector rows that the reference must filter.
@@ -59,29 +60,26 @@ Deviation Truth::deviation_of(const Volume& hounsfield) const {
 
 Measure Bench::backprojection(bool portable_kernel) const {
   const ScanPlan plan(scan.setup);
-  const Coverage& coverage = plan.coverage();
   const PixelTables tables(scan.setup.detector, scan.setup.corrections.beam_hardening);
   const int batch_views = best_batch_views(backend, plan);
   const auto engine = make_backend(backend, plan, {.batch_views = batch_views, .portable_kernel = portable_kernel});
   engine->set_pixel_tables(tables);
   std::vector<std::shared_ptr<void>> buffers(batch_views);
-  for (auto& buffer : buffers) buffer = engine->allocate_frame();
+  for (auto& buffer : buffers) buffer = engine->allocate_host(plan.layout().frame_bytes());
   std::vector<double> times(repeats + 1);
   for (double& time : times) {
-    engine->begin();
+    engine->begin(plan.slabs().front(), {});
     for (int first = 0; first < plan.views(); first += batch_views) {
       std::vector<BatchView> batch(std::min(batch_views, plan.views() - first));
       tbb::parallel_for(0, static_cast<int>(batch.size()), [&](int index) {
         const int view = first + index;
-        batch[index] = stage_frame(scan.frames[view], {}, tables,
-                                   plan.plan_view(view, coverage.angle(view), coverage.share(view), coverage),
-                                   buffers[index].get());
+        batch[index] = stage_frame(scan.frames[view], {}, tables, plan.plan_view(view), buffers[index].get());
       });
       engine->prepare(0, batch, Backend::Depth::filtered);
       time += engine->backproject(0).length();
     }
   }
-  return {.ms = warm_median(times), .error = truth.deviation_of(engine->to_host(engine->finish()))};
+  return {.times = {times}, .error = truth.deviation_of(to_host(*engine, engine->finish()))};
 }
 
 Measure Bench::whole_reconstruction() const {
@@ -96,30 +94,34 @@ Measure Bench::whole_reconstruction() const {
     time = stopwatch.milliseconds();
     measure = {.error = truth.deviation_of(result.volume), .batches = result.batches};
   }
-  measure.ms = warm_median(times);
+  measure.times = {times};
   return measure;
 }
 
-Measure Bench::last_frame() const {
-  constexpr std::chrono::milliseconds kFramePeriod(33);
+Measure Bench::last_frame(double frames_per_s) const {
+  // Enough for a backlog to build up, if the rate is too high: a tenth of a second's worth.
+  const int views = static_cast<int>(scan.frames.size()),
+            paced = std::clamp(static_cast<int>(frames_per_s / 10), 1, views);
   Reconstructor reconstructor(scan.setup, backend, Reconstructor::Feed::live);
-  const int last = static_cast<int>(scan.frames.size()) - 1;
-  std::vector<double> resident_times, host_times;
-  Deviation error;
+  Measure measure;
   for (int run = 0; run <= repeats; ++run) {
     reconstructor.begin();
-    for (int view = 0; view < last; ++view) add_view(reconstructor, scan, view);
-    while (reconstructor.views_done() < last) std::this_thread::sleep_for(kFramePeriod);
-    std::this_thread::sleep_for(kFramePeriod);
-    const Stopwatch stopwatch;
-    add_view(reconstructor, scan, last);
-    const double adding_ms = stopwatch.milliseconds();
+    for (int view = 0; view < views - paced; ++view) add_view(reconstructor, scan, view);
+    while (reconstructor.views_done() < views - paced) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    const auto start = std::chrono::steady_clock::now();
+    Stopwatch since_last_frame;
+    for (int frame = 0; frame < paced; ++frame) {
+      std::this_thread::sleep_until(start + std::chrono::duration<double>((frame + 1) / frames_per_s));
+      since_last_frame = {};
+      add_view(reconstructor, scan, views - paced + frame);
+    }
+    const double adding_ms = since_last_frame.milliseconds();
     const Reconstruction result = reconstructor.finish();
-    resident_times.push_back(adding_ms + result.resident_ms);
-    host_times.push_back(adding_ms + result.host_ms);
-    error = truth.deviation_of(result.volume);
+    measure.times.runs.push_back(adding_ms + result.resident_ms);
+    measure.host_times.runs.push_back(adding_ms + result.host_ms);
+    measure.error = truth.deviation_of(result.volume);
   }
-  return {warm_median(resident_times), warm_median(host_times), error};
+  return measure;
 }
 
 double overlap_ms(const std::vector<BatchTimes>& batches) {

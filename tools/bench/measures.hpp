@@ -25,10 +25,19 @@ class Truth {
   std::vector<double> values_hu_;
 };
 
-/// Times are medians, after one run that warms up.
+/// Milliseconds, one a run.
+struct Times {
+  std::vector<double> runs;
+
+  double first() const { return runs.front(); }
+  double worst() const;
+  /// Of all but the first, which warms up.
+  double median() const;
+};
+
 struct Measure {
-  double ms = 0;
-  double host_ms = 0;  ///< Where `ms` ends with the volume in the back end: until it is in host memory.
+  Times times;
+  Times host_times;  ///< Where `times` end with the volume in the back end: until it is in host memory.
   Deviation error;
   std::vector<BatchTimes> batches;  ///< Of the last run.
 };
@@ -45,8 +54,8 @@ struct Bench {
   /// From raw frames in ordinary host memory to the volume in host memory.
   Measure whole_reconstruction() const;
 
-  /// From the last frame of a live scan, whose other frames are in already.
-  Measure last_frame() const;
+  /// From the last frame of a live scan, whose last few frames come at this rate.
+  Measure last_frame(double frames_per_s) const;
 };
 
 /// The time for which one batch was being prepared while another was backprojected.

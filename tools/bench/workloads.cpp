@@ -8,7 +8,8 @@ namespace conestream::bench {
 
 Workload Workload::shrunk(int factor) const {
   Workload small = *this;
-  small.voxels /= factor, small.views /= factor, small.columns /= factor, small.rows /= factor;
+  for (int& side : small.size) side = (side + factor - 1) / factor;
+  small.views /= factor, small.columns /= factor, small.rows /= factor;
   small.voxel_mm *= factor, small.pixel_mm *= factor;
   return small;
 }
@@ -18,9 +19,7 @@ Scan simulate(const Workload& workload, Flaws flaws) {
   setup.detector = {workload.columns, workload.rows, {workload.pixel_mm, workload.pixel_mm}};
   setup.geometry = circular_geometry(workload.circle, even_angles(workload.views, 0, workload.arc_deg / workload.views),
                                      setup.detector);
-  setup.volume = {
-      Grid::centered({workload.voxels, workload.voxels, workload.voxels}, workload.voxel_mm * Vec3{1, 1, 1}),
-      kWaterPerMm, false};
+  setup.volume = {Grid::centered(workload.size, workload.voxel_mm * Vec3{1, 1, 1}), kWaterPerMm, false};
   double size_mm = phantom_size_for(setup);
   Exposure exposure;
   if (flaws.real_scanner) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "pipeline/backend_choice.hpp"
+#include "stages/backend.hpp"
+
+namespace conestream {
+
+/// How a volume is shared out: its plan has the slabs, and each lane takes one slab a round.
+struct Partition {
+  ScanPlan plan;
+  std::vector<BackendOptions> lanes;
+  MemoryNeed memory;  ///< The GPU's part is that of one lane.
+
+  int slab_count() const { return static_cast<int>(plan.slabs().size()); }
+  int rounds() const { return (slab_count() + static_cast<int>(lanes.size()) - 1) / static_cast<int>(lanes.size()); }
+};
+
+/// With as few slabs as fit. A live scan keeps two volumes and its frames.
+/// Throws an InputError if the trajectory is unusable, or the volume cannot fit.
+Partition partition_for(const Setup& setup, BackendKind kind, bool is_live, int least_slabs = 1);
+
+}  // namespace conestream
