@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/error.hpp"
 #include "pipeline/reconstructor.hpp"
 #include "stages/scan_plan.hpp"
 
@@ -26,6 +27,15 @@ Projections::Projections(const Scan& scan, int binning)
     : frame_(scan.frame),
       detector_(with_binning(scan.setup.detector, binning)),
       tables_(detector_, scan.setup.corrections.beam_hardening) {}
+
+void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice) {
+  setup.geometry = std::move(fitted);
+  try {
+    const ScanPlan plan(setup);
+  } catch (const InputError& error) {
+    throw InputError("the fitted geometry cannot be reconstructed: {}{}", error.what(), advice);
+  }
+}
 
 Slices reconstruct_slices(Scan scan, int count, int most_pixels) {
   Setup& setup = scan.setup;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 #include <vector>
 
 #include "core/frame.hpp"
@@ -37,6 +38,9 @@ class Projections {
   Detector detector_;
   PixelTables tables_;
 };
+
+/// Throws an InputError, which ends with `advice`, if the setup could not be reconstructed with a fitted geometry.
+void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice = "");
 
 /// Slices across the whole field of view, in attenuation per mm.
 struct Slices {

@@ -10,6 +10,7 @@
 #include "io/bad_pixel_map.hpp"
 #include "io/frame_source.hpp"
 #include "stages/frame_check.hpp"
+#include "tools/scan_files.hpp"
 #include "tools/subcommands.hpp"
 
 namespace conestream {
@@ -79,22 +80,8 @@ void run_detector(const DetectorOptions& options) {
 Scan open_scan(const ScanOptions& options) {
   check_writable(options.output);
   const auto setup = std::make_shared<Setup>(load_config(options.config, options.frames));
-  const auto source = std::make_shared<FrameSource>(options.frames);
-  if (source->count() != setup->geometry.views()) {
-    throw InputError("{} has {} frames, but the configuration has {} views", options.frames.string(), source->count(),
-                     setup->geometry.views());
-  }
-  const auto read = [setup, source](int view) {
-    Frame frame = source->read(view);
-    try {
-      check_frame_size(frame, setup->detector);
-      check_frame_values(frame, setup->detector.values, setup->detector.flat_field);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", source->name(view), error.what());
-    }
-    return frame;
-  };
-  return {*setup, read};
+  const auto files = std::make_shared<ScanFiles>(options.frames, *setup);
+  return {*setup, [setup, files](int view) { return files->read(view); }};
 }
 
 /// Digits beyond these are noise.
@@ -125,14 +112,12 @@ void run_beads(const ScanOptions& options) {
 }
 
 void run_water(const ScanOptions& options) {
-  const WaterCalibration fit = calibrate_water(open_scan(options));
+  const Scan scan = open_scan(options);
+  const WaterCalibration fit = calibrate_water(scan);
   ConfigRewrite config(options.config, options.output);
   config.set("volume", "water_per_mm", rounded(fit.water_per_mm, 7));
-  if (fit.beam_hardening.empty()) {
-    config.remove("corrections", "beam_hardening");
-  } else {
+  if (fit.beam_hardening != scan.setup.corrections.beam_hardening)
     config.set("corrections", "beam_hardening", fit.beam_hardening);
-  }
   publish(report_on(fit), beside(options.output, "water.html"));
   publish(config, options.output);
 }

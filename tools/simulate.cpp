@@ -101,7 +101,7 @@ void run(const Options& options) {
   }
   const Setup given = load_config(options.config);
   ConfigRewrite config(options.config, config_path);
-  const double size_mm = options.size_mm.value_or(phantom_size_for(given));
+  const double size_mm = options.size_mm ? *options.size_mm : phantom_size_for(given);
   const Phantom phantom = phantom_named(options.phantom, size_mm)
                               .moved(options.shift_mm * normalized({1, 1, 1}), {1, 0, 0}, options.tilt_deg);
   const Simulator simulator(true_scanner(given, options, config), phantom, exposure_for(options, given.detector));
@@ -111,7 +111,7 @@ void run(const Options& options) {
   const std::string summary = fmt::format("Simulated {} views of the {} phantom, {:.4g} mm wide, with seed {}.\n",
                                           geometry.views(), options.phantom, size_mm, options.seed);
   write_text_file(folder / kRecord, summary);
-  config.remove("corrections", "beam_hardening");
+  if (!given.corrections.beam_hardening.empty()) config.remove("corrections", "beam_hardening");
   if (given.volume.water_per_mm) config.set("volume", "water_per_mm", kWaterPerMm);
   if (given.detector.values == Values::intensity) {
     write_raw_scan(simulator, options, config);

@@ -14,7 +14,8 @@ struct MismatchCurve {
 struct AxisCalibration {
   Circle circle;                                   ///< The configured one, with the fitted offset and roll.
   double offset_error_mm = 0, roll_error_deg = 0;  ///< Standard errors.
-  double mismatch_before = 0, mismatch = 0, mismatch_reversed = 0;
+  double mismatch_before = 0, mismatch = 0;
+  double direction_ratio = 1;        ///< The least mismatch if the scanner turned the other way, over the fitted one.
   bool direction_confirmed = false;  ///< An object that is round about the axis cannot show the direction.
   MismatchCurve by_offset, by_roll;
 };

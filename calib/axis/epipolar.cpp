@@ -7,8 +7,8 @@
 namespace conestream {
 namespace {
 
-constexpr double kSpacing = 1.5;  // Pixels between samples, and between half planes at their far end.
-constexpr double kMargin = 2;     // Pixels at the panel's edge that are left for trying other poses.
+constexpr double kSpacing = 2;  // Pixels between samples, and between half planes at their far end.
+constexpr double kMargin = 2;   // Pixels at the panel's edge that are left for trying other poses.
 
 /// (column, row, 1) times some factor, of a ray from the source.
 Vec3 on_panel(const Panel& panel, Vec3 ray) {

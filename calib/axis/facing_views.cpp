@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "calib/statistics.hpp"
 #include "core/error.hpp"
@@ -76,25 +75,39 @@ Panel FacingViews::panel(int view, const AxisGuess& guess) const {
   return projections_.panel(pose_on(circle, angle, setup_.detector.pixel_mm, setup_.detector.orientation));
 }
 
+HalfPlanes FacingViews::half_planes(const Pair& pair, const AxisGuess& guess) const {
+  return {panel(pair.first, guess), panel(pair.second, guess)};
+}
+
+Mismatch FacingViews::compare(const Pair& pair, const HalfPlanes& planes, const AxisGuess& guess) const {
+  return planes.compare(images_.at(pair.first), panel(pair.first, guess), images_.at(pair.second),
+                        panel(pair.second, guess));
+}
+
 std::vector<std::vector<Mismatch>> FacingViews::compare(const AxisGuess& around,
                                                         const std::vector<AxisGuess>& guesses) {
   const std::vector<Pair> pairs = pairs_for(around);
   read(pairs);
-  std::vector mismatches(guesses.size(), std::vector<Mismatch>(pairs.size()));
+  std::vector result(guesses.size(), std::vector<Mismatch>(pairs.size()));
   tbb::parallel_for(std::size_t{0}, pairs.size(), [&](std::size_t index) {
-    const int first = pairs[index].first, second = pairs[index].second;
-    const HalfPlanes planes(panel(first, around), panel(second, around));
-    for (std::size_t guess = 0; guess < guesses.size(); ++guess) {
-      mismatches[guess][index] = planes.compare(images_.at(first), panel(first, guesses[guess]), images_.at(second),
-                                                panel(second, guesses[guess]));
-    }
+    const HalfPlanes planes = half_planes(pairs[index], around);
+    for (std::size_t guess = 0; guess < guesses.size(); ++guess)
+      result[guess][index] = compare(pairs[index], planes, guesses[guess]);
   });
-  return mismatches;
+  return result;
 }
 
-double FacingViews::mismatch(const AxisGuess& guess) {
-  const std::vector<Mismatch> pairs = compare(guess, {guess}).front();
-  return std::accumulate(pairs.begin(), pairs.end(), Mismatch{}).share();
+std::vector<double> FacingViews::mismatches(const std::vector<AxisGuess>& guesses) {
+  std::vector<std::vector<Pair>> pairs;
+  pairs.reserve(guesses.size());
+  for (const AxisGuess& guess : guesses) read(pairs.emplace_back(pairs_for(guess)));
+  std::vector<double> shares(guesses.size());
+  tbb::parallel_for(std::size_t{0}, guesses.size(), [&](std::size_t index) {
+    Mismatch sum;
+    for (const Pair& pair : pairs[index]) sum = sum + compare(pair, half_planes(pair, guesses[index]), guesses[index]);
+    shares[index] = sum.share();
+  });
+  return shares;
 }
 
 }  // namespace conestream

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <vector>
 
@@ -27,6 +29,8 @@ class FacingViews {
   /// Throws an InputError if the arc is too short to have any.
   FacingViews(const Scan& scan, int binning, std::size_t most_pairs);
 
+  int binning() const { return binning_; }
+
   /// One pixel at this binning, and the roll that moves the panel's edge by as much.
   double pixel_mm() const { return binning_ * size_.pitch; }
   double pixel_deg() const { return degrees(pixel_mm() / ((size_.width + size_.height) / 4)); }
@@ -35,8 +39,14 @@ class FacingViews {
   /// of `around`. Reads views when it first needs them.
   std::vector<std::vector<Mismatch>> compare(const AxisGuess& around, const std::vector<AxisGuess>& guesses);
 
-  /// The share of all pairs together.
-  double mismatch(const AxisGuess& guess);
+  /// The share of all pairs together, under each of any guesses.
+  std::vector<double> mismatches(const std::vector<AxisGuess>& guesses);
+  double mismatch(const AxisGuess& guess) { return mismatches({guess}).front(); }
+
+  /// How strongly a mismatch speaks for a guess. Far off centre, views share a narrow strip that can agree by chance.
+  double evidence(const AxisGuess& guess, double mismatch) const {
+    return (1 - mismatch) * std::sqrt(std::max(1 - 2 * std::abs(guess.offset_mm) / size_.width, 0.0));
+  }
 
  private:
   struct Pair {
@@ -47,6 +57,8 @@ class FacingViews {
   std::vector<Pair> pairs_for(const AxisGuess& guess) const;
   void read(const std::vector<Pair>& pairs);
   Panel panel(int view, const AxisGuess& guess) const;
+  HalfPlanes half_planes(const Pair& pair, const AxisGuess& guess) const;
+  Mismatch compare(const Pair& pair, const HalfPlanes& planes, const AxisGuess& guess) const;
 
   const Setup& setup_;
   UprightSize size_;

@@ -8,7 +8,7 @@
 #include "calib/beads/matching.hpp"
 #include "calib/statistics.hpp"
 #include "core/error.hpp"
-#include "stages/scan_plan.hpp"
+#include "stages/orbit.hpp"
 
 namespace conestream {
 namespace {
@@ -18,6 +18,7 @@ constexpr std::size_t kLocatingViews = 16;
 constexpr double kSmallestRadius = 1.25, kLargestResidual = 1;  // Pixels.
 constexpr double kLeastFound = 0.7;                             // Of a view's clear shadows.
 constexpr int kLongestGap = 3;                                  // Of views that may be interpolated.
+constexpr double kFarthestSource = 0.05;  // From its nominal place, over its distance from the detector.
 constexpr double kMostInterpolated = 0.05, kLargestScaleError = 0.03;
 
 void check_table(const std::vector<Bead>& beads, const Panel& panel) {
@@ -41,6 +42,13 @@ void check_table(const std::vector<Bead>& beads, const Panel& panel) {
     throw InputError("the phantom's beads are coplanar, or nearly so, and cannot fix a pose: use a helix");
 }
 
+double residual_of(const std::vector<Sighting>& sightings, const Panel& panel) {
+  std::vector<double> misses;
+  misses.reserve(sightings.size());
+  for (const Sighting& sighting : sightings) misses.push_back(sighting.miss(panel));
+  return root_mean_square(misses);
+}
+
 /// Measures every clear shadow near where the deviation puts it, and improves the deviation.
 ViewFit fit_view(const Image<float>& integrals, const std::vector<Bead>& beads, const Panel& nominal,
                  Deviation& deviation) {
@@ -57,10 +65,11 @@ ViewFit fit_view(const Image<float>& integrals, const std::vector<Bead>& beads, 
   if (std::ssize(points) < std::max<double>(kFewestBeads, kLeastFound * fit.clear_shadows) || are_coplanar(points))
     return fit;
   deviation = fit_pose(nominal, fit.sightings, deviation);
-  std::vector<double> misses;
-  for (const Sighting& sighting : fit.sightings) misses.push_back(sighting.miss(deviation.applied_to(nominal)));
-  fit.residual = root_mean_square(misses);
-  fit.fitted = fit.residual < kLargestResidual;
+  fit.residual = residual_of(fit.sightings, deviation.applied_to(nominal));
+  // A helix also fits a pose that is screwed on by some beads, far from the nominal one.
+  const double strayed_mm = norm(deviation.applied_to(nominal).pose.source - nominal.pose.source);
+  fit.fitted =
+      fit.residual < kLargestResidual && strayed_mm < kFarthestSource * norm(nominal.pose.center - nominal.pose.source);
   return fit;
 }
 
@@ -78,7 +87,7 @@ void check_views(const std::vector<ViewFit>& views) {
     if (gap > kLongestGap || total > 1 + kMostInterpolated * std::ssize(views)) {
       throw InputError(
           "too few beads of the phantom table were found in {} of {} views, such as view {}: a view needs {} that are "
-          "clear of each other and not coplanar. Centre the phantom and check the table",
+          "clear of each other and not coplanar. Centre the phantom, and check the table and the angles",
           std::ssize(views) - fitted, views.size(), view, kFewestBeads);
     }
   }
@@ -137,6 +146,7 @@ class BeadScan {
       if (match.beads >= kFewestBeads) views[view] = fit_view(integrals, beads_, nominal(view), deviations[view]);
     });
     check_views(views);
+    steady_depths(views, deviations);
     interpolate_gaps(views, deviations);
     for (std::size_t view = 0; view < views.size(); ++view)
       views[view].panel = deviations[view].applied_to(nominal(view));
@@ -145,6 +155,27 @@ class BeadScan {
 
  private:
   Panel nominal(std::size_t view) const { return projections_.panel(placement_.undo(poses_[view])); }
+
+  /// Only perspective shows how far away the source is, so one view leaves that loose by millimetres. Fits each view
+  /// again, with the depth that its neighbours agree on.
+  void steady_depths(std::vector<ViewFit>& views, std::vector<Deviation>& deviations) const {
+    constexpr double kNeighbourhood = 0.15;  // Of the distance from source to detector.
+    std::vector<double> depths(views.size());
+    for (std::size_t view = 0; view < views.size(); ++view)
+      depths[view] = deviations[view].source_depth_mm(nominal(view).pose);
+    tbb::parallel_for(std::size_t{0}, views.size(), [&](std::size_t view) {
+      if (!views[view].fitted) return;
+      const Pose& pose = poses_[view];
+      std::vector<double> near;
+      for (std::size_t other = 0; other < views.size(); ++other) {
+        const bool is_near =
+            norm(poses_[other].source - pose.source) < kNeighbourhood * norm(pose.center - pose.source);
+        if (is_near && views[other].fitted) near.push_back(depths[other]);
+      }
+      deviations[view] = fit_pose(nominal(view), views[view].sightings, deviations[view], median(near));
+      views[view].residual = residual_of(views[view].sightings, deviations[view].applied_to(nominal(view)));
+    });
+  }
 
   SpottedView spotted(const Image<float>& integrals, const Panel& panel) const {
     return {panel, find_spots(integrals, shadows_of(beads_, panel))};
@@ -156,16 +187,6 @@ class BeadScan {
   Matcher matcher_;
   RigidMotion placement_;
 };
-
-void check_usable(Setup setup, const BeadCalibration& fit, PoseFrame frame) {
-  setup.geometry = fit.geometry;
-  try {
-    const ScanPlan plan(setup);
-  } catch (const InputError& error) {
-    throw InputError("the fitted poses cannot be reconstructed: {}{}", error.what(),
-                     frame == PoseFrame::phantom ? ". If the phantom's place is the cause, use --recenter" : "");
-  }
-}
 
 }  // namespace
 
@@ -194,7 +215,8 @@ BeadCalibration calibrate_beads(const Scan& scan, const std::vector<Bead>& beads
   fit.phantom_tilt_deg = degrees(std::acos(std::min(axes.row_step.z, 1.0)));
   for (Pose& pose : fit.geometry.poses) pose = frame == PoseFrame::orbit ? best.frame.undo(pose) : placement.undo(pose);
   if (!setup.geometry.angles_deg.empty()) fit.geometry.angles_deg = setup.geometry.angles_deg;
-  check_usable(setup, fit, frame);
+  check_reconstructible(setup, fit.geometry,
+                        frame == PoseFrame::phantom ? ". If the phantom's place is the cause, use --recenter" : "");
   return fit;
 }
 

@@ -13,6 +13,7 @@ namespace {
 // What a scanner may plausibly differ from its drawing.
 constexpr double kUsualShift = 0.01;  // Of the distance from source to detector.
 constexpr double kUsualTurnDeg = 2;
+constexpr double kDepthJitter = 0.02;  // Of that shift, between neighbouring views.
 
 /// The factor on each sighting's miss. Errors of the table add to those of measuring, so the misses set their own
 /// scale.
@@ -39,16 +40,21 @@ Panel Deviation::applied_to(Panel nominal) const {
   return nominal;
 }
 
-Deviation fit_pose(const Panel& nominal, const std::vector<Sighting>& sightings, Deviation start) {
+Deviation fit_pose(const Panel& nominal, const std::vector<Sighting>& sightings, Deviation start,
+                   std::optional<double> source_depth_mm) {
   constexpr int kRounds = 4;
   const double usual_shift_mm = kUsualShift * norm(nominal.pose.center - nominal.pose.source);
   for (int round = 0; round < kRounds; ++round) {
     const std::vector<double> factors = robust_factors(start.applied_to(nominal), sightings);
     const auto residuals = [&](const std::vector<double>& values) {
-      const Panel panel = Deviation{values}.applied_to(nominal);
+      const Deviation deviation{values};
+      const Panel panel = deviation.applied_to(nominal);
       std::vector<double> result = values;
       for (std::size_t index = 0; index < values.size(); ++index)
         result[index] /= index < 6 ? usual_shift_mm : kUsualTurnDeg;
+      if (source_depth_mm)
+        result.push_back((deviation.source_depth_mm(nominal.pose) - *source_depth_mm) /
+                         (kDepthJitter * usual_shift_mm));
       for (std::size_t index = 0; index < sightings.size(); ++index) {
         const Spot miss = spot_of(sightings[index].point, panel) - sightings[index].spot.center;
         result.push_back(factors[index] * miss.column);

@@ -5,21 +5,20 @@
 namespace conestream {
 namespace {
 
-/// Empty if the circle cannot be reconstructed, which the report then says.
-std::vector<Image<float>> slices_on(const Circle& circle, Scan scan, std::string_view which, Report& report) {
+std::vector<Image<float>> slices_on(const Circle& circle, Scan scan) {
   constexpr int kSlicePixels = 512;
   scan.setup.geometry = circular_geometry(circle, scan.setup.geometry.angles_deg, scan.setup.detector);
-  try {
-    return reconstruct_slices(scan, 2, kSlicePixels).images;
-  } catch (const InputError& error) {
-    report.warn("the {} geometry cannot be reconstructed: {}", which, error.what());
-    return {};
-  }
+  return reconstruct_slices(scan, 2, kSlicePixels).images;
 }
 
 void show_slices(Report& report, const Scan& scan, const Circle& fitted) {
-  const auto before = slices_on(*scan.setup.geometry.circle, scan, "configured", report);
-  const auto after = slices_on(fitted, scan, "fitted", report);
+  const std::vector<Image<float>> after = slices_on(fitted, scan);
+  std::vector<Image<float>> before;
+  try {
+    before = slices_on(*scan.setup.geometry.circle, scan);
+  } catch (const InputError& error) {
+    report.warn("there are no slices from before: {}", error.what());
+  }
   for (std::size_t index = 0; index < after.size(); ++index) {
     const std::string_view place = index == 0 ? "Middle slice" : "Upper slice, where roll shows";
     const GreyScale grey = GreyScale::of(after[index]);
@@ -41,10 +40,12 @@ Report report_on(const AxisCalibration& fit, const Scan& scan) {
               configured.roll_deg);
   report.fact("Mismatch", "{:.3f}; was {:.3f} (0 if facing views agree, 1 if unrelated)", fit.mismatch,
               fit.mismatch_before);
-  report.fact("Direction", "{} (mismatch {:.3f} if reversed)", fit.direction_confirmed ? "confirmed" : "unknown",
-              fit.mismatch_reversed);
-  if (!fit.direction_confirmed)
+  if (fit.direction_confirmed) {
+    report.fact("Direction", "confirmed: the other gives {:.1f} times the mismatch", fit.direction_ratio);
+  } else {
+    report.fact("Direction", "unknown");
     report.warn("the object has too little detail off the axis to confirm the direction of rotation");
+  }
   show_slices(report, scan, fit.circle);
   report.plot("Mismatch by offset", {"offset (mm)", "mismatch", fit.by_offset.at, {{"", fit.by_offset.mismatch}}});
   report.plot("Mismatch by roll", {"roll (degrees)", "mismatch", fit.by_roll.at, {{"", fit.by_roll.mismatch}}});

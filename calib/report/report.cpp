@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view kStyle = R"(
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 1100px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th { white-space: pre }
 th, td { text-align: left; vertical-align: top; padding: .25em 2em .25em 0; border-bottom: 1px solid #e5e5e5 }
 .warning { background: #fff4e0; border-left: 4px solid #d55e00; padding: .5em 1em }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)); gap: 2em; margin: 2em 0 }

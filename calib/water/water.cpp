@@ -134,8 +134,8 @@ std::vector<double> best_polynomial(const Powers& powers) {
 WaterPicture picture_of(Image<float> slice, const Disc& disc) {
   const double water = disc_mean(ring_means(slice, disc));
   for (float& value : slice.pixels) value = static_cast<float>(1000 * (value / water - 1));
-  const std::vector<double> quarters = patch_means(slice, disc, 4, 1);
-  return {slice, ring_means(slice, disc), quarters.back() - quarters.front()};
+  const std::vector<double> rings = ring_means(slice, disc);
+  return {slice, rings, rings.back() - patch_means(slice, disc, 4, 1).front()};
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace conestream {
 struct WaterPicture {
   Image<float> slice;
   std::vector<double> rings;  ///< The mean at each of WaterCalibration::ring_radii_mm.
-  double cupping = 0;         ///< The outer rings less the inner ones.
+  double cupping = 0;         ///< The outermost ring less the middle.
 };
 
 struct WaterCalibration {

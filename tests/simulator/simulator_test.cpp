@@ -59,7 +59,7 @@ TEST(Phantom, TheChestHasItsNoduleAndNothingThinnerThanAir) {
 }
 
 TEST(Phantom, AHalfFanTakesALargerOne) {
-  EXPECT_NEAR(phantom_size_for(scanner()), 0.85 * 250.6, 0.5);
+  EXPECT_NEAR(phantom_size_for(scanner()), 0.85 * 248.0, 0.5);
   EXPECT_GT(phantom_size_for(scanner({}, 150)), 350);
 }
 

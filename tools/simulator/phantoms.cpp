@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "stages/beam.hpp"
 
 namespace conestream {
 namespace {
@@ -55,19 +56,6 @@ constexpr NamedPhantom kPhantoms[] = {{"chest", chest},
                                       {"inserts", water_with_inserts},
                                       {"water", water_cylinder},
                                       {"beads", bead_phantom}};
-
-/// How far from the z axis the outermost ray passes, on the side that limits the field of view.
-double reach_mm(const Pose& delivered, const Detector& detector) {
-  const Pose pose = as_upright(delivered, detector.orientation);
-  const Vec3 half_width = (detector.orientation.transpose ? detector.rows : detector.columns) / 2.0 * pose.column_step;
-  const auto distance = [&](Vec3 edge) {
-    const Vec3 ray = edge - pose.source;
-    return std::abs(cross(pose.source, ray).z) / std::hypot(ray.x, ray.y);
-  };
-  const auto [near, far] = std::minmax({distance(pose.center - half_width), distance(pose.center + half_width)});
-  const bool half_fan = (far - near) / 2 > 0.1 * (far + near);
-  return half_fan ? far : near;
-}
 
 }  // namespace
 
@@ -149,9 +137,12 @@ Phantom phantom_named(std::string_view name, double size_mm) {
 
 double phantom_size_for(const Setup& setup) {
   const Grid& grid = setup.volume.grid;
-  double size_mm = std::min(grid.size[0] * grid.voxel_mm().x, grid.size[1] * grid.voxel_mm().y);
-  for (const Pose& pose : setup.geometry.poses) size_mm = std::min(size_mm, 2 * reach_mm(pose, setup.detector));
-  return 0.85 * size_mm;
+  std::vector<Panel> panels;
+  panels.reserve(setup.geometry.poses.size());
+  for (const Pose& pose : setup.geometry.poses) panels.push_back({pose, setup.detector.columns, setup.detector.rows});
+  const Orbit orbit = fit_orbit(setup.geometry);
+  return 0.85 * std::min({grid.size[0] * grid.voxel_mm().x, grid.size[1] * grid.voxel_mm().y,
+                          2 * measure_beam(panels, orbit).field_radius_mm(orbit)});
 }
 
 }  // namespace conestream

@@ -1,0 +1,134 @@
+#include "calib/detector/detector.hpp"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/refusal.hpp"
+#include "tests/support/simulated_scan.hpp"
+
+namespace conestream {
+namespace {
+
+using test::is_refused_with;
+using Kind = Defect::Kind;
+using Edit = std::function<void(int index, Image<float>& image)>;
+
+Simulator panel_with(std::vector<Defect> defects = {}) {
+  return {test::small_carm(256, 1, 360), {}, {.photons = 20'000, .defects = std::move(defects)}};
+}
+
+Series series(const Simulator& panel, Frame (Simulator::*frame)(int) const, const Edit& edit, int count) {
+  return {"frames", count, [=, &panel](int index) {
+            Image<float> image = to_image((panel.*frame)(index));
+            if (edit) edit(index, image);
+            return to_frame(image);
+          }};
+}
+
+Series darks(const Simulator& panel, const Edit& edit = {}, int count = 32) {
+  return series(panel, &Simulator::dark, edit, count);
+}
+Series flats(const Simulator& panel, const Edit& edit = {}, int count = 32) {
+  return series(panel, &Simulator::flat, edit, count);
+}
+
+/// Multiplies the signal by a factor that depends on the frame, the column and the row.
+Edit gain(const std::function<double(int, int, int)>& factor) {
+  return [=](int index, Image<float>& image) {
+    for (int row = 0; row < image.rows; ++row) {
+      for (int column = 0; column < image.columns; ++column) {
+        image.at(column, row) = 1000 + (image.at(column, row) - 1000) * factor(index, column, row);
+      }
+    }
+  };
+}
+
+long bad_count(const DetectorCalibration& found) { return std::ranges::count(found.bad_pixels().pixels, 255); }
+
+TEST(CalibrateDetector, NamesEachKindOfFlaw) {
+  const Simulator panel = panel_with({{0, 0, Kind::dead},
+                                      {255, 199, Kind::stuck},
+                                      {32, 100, Kind::weak},
+                                      {50, 9, Kind::noisy},
+                                      {70, 9, Kind::blinking}});
+  const Edit leak = [](int, Image<float>& image) { image.at(90, 9) += 9000; };
+  const DetectorCalibration found = calibrate_detector(darks(panel, leak), flats(panel, leak));
+  EXPECT_EQ(found.flaws.at(0, 0), Flaw::dead);
+  EXPECT_EQ(found.flaws.at(255, 199), Flaw::stuck);
+  EXPECT_EQ(found.flaws.at(32, 100), Flaw::weak);
+  EXPECT_EQ(found.flaws.at(50, 9), Flaw::noisy);
+  EXPECT_EQ(found.flaws.at(70, 9), Flaw::blinking);
+  EXPECT_EQ(found.flaws.at(90, 9), Flaw::hot);
+  EXPECT_EQ(bad_count(found), 6);
+}
+
+TEST(CalibrateDetector, GroupsLinesAndClusters) {
+  std::vector<Defect> defects{{200, 5, Kind::dead}};
+  for (int row = 100; row < 200; ++row) {
+    if (row != 150) defects.push_back({40, row, Kind::weak});
+  }
+  for (int pixel = 0; pixel < 64; ++pixel) defects.push_back({120 + pixel % 8, 64 + pixel / 8, Kind::weak});
+  const Simulator panel = panel_with(defects);
+  const DetectorCalibration found = calibrate_detector(darks(panel), flats(panel));
+  ASSERT_EQ(found.groups.lines.size(), 1U);
+  EXPECT_EQ(found.groups.lines[0].height, 100);
+  EXPECT_EQ(found.flaws.at(40, 150), Flaw::in_line);
+  EXPECT_EQ(found.groups.cluster_sizes, std::vector{64});
+  EXPECT_EQ(found.groups.singles, 1);
+}
+
+TEST(CalibrateDetector, StrongShadingStepsAndFlickerAreNoFlaws) {
+  const Simulator panel = panel_with();
+  const Edit shading = gain([](int index, int column, int row) {
+    const double step = (column / 52 + row / 115) % 2 == 0 ? 1 : 0.7,
+                 vignetting = 1 - std::pow(std::hypot(column - 128, row - 100) / 230, 2);
+    return step * vignetting * (0.6 + column / 640.0) * (1 + 0.05 * std::sin(index));
+  });
+  EXPECT_EQ(bad_count(calibrate_detector(darks(panel), flats(panel, shading))), 0);
+}
+
+TEST(CalibrateDetector, HitsAndOddFramesStayOutOfTheAverages) {
+  const Simulator panel = panel_with();
+  const Edit hit = [](int index, Image<float>& image) { image.at(index, 7) = 60'000; };
+  const DetectorCalibration found = calibrate_detector(
+      darks(panel, hit), flats(panel, gain([](int index, int, int) { return index == 0 ? 0.3 : 1; })));
+  const FlatField& truth = panel.setup().detector.flat_field;
+  for (int column = 0; column < 32; ++column) {
+    EXPECT_NEAR(found.darks.mean.at(column, 7), truth.dark.at(column, 7), 3);
+    EXPECT_NEAR(found.flats.mean.at(column, 7), truth.flat.at(column, 7), 200);
+  }
+  EXPECT_EQ(found.darks.stray_hits, 32);
+  EXPECT_EQ(found.flats.rejected, std::vector{0});
+  EXPECT_EQ(bad_count(found), 0);
+}
+
+TEST(CalibrateDetector, AFewFramesOrDarksClippedAtZeroStillWork) {
+  const Simulator panel = panel_with({{3, 3, Kind::dead}});
+  for (const int count : {1, 2, 3, 5})
+    EXPECT_EQ(bad_count(calibrate_detector(darks(panel, {}, count), flats(panel, {}, count))), 1) << count;
+  const Edit without_offset = [&](int, Image<float>& image) {
+    std::ranges::transform(image.pixels, panel.setup().detector.flat_field.dark.pixels, image.pixels.begin(),
+                           [](float value, float dark) { return std::max(value - dark, 0.0F); });
+  };
+  EXPECT_LE(bad_count(calibrate_detector(darks(panel, without_offset), flats(panel, without_offset))),
+            256 * 200 / 10'000);
+}
+
+TEST(CalibrateDetector, RefusesFramesThatCannotBeTrusted) {
+  const Simulator panel = panel_with();
+  const Edit clip = [](int, Image<float>& image) {
+    for (float& value : image.pixels) value = std::min(value, 44'000.0F);
+  };
+  const Edit mixed = gain([](int index, int, int) { return index % 2; });
+  const Edit resized = [](int index, Image<float>& image) {
+    if (index == 9) image = {4, 4};
+  };
+  EXPECT_THAT([&] { calibrate_detector(flats(panel), darks(panel)); }, is_refused_with("swapped"));
+  EXPECT_THAT([&] { calibrate_detector(darks(panel), darks(panel)); }, is_refused_with("no brighter"));
+  EXPECT_THAT([&] { calibrate_detector(darks(panel), flats(panel, clip)); }, is_refused_with("saturated", "44000"));
+  EXPECT_THAT([&] { calibrate_detector(darks(panel), flats(panel, mixed)); }, is_refused_with("not alike"));
+  EXPECT_THAT([&] { calibrate_detector(darks(panel), flats(panel, resized)); },
+              is_refused_with("frame 9", "4 columns"));
+}
+
+}  // namespace
+}  // namespace conestream

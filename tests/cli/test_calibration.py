@@ -1,0 +1,155 @@
+"""`conestream simulate` and `calibrate` as a physicist uses them, with the walk of docs/calibration.md."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pytest
+import tifffile
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+SMALL = """\
+# Bench 3
+detector: {columns: 128, rows: 96, pixel_mm: 3, flat: 41000}
+geometry: {source_to_axis_mm: 785, source_to_detector_mm: 1200, views: 90, step_deg: 4}
+volume: {size: [64, 64, 8], voxel_mm: 4, water_per_mm: 0.02}
+"""
+
+
+def conestream(*words, status=0):
+    done = subprocess.run([os.environ["CONESTREAM"], *map(str, words)], capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def simulate(folder, *words, config=SMALL):
+    (folder / "small.yaml").write_text(config)
+    conestream("simulate", folder / "small.yaml", "-o", folder / "scan", *words)
+    return folder / "scan"
+
+
+def reconstruct(config, frames, output):
+    conestream("reconstruct", config, frames, "-o", output)
+    return nibabel.load(output, mmap=False).get_fdata()
+
+
+@pytest.fixture(scope="module")
+def walk(tmp_path_factory):
+    """The folder in which the documented commands have run."""
+    folder = tmp_path_factory.mktemp("walk")
+    shutil.copytree(ROOT / "config", folder / "config")
+    steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/calibration.md").read_text(), re.DOTALL)
+    script = 'conestream() { "$CONESTREAM" "$@"; }\n' + "".join(steps)
+    program = {"CONESTREAM": str(Path(os.environ["CONESTREAM"]).resolve())}
+    subprocess.run(["bash", "-e", "-c", script], cwd=folder, env=os.environ | program, check=True)
+    return folder
+
+
+def middle_slab(walk, name, **sections):
+    config = yaml.safe_load((walk / "scanner.yaml").read_text()) | sections
+    config["volume"]["size"][2] = 8
+    (walk / f"{name}.yaml").write_text(yaml.safe_dump(config))
+    return reconstruct(walk / f"{name}.yaml", walk / "check/frames", walk / f"{name}.nii").mean(axis=2)
+
+
+def edge_energy(values):
+    return np.square(np.gradient(values[10:-10, 10:-10])).sum()
+
+
+def test_the_walk_gives_a_sharp_volume_in_hounsfield_units(walk):
+    found = nibabel.load(walk / "check.nii").get_fdata()[:, :, 100:108].mean(axis=2)
+    x, y = np.indices(found.shape) - 127.5
+    assert abs(found[np.hypot(x, y) < 30].mean()) < 5
+    assert found[np.hypot(x + 65, y) < 8].mean() == pytest.approx(120, abs=6)
+    true = middle_slab(walk, "true", geometry={"vectors": "check/scanner.vectors.txt"})
+    drawn = middle_slab(walk, "drawn", geometry=yaml.safe_load((walk / "drawing.yaml").read_text())["geometry"])
+    assert edge_energy(found) > 0.97 * edge_energy(true) > 1.3 * edge_energy(drawn)
+
+
+def test_the_walk_keeps_comments_and_angles_and_leaves_reports(walk):
+    text = (walk / "scanner.yaml").read_text()
+    assert text.startswith("# A small scanner")
+    angles = np.loadtxt(walk / yaml.safe_load(text)["geometry"]["nominal_deg"], skiprows=1)
+    assert angles == pytest.approx(1.2 * np.arange(300))
+    for name in ("panel/detector", "scanner.axis", "scanner.beads", "scanner.water"):
+        page = (walk / f"{name}.html").read_text()
+        assert "<polyline" in page and "data:image/png;base64,iVBOR" in page
+        assert not re.search(r"\b(nan|inf)\b", re.sub('base64,[^"]*', "", page))
+
+
+def test_a_table_from_a_spreadsheet_gives_the_same_poses(walk, tmp_path):
+    rows = [line.split(",")[::-1] for line in (walk / "beads/beads.csv").read_text().splitlines()]
+    saved = "".join(";".join([*row, "note"]).replace(".", ",") + "\r\n" for row in rows)
+    (tmp_path / "saved.csv").write_text(saved, encoding="utf-8-sig")
+    for name, table in (("plain", walk / "beads/beads.csv"), ("saved", tmp_path / "saved.csv")):
+        words = walk / "panel/drawing.yaml", walk / "beads/frames", "--phantom", table
+        conestream("calibrate", "beads", *words, "-o", tmp_path / f"{name}.yaml")
+    assert (tmp_path / "plain.vectors.txt").read_text() == (tmp_path / "saved.vectors.txt").read_text()
+
+
+def test_detector_reports_the_change_since_a_perkinelmer_map(tmp_path):
+    scan = simulate(tmp_path, "--series", 32)
+    planted = tifffile.imread(scan / "bad_pixels.tif") > 0
+    pixels = "".join(f'<BadPixel X="{x}" Y="{y}"/>' for y, x in [*np.argwhere(planted)[3:], np.argwhere(~planted)[0]])
+    (tmp_path / "old.xml").write_text(
+        f'<BadPixelMap SizeX="128" SizeY="96"><BadPixels>{pixels}</BadPixels></BadPixelMap>'
+    )
+    words = "calibrate", "detector", "--darks", scan / "darks", "--flats", scan / "flats", "-o", tmp_path / "out"
+    assert f"3 new, {planted.sum() - 3} still bad, 1 no longer bad" in conestream(
+        *words, "--previous", tmp_path / "old.xml"
+    )
+    assert np.array_equal(tifffile.imread(tmp_path / "out/bad_pixels.tif") > 0, planted)
+    assert f"0 new, {planted.sum()} still bad" in conestream(*words)
+
+
+def test_paths_stay_valid_wherever_the_output_goes(tmp_path):
+    scan, elsewhere = simulate(tmp_path, "--phantom", "water"), tmp_path / "far/away"
+    elsewhere.mkdir(parents=True)
+    conestream("calibrate", "water", scan / "scanner.yaml", scan / "frames", "-o", elsewhere / "water.yaml")
+    assert abs(reconstruct(elsewhere / "water.yaml", scan / "frames", tmp_path / "v.nii")[24:40, 24:40].mean()) < 5
+
+
+def test_a_refused_calibration_writes_nothing(tmp_path):
+    scan, out = simulate(tmp_path, "--series", 4), tmp_path / "out"
+    out.mkdir()
+    (tmp_path / "twice.csv").write_text("x_mm,y_mm,z_mm,diameter_mm\n1,2,3,3\n1,2,3,3\n")
+    frames = scan / "scanner.yaml", scan / "frames"
+    for cause, words in {
+        "swapped": ("detector", "--darks", scan / "flats", "--flats", scan / "darks"),
+        "has 4 frames": ("axis", scan / "scanner.yaml", scan / "darks"),
+        "line 3": ("beads", *frames, "--phantom", tmp_path / "twice.csv"),
+        "round": ("water", *frames),
+    }.items():
+        assert cause in conestream("calibrate", *words, "-o", out / "result", status=2)
+    assert not list(out.iterdir())
+
+
+@pytest.mark.parametrize("name", ["carm", "dental", "micro_ct", "demo"])
+def test_each_example_scanner_simulates_water_that_reads_as_water(tmp_path, name):
+    config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())
+    detector, volume = config["detector"], config["volume"]
+    detector |= {
+        "columns": detector["columns"] // 8,
+        "rows": detector["rows"] // 8,
+        "pixel_mm": 8 * detector["pixel_mm"],
+    }
+    volume |= {"size": [volume["size"][0] // 8] * 2 + [2], "voxel_mm": 8 * volume["voxel_mm"], "water_per_mm": 0.02}
+    scan = simulate(tmp_path, "--phantom", "water", "--shift", volume["voxel_mm"], config=yaml.safe_dump(config))
+    values = reconstruct(scan / "scanner.yaml", scan / "frames", tmp_path / "v.nii")
+    quarter = len(values) // 4
+    assert abs(values[quarter:-quarter, quarter:-quarter].mean()) < 10
+
+
+def test_simulate_replaces_its_own_frames_and_no_others(tmp_path):
+    scan = simulate(tmp_path)
+    simulate(tmp_path, config=SMALL.replace("views: 90", "views: 50").replace("flat: 41000", "values: line_integrals"))
+    assert len(list((scan / "frames").iterdir())) == 50
+    assert tifffile.imread(scan / "frames/view_0000.tif").dtype == np.float32
+    (scan / "simulation.txt").unlink()
+    assert "not simulated" in conestream("simulate", tmp_path / "small.yaml", "-o", scan, status=2)
+    assert len(list((scan / "frames").iterdir())) == 50
