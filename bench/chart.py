@@ -8,7 +8,7 @@ from results import TITLES, Contest, conditions, contests, figure
 # The background is clear, and an image cannot tell the page's theme, so these must show on both white and near black.
 INK, PEER, OURS = "#737c87", "#8c959f", "#2a7de1"
 
-COLUMN_WIDTH, NAME_WIDTH, LONGEST_BAR = 440, 84, 250
+COLUMN_WIDTH, NAME_WIDTH, LONGEST_BAR = 480, 86, 220
 LINE, BAR, GROUP_GAP = 20, 14, 14
 
 
@@ -58,7 +58,9 @@ def chart(results: dict[str, Any]) -> str:
             shapes += group(contest, x, y)
             y += (len(contest.peers) + 2) * LINE + GROUP_GAP
         bottom = max(bottom, y)
-    shapes.append(text(1, bottom, f"{conditions(results)} Shorter is better; each group has its own scale.", size=12))
+    shapes.append(
+        text(1, bottom, f"{conditions(results)} Ratios are to the fastest peer. Each group has its own scale.", size=12)
+    )
     width, height = len(TITLES) * COLUMN_WIDTH, bottom + LINE // 2
     return "\n".join(
         [

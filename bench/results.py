@@ -42,7 +42,7 @@ def contests(results: dict[str, Any], key: str) -> list[Contest]:
 def conditions(results: dict[str, Any]) -> str:
     devices = {record["device"] for record in results["records"] if "device" in record and "cores" not in record}
     peers = {f"{record['program']} {record['version']}" for record in peer_records(results) if "version" in record}
-    return f"Median times on {', '.join(sorted(devices))}. Peers: {', '.join(sorted(peers)) or 'none'}."
+    return f"Median times on {', '.join(sorted(devices)) or 'no device'}. Peers: {', '.join(sorted(peers)) or 'none'}."
 
 
 def figure(ms: float) -> str:
