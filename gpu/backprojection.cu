@@ -10,10 +10,6 @@
 namespace conestream::gpu {
 namespace {
 
-int tune(const char* name, int otherwise) { return std::getenv(name) ? std::atoi(std::getenv(name)) : otherwise; }
-
-using SquareTile = TileShape<16, 16, 32>;
-
 /// Pitches that put the next row's cells half the banks further on.
 template <class Cell>
 SizeClasses pitches_for() {
@@ -22,7 +18,7 @@ SizeClasses pitches_for() {
 }
 
 /// About the largest footprint of any tile. It only sizes things: what exceeds it still comes out right.
-template <class Cell, class Tile>
+template <class Cell>
 Footprint large_footprint(const ScanPlan& plan) {
   constexpr int kViews = 24, kSteps = 8;
   const auto& size = plan.grid().size;
@@ -39,7 +35,7 @@ Footprint large_footprint(const ScanPlan& plan) {
       const int3 origin{start(0, place, Tile::kWidth), start(1, place / kSteps, Tile::kLength),
                         start(2, place / kSteps / kSteps, Tile::kDepth)};
       if (!whole.keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) continue;
-      const Footprint box = footprint_of<Cell, Tile>(seen_from(projection, origin));
+      const Footprint box = footprint_of<Cell>(seen_from(projection, origin));
       largest.width = std::max(largest.width, box.width);
       largest.height = std::max(largest.height, std::min(box.height, Footprint::kMostRows));
     }
@@ -55,11 +51,11 @@ int staging_budget(int blocks) {
   return std::min(each, device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)) - kStaticBytes;
 }
 
-template <class Cell, class Tile>
+template <class Cell>
 bool fits_at_full_occupancy(Footprint box) {
   const SizeClasses pitches = pitches_for<Cell>();
   const std::size_t bytes = sizeof(Cell) * pitches.size_of(pitches.index_for(box.width)) * box.height;
-  return 2 * bytes <= static_cast<std::size_t>(staging_budget(std::max(1, kThreadsPerMultiprocessor / Tile::kThreads)));
+  return 2 * bytes <= static_cast<std::size_t>(staging_budget(kBlocksPerMultiprocessor));
 }
 
 template <class Cell>
@@ -88,9 +84,9 @@ TensorMaps make_tensor_maps(const PackedViews& slot, int capacity, Footprint lar
   return result;
 }
 
-template <class Tile, class Setup>
-Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan,
-                   int staging_bytes) {
+template <class Setup>
+Backprojector launcher(void (*kernel)(BackprojectionJob, Setup), const Setup& setup, const ScanPlan& plan,
+                       int staging_bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, staging_budget(1)));
   const auto [width, length, depth] = plan.slabs().front().grid.size;
   const int3 size{width, length, depth};
@@ -101,39 +97,31 @@ Backprojector bind(void (*kernel)(BackprojectionJob, Setup), const Setup& setup,
   };
 }
 
-template <class Cell, class Tile>
+template <class Cell>
 Backprojector make_tiled(const ScanPlan& plan, const PackedViews& slot, int capacity, bool portable) {
-  const Footprint largest = large_footprint<Cell, Tile>(plan);
-  const int blocks =
-      fits_at_full_occupancy<Cell, Tile>(largest) ? std::max(1, kThreadsPerMultiprocessor / Tile::kThreads) : 1;
+  const Footprint largest = large_footprint<Cell>(plan);
+  const int blocks = fits_at_full_occupancy<Cell>(largest) ? kBlocksPerMultiprocessor : 1;
   cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, tensor_backprojection<Cell, Tile>));
+  check(cudaFuncGetAttributes(&compiled, tensor_backprojection<Cell>));
   if (portable || compiled.ptxVersion < 90) {
-    return bind<Tile>(copying_backprojection<Cell, Tile>, {pitches_for<Cell>()}, plan, staging_budget(blocks));
+    return launcher(copying_backprojection<Cell>, {pitches_for<Cell>()}, plan, staging_budget(blocks));
   }
-  return bind<Tile>(tensor_backprojection<Cell, Tile>, make_tensor_maps<Cell>(slot, capacity, largest), plan,
-                    staging_budget(blocks));
+  return launcher(tensor_backprojection<Cell>, make_tensor_maps<Cell>(slot, capacity, largest), plan,
+                  staging_budget(blocks));
 }
 
 }  // namespace
 
 CellKind choose_cell(const ScanPlan& plan) {
-  if (tune("T_CELL", -1) >= 0) return static_cast<CellKind>(tune("T_CELL", -1));
   constexpr int kMostQuads = 3600;
-  const Footprint box = large_footprint<QuadCell, SquareTile>(plan);
-  const bool is_fine = box.width * box.height <= kMostQuads && fits_at_full_occupancy<QuadCell, SquareTile>(box);
+  const Footprint box = large_footprint<QuadCell>(plan);
+  const bool is_fine = box.width * box.height <= kMostQuads && fits_at_full_occupancy<QuadCell>(box);
   return is_fine ? CellKind::quad : CellKind::pair;
 }
 
 Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity,
                                  bool portable) {
-  return visit_cell(cell, [&]<class Cell>(Cell) {
-    switch (tune("T_TILE", 0)) {
-      case 3:
-        return make_tiled<Cell, TileShape<16, 16, 40>>(plan, slot, capacity, portable);
-    }
-    return make_tiled<Cell, SquareTile>(plan, slot, capacity, portable);
-  });
+  return visit_cell(cell, [&]<class Cell>(Cell) { return make_tiled<Cell>(plan, slot, capacity, portable); });
 }
 
 }  // namespace conestream::gpu

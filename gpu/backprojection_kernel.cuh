@@ -146,7 +146,7 @@ __device__ inline float gain_of(const PackedViews& views, int view) {
 }
 
 /// A thread sorts one view. The order stays, so sums repeat bit for bit.
-template <class Cell, class Tile, class Setup>
+template <class Cell, class Setup>
 __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin,
                                            BlockViews& block) {
   constexpr int kStageAlignment = 128;
@@ -157,7 +157,7 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
   int bytes = 0;
   if (view < job.views.count) {
     projection = seen_from(job.views.plans[view].projection, origin);
-    transfer.box = footprint_of<Cell, Tile>(projection);
+    transfer.box = footprint_of<Cell>(projection);
     is_seen = !transfer.box.misses(job.views);
     is_staged = is_seen && transfer.box.height <= Footprint::kMostRows && setup.shape(transfer);
     if (is_staged)
@@ -184,7 +184,7 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
   __syncthreads();
 }
 
-template <class Cell, class Tile, class Staging>
+template <class Cell, class Staging>
 __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, const typename Staging::Setup& setup) {
   constexpr int kViewsPerPartialSum = 16;  // More would cost half precision its last digits.
   extern __shared__ __align__(128) std::byte staging_memory[];
@@ -195,7 +195,7 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
   const int3 origin = make_int3(blockIdx.x * Tile::kWidth, blockIdx.y * Tile::kLength, blockIdx.z * Tile::kDepth);
   if (!job.finishing.keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) return;
   if (threadIdx.x == Tile::kThreads - 1) barriers.initialize();
-  sort_views<Cell, Tile>(job, setup, origin, block);
+  sort_views<Cell>(job, setup, origin, block);
 
   // A half-warp is a patch of 4 x 4 columns, whose cells are close enough to lie in different banks.
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -239,21 +239,21 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
   }
 }
 
-constexpr int kThreadsPerMultiprocessor = 512;  ///< That leaves each thread 128 registers.
+constexpr int kBlocksPerMultiprocessor = 2;  ///< That leaves each thread 128 registers.
 
-template <class Cell, class Tile>
-__global__ void __launch_bounds__(Tile::kThreads, (kThreadsPerMultiprocessor + Tile::kThreads - 1) / Tile::kThreads)
+template <class Cell>
+__global__ void __launch_bounds__(Tile::kThreads, kBlocksPerMultiprocessor)
     copying_backprojection(const __grid_constant__ BackprojectionJob job,
-                           const __grid_constant__ typename CopyStaging<Cell, Tile>::Setup setup) {
-  backproject_tile<Cell, Tile, CopyStaging<Cell, Tile>>(job, setup);
+                           const __grid_constant__ typename CopyStaging<Cell>::Setup setup) {
+  backproject_tile<Cell, CopyStaging<Cell>>(job, setup);
 }
 
-template <class Cell, class Tile>
-__global__ void __launch_bounds__(Tile::kThreads, (kThreadsPerMultiprocessor + Tile::kThreads - 1) / Tile::kThreads)
+template <class Cell>
+__global__ void __launch_bounds__(Tile::kThreads, kBlocksPerMultiprocessor)
     tensor_backprojection([[maybe_unused]] const __grid_constant__ BackprojectionJob job,
                           [[maybe_unused]] const __grid_constant__ TensorMaps maps) {
 #if __CUDA_ARCH__ >= 900
-  backproject_tile<Cell, Tile, TensorStaging<Cell, Tile>>(job, maps);
+  backproject_tile<Cell, TensorStaging<Cell>>(job, maps);
 #endif
 }
 

@@ -5,9 +5,8 @@
 namespace conestream::gpu {
 
 /// The voxels of one block: a thread for each column.
-template <int kWidth_, int kLength_, int kDepth_>
-struct TileShape {
-  static constexpr int kWidth = kWidth_, kLength = kLength_, kDepth = kDepth_;
+struct Tile {
+  static constexpr int kWidth = 16, kLength = 16, kDepth = 32;
   static constexpr int kThreads = kWidth * kLength, kWarps = kThreads / 32;
 };
 
@@ -32,7 +31,7 @@ CONESTREAM_HD VoxelProjection seen_from(VoxelProjection view, int3 origin) {
 
 /// The cells that a tile reads, given seen_from() its first voxel. A tile so near the source that its weights could
 /// overflow half precision gets a footprint that fits nowhere.
-template <class Cell, class Tile>
+template <class Cell>
 CONESTREAM_HD Footprint footprint_of(const VoxelProjection& view) {
   constexpr float kMostWeight = 16, kFar = 1e6F, kMargin = 0.02F;
   constexpr int kCellsPerCopy = 16 / sizeof(Cell), kRowsRead = sizeof(Cell) == sizeof(QuadCell) ? 1 : 2;

@@ -52,15 +52,10 @@ std::shared_ptr<void> allocate_device(std::size_t bytes) {
 }
 
 std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
-  if (!std::getenv("T_MALLOCHOST")) {
-    // Pinning huge pages is several times quicker than cudaMallocHost.
-    const std::shared_ptr<void> pages = allocate_zeros(bytes);
-    check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable));
-    return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
-  }
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, bytes));
-  return {memory, cudaFreeHost};
+  // Pinning huge pages takes far less time than cudaMallocHost does.
+  const std::shared_ptr<void> pages = allocate_zeros(bytes);
+  check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable));
+  return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
 }
 
 }  // namespace conestream::gpu

@@ -27,7 +27,7 @@ struct StagingWork {
 };
 
 /// Works on every GPU: all threads copy, into two stages.
-template <class Cell, class Tile>
+template <class Cell>
 class CopyStaging {
  public:
   struct Setup {
@@ -102,7 +102,7 @@ struct TensorMaps {
 
 /// From compute capability 9.0: the tensor copy engine fills a ring of stages, and warps wait on each other only when
 /// one is a whole ring ahead.
-template <class Cell, class Tile>
+template <class Cell>
 class TensorStaging {
   static constexpr int kMostStages = 6;
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "cpu/backend.hpp"
+#include "cpu/copy.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/device.hpp"
 
@@ -44,14 +45,17 @@ BatchView stage_frame(const Frame& frame, std::optional<double> dose, const Pixe
   BatchView view{buffer, tables.raw_rows_for(plan.panel_rows), plan};
   view.plan.is_float = frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
   view.plan.log_dose = tables.log_dose(frame, dose);
-  frame.visit([&](auto pixels) {
+  frame.visit([&]<class Raw>(std::span<const Raw> pixels) {
     const int skipped = view.raw_rows.first * frame.columns;
     pixels = pixels.subspan(skipped, view.raw_rows.size() * frame.columns);
-    if (view.plan.is_float) {
-      std::ranges::copy(pixels, static_cast<float*>(buffer) + skipped);
-    } else {
-      std::ranges::copy(pixels, static_cast<std::uint16_t*>(buffer) + skipped);
-    }
+    const auto store = [&]<class Staged>(Staged* staged) {
+      if constexpr (std::is_same_v<Staged, Raw>) {
+        cpu::copy_past_cache(std::as_bytes(pixels), staged + skipped);
+      } else {
+        std::ranges::copy(pixels, staged + skipped);
+      }
+    };
+    view.plan.is_float ? store(static_cast<float*>(buffer)) : store(static_cast<std::uint16_t*>(buffer));
   });
   return view;
 }

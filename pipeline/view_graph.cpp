@@ -1,6 +1,7 @@
 #include "pipeline/view_graph.hpp"
 
 #include <tbb/flow_graph.h>
+#include <tbb/global_control.h>
 
 #include <algorithm>
 #include <array>
@@ -18,6 +19,13 @@ namespace flow = tbb::flow;
 
 /// Fixed batches start this small and double, so that backprojection starts early.
 constexpr int kFirstBatchViews = 16;
+
+/// Views go on in order, so one loader that loses its core to a side thread would hold up all the rest.
+std::size_t loading_threads() {
+  constexpr int kSpareCores = 4;
+  const int cores = tbb::this_task_arena::max_concurrency();
+  return std::max(cores - kSpareCores, std::min(cores, kSpareCores));
+}
 
 struct Ticket {
   std::size_t number = 0;  ///< Counts pushes, so it has no gaps and owes nothing to the wire.
@@ -53,6 +61,7 @@ class ViewGraph::Nodes {
  public:
   Nodes(std::vector<std::shared_ptr<void>> memory, int batch_views, bool fixed_batches, Stages stages)
       : stages_(std::move(stages)), batch_views_(batch_views), fixed_batches_(fixed_batches), buffers_(memory.size()) {
+    arena_.execute([this] { graph_.reset(); });  // A graph runs in the arena where it was last reset.
     make_edge(join_, load_);
     make_edge(load_, batch_);
     make_edge(flow::output_port<0>(batch_), prepare_);
@@ -197,12 +206,15 @@ class ViewGraph::Nodes {
   std::size_t next_ticket_ = 0, flushed_ = 0;
   int fixed_size_ = kFirstBatchViews;
 
+  // On one core TBB would start no worker, and nothing would move until the caller waits.
+  tbb::global_control with_a_worker_{tbb::global_control::max_allowed_parallelism,
+                                     static_cast<std::size_t>(std::max(tbb::info::default_concurrency(), 2))};
+  tbb::task_arena arena_{std::max(tbb::this_task_arena::max_concurrency(), 2)};
   flow::graph graph_;
   flow::join_node<std::tuple<Ticket, FrameBuffer*>, flow::queueing> join_{graph_};
   // A limit makes the node take views in the order given, where TBB would otherwise take the newest first.
   flow::function_node<std::tuple<Ticket, FrameBuffer*>, BatchEvent> load_{
-      graph_, static_cast<std::size_t>(tbb::this_task_arena::max_concurrency()),
-      [this](const auto& pair) { return load(pair); }};
+      graph_, loading_threads(), [this](const auto& pair) { return load(pair); }};
   BatchNode batch_{graph_, flow::serial, [this](const BatchEvent& event, auto& ports) { form_batches(event, ports); }};
   PrepareNode prepare_{graph_, flow::serial, on_thread(prepare_thread_, &Nodes::prepare)};
   BackprojectNode backproject_{graph_, flow::serial, on_thread(backproject_thread_, &Nodes::backproject)};

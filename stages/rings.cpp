@@ -19,43 +19,81 @@ Image<float> transposed(const Image<float>& image) {
   return result;
 }
 
+/// Loops that call `function` vectorise if it reads only Padded images, at fixed steps from its pixel.
 template <class Function>
 Image<float> each_pixel(const Image<float>& shape, const Function& function) {
   Image<float> result(shape.columns, shape.rows);
   tbb::parallel_for(0, shape.rows, [&](int row) {
-    for (int column = 0; column < shape.columns; ++column) result.at(column, row) = function(column, row);
+    float* __restrict const line = &result.at(0, row);
+    for (int column = 0, columns = shape.columns; column < columns; ++column) line[column] = function(column, row);
   });
   return result;
 }
 
-float clamped_at(const Image<float>& image, int column, int row) {
-  return image.at(clamp_index(column, image.columns), clamp_index(row, image.rows));
-}
+/// A copy that can be read a little beyond its edges, where they repeat.
+class Padded {
+ public:
+  explicit Padded(const Image<float>& image) : copy_(image.columns + 2 * kBorder, image.rows + 2 * kBorder) {
+    tbb::parallel_for(0, copy_.rows, [&](int row) {
+      for (int column = 0; column < copy_.columns; ++column) {
+        copy_.at(column, row) =
+            image.at(clamp_index(column - kBorder, image.columns), clamp_index(row - kBorder, image.rows));
+      }
+    });
+  }
 
-/// The median of value(-kReach) to value(kReach).
+  float at(int column, int row) const { return copy_.at(column + kBorder, row + kBorder); }
+
+ private:
+  static constexpr int kBorder = kReach + 1;
+  Image<float> copy_;
+};
+
+/// The median of value(-kReach) to value(kReach), by a sorting network: it has no branches.
 template <class Function>
-float median_of(const Function& value) {
-  std::array<float, 2 * kReach + 1> values;
-  for (int step = -kReach; step <= kReach; ++step) values[step + kReach] = value(step);
-  std::ranges::nth_element(values, values.begin() + kReach);
+[[gnu::always_inline]] inline float median_of(const Function& value) {
+  constexpr int kCount = 2 * kReach + 1;
+  std::array<float, kCount> values;
+#pragma GCC unroll 16
+  for (int index = 0; index < kCount; ++index) values[index] = value(index - kReach);
+#pragma GCC unroll 16
+  for (int pass = 0; pass < kCount; ++pass) {
+#pragma GCC unroll 16
+    for (int index = pass % 2; index + 1 < kCount; index += 2) {
+      const float left = values[index], right = values[index + 1];
+      values[index] = left < right ? left : right;
+      values[index + 1] = right < left ? left : right;
+    }
+  }
   return values[kReach];
 }
 
-/// How far each pixel lies from its row's trend. Medians keep edges; taking out the slope lets them work on slopes.
-Image<float> row_residuals(const Image<float>& image) {
+/// How far each pixel lies from the trend along a direction. Medians keep edges, and taking out the slope lets them
+/// work on slopes.
+template <int kAcross, int kDown>
+Image<float> residuals_along(const Image<float>& image) {
+  const Padded padded(image);
   return each_pixel(image, [&](int column, int row) {
-    const auto at = [&](int step) { return clamped_at(image, column + step, row); };
-    const float slope = median_of([&](int step) { return (at(step + 1) - at(step - 1)) / 2; });
+    const auto at = [&](int step) { return padded.at(column + kAcross * step, row + kDown * step); };
+    const float slope = median_of([&](int step) { return at(step + 1) - at(step - 1); }) / 2;
     return at(0) - median_of([&](int step) { return at(step) - slope * static_cast<float>(step); });
+  });
+}
+
+template <int kAcross, int kDown>
+Image<float> medians_along(const Image<float>& image) {
+  const Padded padded(image);
+  return each_pixel(image, [&](int column, int row) {
+    return median_of([&](int step) { return padded.at(column + kAcross * step, row + kDown * step); });
   });
 }
 
 /// A standard deviation that outliers do not sway.
 float spread_of(const Image<float>& image) {
-  constexpr std::size_t kStride = 7;
+  const std::size_t stride = image.pixels.size() / 20'000 | 1;
   constexpr float kDeviationsPerMedian = 1.4826F, kLeast = 1e-6F;
   std::vector<float> sizes;
-  for (std::size_t pixel = 0; pixel < image.pixels.size(); pixel += kStride)
+  for (std::size_t pixel = 0; pixel < image.pixels.size(); pixel += stride)
     sizes.push_back(std::abs(image.pixels[pixel]));
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle);
@@ -98,13 +136,15 @@ Image<float> object_likeness(const Image<float>& residuals, AxisLine axis) {
 }
 
 /// An object's residuals trail off to each side, and removing only their small ends would leave jagged ones.
-Image<float> widened(const Image<float>& likeness, int reach) {
+template <int kSteps>
+Image<float> widened(const Image<float>& likeness) {
   constexpr float kFadeWidth = 3;
+  const Padded padded(likeness);
   return each_pixel(likeness, [&](int column, int row) {
     float most = 0;
-    for (int step = -reach; step <= reach; ++step) {
-      const float fade = std::min(static_cast<float>(reach + 1 - std::abs(step)) / kFadeWidth, 1.0F);
-      most = std::max(most, fade * clamped_at(likeness, column + step, row));
+    for (int step = -kSteps; step <= kSteps; ++step) {
+      const float fade = std::min(static_cast<float>(kSteps + 1 - std::abs(step)) / kFadeWidth, 1.0F);
+      most = std::max(most, fade * padded.at(column + step, row));
     }
     return most;
   });
@@ -112,20 +152,18 @@ Image<float> widened(const Image<float>& likeness, int reach) {
 
 /// The rows of `mean` run across the axis.
 Image<float> offsets_across(const Image<float>& mean, AxisLine axis) {
-  const Image<float> residuals = row_residuals(mean);
+  const Image<float> across = residuals_along<1, 0>(mean);
   // A rod or a tube, even a faint one, stands out when the pixels along it are taken together.
-  const Image<float> stripes = each_pixel(residuals, [&](int column, int row) {
-    return median_of([&](int step) { return clamped_at(residuals, column, row + step); });
-  });
-  const Image<float> long_objects = widened(object_likeness(stripes, axis), kReach);
+  const Image<float> long_objects = widened<kReach>(object_likeness(medians_along<0, 1>(across), axis));
   // Beside those a row has no trend to go by, but a column has. What a whole row shares makes no ring, and stays.
-  const Image<float> along = transposed(row_residuals(transposed(mean)));
-  const Image<float> rest = each_pixel(residuals, [&](int column, int row) {
-    const float own = along.at(column, row) - median_of([&](int step) { return clamped_at(along, column + step, row); });
-    return std::lerp(residuals.at(column, row), own, long_objects.at(column, row));
+  const Image<float> down = residuals_along<0, 1>(mean), shared = medians_along<1, 0>(down);
+  const Image<float> rest = each_pixel(mean, [&](int column, int row) {
+    const float own = down.at(column, row) - shared.at(column, row), usual = across.at(column, row);
+    return usual + long_objects.at(column, row) * (own - usual);
   });
-  const Image<float> short_objects = widened(object_likeness(rest, axis), 2);
-  return each_pixel(rest, [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
+  const Image<float> short_objects = widened<2>(object_likeness(rest, axis));
+  return each_pixel(rest,
+                    [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
 }
 
 }  // namespace
