@@ -72,22 +72,29 @@ HWY_INLINE void add_by_shuffles(ColumnPair pair, ColumnShadow shadow, int rows, 
   const Ints ints;
   const int lanes = static_cast<int>(Lanes(floats));
   const auto last_lane = static_cast<float>(lanes - 1);
-  // Rows fall as z rises, so the last lane has the first row.
-  const Vector spread = Mul(Set(floats, shadow.row_step), Iota(floats, -last_lane));
-  for (int k = 0; k < depth; k += lanes) {
-    const float first = shadow.row + shadow.row_step * (static_cast<float>(k) + last_lane);
-    if (!(first > -kParts * lanes && first < rows)) continue;
-    const int base = static_cast<int>(first + FilteredViews::kBorderRows) - FilteredViews::kBorderRows;
-    const Vector place = Add(spread, Set(floats, first - static_cast<float>(base)));
-    const auto whole = ConvertTo(ints, place);
-    const auto lane = IndicesFromVec(floats, And(whole, Set(ints, lanes - 1)));
-    Vector above = TableLookupLanes(pair.load(base), lane), below = TableLookupLanes(pair.load(base + 1), lane);
+  // Rows are in fixed point, which keeps the scalar work off the vector units. They fall as z rises, so the last lane
+  // has the first row.
+  constexpr int kBits = 24, kFraction = (1 << kBits) - 1;
+  constexpr float kOne = 1 << kBits;
+  const auto spread = ConvertTo(ints, Mul(Set(floats, shadow.row_step * kOne), Iota(floats, -last_lane)));
+  const auto step = static_cast<std::int64_t>(shadow.row_step * kOne);
+  std::int64_t first = static_cast<std::int64_t>(shadow.row * kOne) + step * (lanes - 1);
+  for (int k = 0; k < depth; k += lanes, first += step * lanes) {
+    if (first >> kBits <= -kParts * lanes || first >> kBits >= rows) continue;
+    const auto base = static_cast<int>(first >> kBits);
+    const auto place = Add(spread, Set(ints, static_cast<int>(first & kFraction)));
+    const auto whole = hn::ShiftRight<kBits>(place);
+    const auto next = Add(whole, Set(ints, 1));
+    const auto upper = IndicesFromVec(floats, And(whole, Set(ints, lanes - 1)));
+    const auto lower = IndicesFromVec(floats, And(next, Set(ints, lanes - 1)));
+    Vector part = pair.load(base), above = TableLookupLanes(part, upper), below = TableLookupLanes(part, lower);
     for (int offset = lanes; offset < kParts * lanes; offset += lanes) {
-      const auto further = Ge(place, Set(floats, static_cast<float>(offset)));
-      above = IfThenElse(further, TableLookupLanes(pair.load(base + offset), lane), above);
-      below = IfThenElse(further, TableLookupLanes(pair.load(base + offset + 1), lane), below);
+      part = pair.load(base + offset);
+      above = IfThenElse(RebindMask(floats, Gt(next, Set(ints, offset))), TableLookupLanes(part, upper), above);
+      below = IfThenElse(RebindMask(floats, Gt(next, Set(ints, offset - 1))), TableLookupLanes(part, lower), below);
     }
-    add_between(above, below, Sub(place, ConvertTo(floats, whole)), sums + k);
+    add_between(above, below, Mul(ConvertTo(floats, And(place, Set(ints, kFraction))), Set(floats, 1 / kOne)),
+                sums + k);
   }
 }
 
@@ -119,7 +126,7 @@ void add_views(const FilteredViews& views, Tile& tile) {
       const float right_weight = (shadow.column + 1 - static_cast<float>(from_border)) * shadow.weight;
       const float* const left = border + std::ptrdiff_t{from_border} * views.column_pitch();
       const ColumnPair pair{left, left + views.column_pitch(), shadow.weight - right_weight, right_weight};
-      const float parts = (1.001F - shadow.row_step * (lanes - 1)) / lanes;
+      const float parts = (2.001F - shadow.row_step * (lanes - 1)) / lanes;
       float* const sums = tile.sums[index];
       if (parts < 1) {
         add_by_shuffles<1>(pair, shadow, rows, depth, sums);

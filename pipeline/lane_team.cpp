@@ -65,7 +65,13 @@ std::optional<Volume> LaneTeam::finish_round() {
 
 Volume LaneTeam::take_host_volume() {
   const Grid& grid = partition_.plan.grid();
-  return host_volumes_ ? Volume{.grid = grid, .data = host_volumes_->take()} : Volume::zeros(grid, PixelType::float32);
+  if (host_volumes_) return {.grid = grid, .data = host_volumes_->take()};
+  // A download would fault the pages in one by one, on one core.
+  constexpr std::size_t kVoxelsPerPage = 1024;
+  const Volume volume = Volume::zeros(grid, PixelType::float32);
+  const std::span<float> voxels = volume.voxels<float>();
+  tbb::parallel_for(std::size_t{0}, voxels.size(), kVoxelsPerPage, [=](std::size_t voxel) { voxels[voxel] = 0; });
+  return volume;
 }
 
 void LaneTeam::download_round(const Volume& host) {

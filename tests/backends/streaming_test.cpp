@@ -1,55 +1,15 @@
 // The finished volume depends only on which frames arrived.
+#include "tests/support/streaming.hpp"
+
 #include <random>
 #include <thread>
 
-#include "pipeline/partition.hpp"
-#include "tests/support/backends.hpp"
 #include "tests/support/refusal.hpp"
-#include "tests/support/scanner.hpp"
 
 namespace conestream::test {
 namespace {
 
-using Feed = Reconstructor::Feed;
-
-class Streaming : public OnBothBackends {
- protected:
-  /// Half precision rounds partial sums by the batch.
-  double rounding_hu() const { return GetParam() == BackendKind::cuda ? 2 : 0.05; }
-
-  static Reconstruction stream(Reconstructor& reconstructor, const std::vector<Frame>& frames,
-                               const std::vector<int>& order, const std::vector<double>& measured = {}) {
-    reconstructor.begin();
-    for (const int view : order) {
-      Projection projection = projection_of(frames, view);
-      if (!measured.empty()) projection.angle_deg = measured[view];
-      reconstructor.add(projection);
-    }
-    return reconstructor.finish();
-  }
-
-  static std::vector<int> range(int first, int end) {
-    std::vector<int> views(end - first);
-    std::iota(views.begin(), views.end(), first);
-    return views;
-  }
-
-  static int views_backprojected(const Reconstruction& result) {
-    int views = 0;
-    for (const BatchTimes& batch : result.batches) views += batch.views;
-    return views;
-  }
-
-  Reconstruction stored(const std::vector<double>& angles) const {
-    Scanner exact = scanner;
-    exact.angles = angles;
-    return reconstruct(exact.setup(), exact_frames(exact.setup(), phantom), GetParam());
-  }
-
-  Scanner scanner{.grid = Grid::centered({40, 40, 16}, {2.4, 2.4, 2.4})};
-  Phantom phantom = ball_with_beads();
-  std::mt19937 random{7};
-};
+class Streaming : public StreamedScans {};
 
 TEST_P(Streaming, StoredFramesRepeatBitForBit) {
   EXPECT_EQ(largest_difference_hu(stored(scanner.angles).volume, stored(scanner.angles).volume), 0);
@@ -206,58 +166,6 @@ TEST_P(Streaming, BlankSaturatedAndNanFramesAreLeftOutAndListed) {
   Reconstructor reconstructor(simulator.setup(), GetParam(), Feed::live);
   EXPECT_LT(largest_difference_hu(result.volume, stream(reconstructor, frames, good).volume), rounding_hu());
   EXPECT_THAT([&] { stream(reconstructor, frames, {9, 10}); }, is_refused_with("every frame", "blank"));
-}
-
-TEST_P(Streaming, SlabsAddUpToTheWholeVolume) {
-  scanner.grid = Grid::centered({40, 40, 75}, {2.4, 2.4, 1.5}, {0, 0, 5});
-  scanner.circle.roll_deg = 2;
-  const Simulator simulator(scanner.setup(), phantom, {.defects = typical_defects(120, 72)});
-  const auto frames = raw_frames(simulator);
-  auto setup = simulator.setup();
-  setup.gpu.devices = {0, 0};
-  std::vector<int> order = range(0, 120);
-  order.erase(order.begin() + 40);
-  for (const bool rings : {false, true}) {
-    setup.corrections.rings = rings;
-    auto unsplit = setup;
-    unsplit.gpu = {};
-    Reconstructor whole(unsplit, GetParam(), Feed::stored);
-    const Volume expected = stream(whole, frames, order).volume;
-    for (const int slabs : {2, 5}) {
-      Reconstructor reconstructor(setup, GetParam(), Feed::live, slabs);
-      stream(reconstructor, frames, range(0, 30));
-      const Reconstruction result = stream(reconstructor, frames, order);
-      EXPECT_LT(largest_difference_hu(result.volume, expected), rounding_hu()) << slabs;
-      EXPECT_EQ(result.resident.data, result.volume.data);
-    }
-  }
-}
-
-TEST_P(Streaming, TheMiddleSlabsCanBeWatched) {
-  const auto frames = exact_frames(scanner.setup(), phantom);
-  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live, 3);
-  reconstructor.begin();
-  for (const int view : range(0, 60)) reconstructor.add(projection_of(frames, view));
-  while (reconstructor.views_done() < 60) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  EXPECT_TRUE(reconstructor.with_partial_volume(
-      [](const Volume& sum, double per_mm) { EXPECT_NEAR(per_mm * mean_near(sum, {0, 0, 2}, 5) / kPerHu, 1000, 30); }));
-}
-
-TEST_P(Streaming, AGpuMemoryLimitIsKeptOrRefused) {
-  if (GetParam() != BackendKind::cuda) GTEST_SKIP() << "the CPU has no such limit";
-  scanner.grid = Grid::centered({160, 160, 200}, {0.6, 0.6, 0.5});
-  auto setup = scanner.setup();
-  const auto frames = exact_frames(setup, phantom);
-  setup.gpu.memory_limit = 8'000'000;
-  const Partition partition = partition_for(setup, GetParam(), false);
-  EXPECT_GT(partition.rounds(), 2);
-  EXPECT_LE(partition.memory.gpu, setup.gpu.memory_limit);
-  EXPECT_LT(largest_difference_hu(reconstruct(setup, frames, GetParam()).volume, stored(scanner.angles).volume),
-            rounding_hu());
-  setup.gpu.memory_limit = 100'000;
-  EXPECT_THAT([&] { partition_for(setup, GetParam(), false); }, is_refused_with("memory_limit_gb"));
-  setup.gpu = {{0, 99}};
-  EXPECT_THAT([&] { partition_for(setup, GetParam(), false); }, is_refused_with("GPU 99"));
 }
 
 RUN_ON_BOTH_BACKENDS(Streaming);
