@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,6 +17,7 @@ int best_batch_views(BackendKind kind, const ScanPlan& plan);
 MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const BackendOptions& options);
 
 std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, const BackendOptions& options);
+using BackendMaker = std::function<decltype(make_backend)>;
 
 /// One of the back end's volumes in host memory: itself, or a copy.
 Volume to_host(Backend& backend, const Volume& volume);

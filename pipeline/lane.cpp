@@ -18,10 +18,11 @@ std::vector<std::shared_ptr<void>> frame_buffers(const Backend& backend, const V
 
 }  // namespace
 
-Lane::Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load)
+Lane::Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load,
+           const BackendMaker& make)
     : plan_(plan),
       batch_views_(options.batch_views),
-      backend_(make_backend(kind, plan, options)),
+      backend_(make(kind, plan, options)),
       graph_(
           frame_buffers(*backend_, plan.layout(), ViewGraph::buffer_count(batch_views_)), batch_views_, fixed_batches,
           {[this, load = std::move(load)](const Contribution& view, void* buffer) { return load(view, slab_, buffer); },

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "pipeline/backend_choice.hpp"
+#include "pipeline/backend_factory.hpp"
 #include "pipeline/view_graph.hpp"
 #include "stages/backend.hpp"
 
@@ -16,7 +16,8 @@ class Lane {
  public:
   using Load = std::function<BatchView(const Contribution&, int slab, void* buffer)>;
 
-  Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load);
+  Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load,
+       const BackendMaker& make);
 
   Backend& backend() { return *backend_; }
   ViewGraph& graph() { return graph_; }

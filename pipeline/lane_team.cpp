@@ -16,12 +16,13 @@ std::span<float> part_of(const Volume& host, const Slab& slab) {
 
 }  // namespace
 
-LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load)
+LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
+                   const BackendMaker& make)
     : partition_(partition), slab_order_(partition.slab_count()) {
   std::iota(slab_order_.begin(), slab_order_.end(), 0);
   std::ranges::stable_sort(slab_order_, {}, [&](int slab) { return std::abs(2 * slab + 1 - partition.slab_count()); });
   for (const BackendOptions& options : partition.lanes)
-    lanes_.emplace_back(partition.plan, kind, options, !is_live, load);
+    lanes_.emplace_back(partition.plan, kind, options, !is_live, load, make);
   // A volume that takes several rounds may be most of the machine's memory, which is too much to pin.
   if (kind == BackendKind::cuda && partition.rounds() == 1) {
     const std::size_t bytes = Volume{partition.plan.grid()}.bytes();

@@ -13,7 +13,8 @@ namespace conestream {
 /// All of a partition's lanes as one. In each round every lane takes a slab, and gets every view.
 class LaneTeam {
  public:
-  LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load);
+  LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
+           const BackendMaker& make);
 
   std::deque<Lane>& lanes() { return lanes_; }
 

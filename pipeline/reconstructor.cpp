@@ -25,11 +25,11 @@ Partition fitting_partition(const Setup& setup, BackendKind kind, Feed feed, int
 
 class Reconstructor::State {
  public:
-  State(Setup setup, BackendKind kind, Feed feed, int least_slabs)
+  State(Setup setup, BackendKind kind, Feed feed, int least_slabs, const BackendMaker& make)
       : setup_(std::move(setup)),
         feed_(feed),
         partition_(fitting_partition(setup_, kind, feed, least_slabs)),
-        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this)) {
+        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this), make) {
     if (feed == Feed::live && kind == BackendKind::cuda) {
       for (Lane& lane : team_.lanes()) lane.warm_up(setup_.detector);
     }
@@ -39,6 +39,7 @@ class Reconstructor::State {
   }
 
   const Setup& setup() const { return setup_; }
+  bool would_discard(const Frame& frame) const { return tables_.value().fault_of(frame).has_value(); }
   LaneTeam& team() { return team_; }
 
   void set_flat_field(FlatField flat_field) {
@@ -157,8 +158,8 @@ class Reconstructor::State {
   LaneTeam team_;  // Last, so that it stops before what it uses goes.
 };
 
-Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs)
-    : state_(std::make_unique<State>(std::move(setup), backend, feed, least_slabs)) {}
+Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs, const BackendMaker& make)
+    : state_(std::make_unique<State>(std::move(setup), backend, feed, least_slabs, make)) {}
 
 Reconstructor::~Reconstructor() = default;
 
@@ -166,6 +167,7 @@ const Setup& Reconstructor::setup() const { return state_->setup(); }
 void Reconstructor::set_flat_field(FlatField flat_field) { state_->set_flat_field(std::move(flat_field)); }
 void Reconstructor::begin() { state_->begin(); }
 void Reconstructor::add(Projection projection) { state_->add(std::move(projection)); }
+bool Reconstructor::would_discard(const Frame& frame) const { return state_->would_discard(frame); }
 Reconstruction Reconstructor::finish() { return state_->finish(); }
 int Reconstructor::views_done() const { return state_->team().views_done(); }
 

@@ -10,7 +10,7 @@
 #include "core/frame.hpp"
 #include "core/setup.hpp"
 #include "core/volume.hpp"
-#include "pipeline/backend_choice.hpp"
+#include "pipeline/backend_factory.hpp"
 #include "pipeline/batch_times.hpp"
 #include "pipeline/scan_status.hpp"
 
@@ -58,7 +58,8 @@ class Reconstructor {
 
   /// Throws an InputError if the setup cannot give a right volume or does not fit in memory.
   /// The volume is cut into as many slabs as the GPUs' memory demands, and at least `least_slabs`.
-  Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs = 1);
+  Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs = 1,
+                const BackendMaker& make = make_backend);
   ~Reconstructor();
 
   const Setup& setup() const;
@@ -72,6 +73,9 @@ class Reconstructor {
   /// Queues a view that this scan does not have yet, in any order, and returns at once.
   /// Its frame must have passed check_frame_size().
   void add(Projection projection);
+
+  /// Whether the open scan would leave this frame out.
+  bool would_discard(const Frame& frame) const;
 
   /// Waits for the queue, corrects for whatever is missing, and closes the scan, which needs at least one view.
   /// Rethrows the first error of a `load` or of the back end. Throws an InputError if every frame was discarded.

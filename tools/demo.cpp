@@ -70,7 +70,7 @@ void report_result(const ScanMonitor& monitor, const fs::path& output) {
   const ScanReport& report = state.latest->report;
   if (state.write_failures > 0) throw Error("the scan could not be written: {}", state.write_error);
   if (report.status == ScanStatus::failed) throw Error("the scan failed: {}", report.failure);
-  const fs::path volume = fs::absolute(output / report.id / ScanArchive::kVolumeFile);
+  const fs::path volume = fs::absolute(output / report.id / kVolumeFile);
   say(fmt::format("volume:  {}\npicture: {}", volume.string(), fs::path(volume).replace_extension(".png").string()));
 }
 

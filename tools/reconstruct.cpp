@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <future>
 #include <memory>
 
@@ -5,9 +6,12 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "io/dicom_export.hpp"
+#include "io/file.hpp"
 #include "io/slice_picture.hpp"
 #include "io/volume_file.hpp"
+#include "pipeline/journal/journalled_scan.hpp"
 #include "pipeline/reconstructor.hpp"
+#include "pipeline/service/scan_patient.hpp"
 #include "pipeline/stage_dump.hpp"
 #include "tools/patient_options.hpp"
 #include "tools/progress_bar.hpp"
@@ -18,30 +22,94 @@ namespace conestream {
 namespace {
 
 struct Arguments {
-  std::filesystem::path config, frames, output;
+  std::filesystem::path first, output;
+  std::optional<std::filesystem::path> frames;
   std::string backend;
   std::optional<std::filesystem::path> dicom_folder, dump_folder;
   std::optional<int> dump_view;
   PatientOptions patient;
 };
 
-Reconstruction run(Reconstructor& reconstructor, const ScanFiles& files) {
+struct StoredScan {
+  std::shared_ptr<Setup> setup;  ///< The projections may refer to it.
+  std::vector<Projection> projections;
+  PatientRecord record;
+};
+
+StoredScan from_files(Setup setup, const std::filesystem::path& path) {
+  StoredScan scan{std::make_shared<Setup>(std::move(setup))};
+  const auto files = std::make_shared<const ScanFiles>(path, *scan.setup);
+  for (int view = 0; view < files->count(); ++view) {
+    scan.projections.push_back({view, [files, view] { return files->read(view); }});
+  }
+  return scan;
+}
+
+StoredScan from_journal(JournalledScan read) {
+  const PatientRecord record = patient_of(read.note.start, read.setup).record;
+  StoredScan scan{.setup = std::make_shared<Setup>(std::move(read.setup)), .record = record};
+  for (const FrameMessage& each : read.frames) {
+    scan.projections.push_back({each.index, [frame = each.frame] { return frame; }, each.angle_deg, each.dose});
+  }
+  return scan;
+}
+
+StoredScan read_scan(const Arguments& arguments) {
+  if (!arguments.frames) {
+    require_file(arguments.first);
+    if (!is_journal(arguments.first))
+      throw InputError("{} is no journal, so FRAMES is needed", arguments.first.string());
+    return from_journal(read_journalled_scan(arguments.first));
+  }
+  const std::filesystem::path& frames = *arguments.frames;
+  if (is_journal(frames)) return from_journal(read_journalled_scan(frames, load_config(arguments.first)));
+  return from_files(load_config(arguments.first, frames), frames);
+}
+
+Reconstruction run(Reconstructor& reconstructor, const std::vector<Projection>& projections) {
   reconstructor.begin();
-  for (int view = 0; view < files.count(); ++view)
-    reconstructor.add({view, [&files, view] { return files.read(view); }});
+  for (const Projection& projection : projections) reconstructor.add(projection);
   auto result = std::async(std::launch::async, [&] { return reconstructor.finish(); });
-  ProgressBar progress("reconstructing", files.count());
+  ProgressBar progress("reconstructing", static_cast<int>(projections.size()));
   while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
     progress.show(reconstructor.views_done());
   }
   return result.get();
 }
 
-std::optional<DicomExport> plan_dicom(const Arguments& arguments, const Setup& setup) {
-  const PatientRecord record = arguments.patient.record();
+void report_flaws(const Reconstruction& result) {
+  for (const auto& [view, reason] : result.discarded) logging::warning("view {} was left out: {}", view, reason);
+  if (result.status == ScanStatus::failed)
+    throw InputError("the frames cannot give a right volume: {}", result.failure);
+  if (!result.missing_views.empty()) {
+    logging::warning("the volume is degraded: {} views are missing, from view {} on", result.missing_views.size(),
+                     result.missing_views.front());
+  }
+  if (result.clamped_pixels > 0) {
+    logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped",
+                     result.clamped_pixels);
+  }
+}
+
+void dump_view(const Arguments& arguments, const StoredScan& scan, BackendKind backend) {
+  const std::vector<Projection>& all = scan.projections;
+  const int view = arguments.dump_view.value_or(all[all.size() / 2].view);
+  const auto found = std::ranges::find(all, view, &Projection::view);
+  if (found == all.end()) {
+    throw InputError("--dump-view must be from {} to {}, and have a frame", all.front().view, all.back().view);
+  }
+  dump_stages(arguments.dump_folder.value(), *scan.setup, backend, view, found->load());
+}
+
+std::optional<DicomExport> plan_dicom(const Arguments& arguments, const StoredScan& scan) {
+  const Setup& setup = *scan.setup;
+  PatientRecord record = arguments.patient.record();
   if (!arguments.dicom_folder) {
     if (record != PatientRecord{}) throw InputError("only DICOM holds patient and study fields: add --dicom DIR");
     return std::nullopt;
+  }
+  for (const PatientField& field : kPatientFields) {
+    if ((record.*field.value).empty()) record.*field.value = scan.record.*field.value;
   }
   check_dicom_export(setup.patient_position, setup.volume);
   check_dicom_folder(*arguments.dicom_folder);
@@ -50,23 +118,16 @@ std::optional<DicomExport> plan_dicom(const Arguments& arguments, const Setup& s
 
 void reconstruct(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  Setup setup = load_config(arguments.config, arguments.frames);
-  if (const auto position = arguments.patient.position()) setup.patient_position = position;
   check_volume_path(arguments.output);
-  const std::optional<DicomExport> dicom = plan_dicom(arguments, setup);
-  const ScanFiles files(arguments.frames, setup);
+  const StoredScan scan = read_scan(arguments);
+  Setup& setup = *scan.setup;
+  if (const auto position = arguments.patient.position()) setup.patient_position = position;
+  const std::optional<DicomExport> dicom = plan_dicom(arguments, scan);
   const BackendKind backend = choose_backend(arguments.backend);
-  if (arguments.dump_folder) {
-    const int view = arguments.dump_view.value_or(files.count() / 2);
-    if (view < 0 || view >= files.count()) throw InputError("--dump-view must be from 0 to {}", files.count() - 1);
-    dump_stages(*arguments.dump_folder, setup, backend, view, files.read(view));
-  }
+  if (arguments.dump_folder) dump_view(arguments, scan, backend);
   Reconstructor reconstructor(setup, backend, Reconstructor::Feed::stored);
-  const Reconstruction result = run(reconstructor, files);
-  if (result.clamped_pixels > 0) {
-    logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped",
-                     result.clamped_pixels);
-  }
+  const Reconstruction result = run(reconstructor, scan.projections);
+  report_flaws(result);
   const Volume volume = to_patient(result.volume, setup.patient_position);
   // DICOM comes first: its folder must be empty, and may be where the volume goes.
   if (dicom) {
@@ -84,8 +145,8 @@ void reconstruct(const Arguments& arguments) {
 void add_reconstruct(Command program) {
   Command command = program.subcommand("reconstruct", "Reconstruct a volume from frames in files");
   const auto arguments = std::make_shared<Arguments>();
-  command.option("CONFIG", &arguments->config, "The scanner's configuration").required();
-  command.option("FRAMES", &arguments->frames, "A folder of images, or a stack").required();
+  command.option("CONFIG", &arguments->first, "The scanner's configuration, or a journal alone").required();
+  command.option("FRAMES", &arguments->frames, "A folder of images, a stack, or a journal");
   command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd or .mha")
       .required()
       .shown_as("VOLUME");

@@ -103,6 +103,7 @@ void ServiceOptions::add_to(Command command) {
               "Holds the token that HTTP clients must give; needed beyond loopback")
       .shown_as("FILE");
   command.option("--dicom", &dicom, "Also write each scan as a DICOM series");
+  command.option("--no-journal", &no_journal, "Keep no raw frames, so that a crash loses the open scan");
   command.option("--igtl", &igtl, "Where to serve OpenIGTLink; 3D Slicer expects port 18944")
       .shown_as("[ADDRESS:]PORT|off");
   command
@@ -115,7 +116,7 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
     : http_settings_(http_settings(options)),
       receiver_(options.listen, largest_frame_bytes(setups)),
       facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), setups)),
-      archive_(kept_private(options.output), monitor_, checked_for_dicom(options.dicom, setups)),
+      archive_(kept_private(options.output), monitor_, {checked_for_dicom(options.dicom, setups), !options.no_journal}),
       service_(std::move(setups), facts_.backend, archive_, monitor_,
                [this](const FinishedScan& scan) {
                  if (navigation_) navigation_->send_scan(scan);
@@ -125,6 +126,7 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
       api_(facts_, service_, monitor_, library_, [this](const std::string& id, const Volume& mask) {
         if (navigation_) navigation_->send_mask(id, mask);
       }) {
+  service_.recover();
   if (http_settings_) {
     http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });
     logging::info("the viewer is at {}", http_->url());

@@ -22,7 +22,7 @@ struct ServiceOptions {
   std::string backend;
   std::optional<std::string> http;
   std::optional<std::filesystem::path> http_token_file;
-  bool dicom = false;
+  bool dicom = false, no_journal = false;
   std::string igtl = "off";
   std::vector<std::string> igtl_allowed;
 

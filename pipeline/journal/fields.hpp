@@ -54,6 +54,9 @@ struct Names {
   }
 };
 
+/// The setup without its images, poses and angles.
+Json summary_of(const Setup& setup);
+
 Setup parse_setup(const Json& json, const Bytes& data);
 FlatField parse_flat_field(const Json& json, const Bytes& data);
 

@@ -84,9 +84,9 @@ class Parser {
       return true;
     });
     const Json& type = json.at("record");
-    if (type == "scan") journal_.note = parse_note(json);
-    if (type == "setup") journal_.setup = parse_setup(json, record.data), journal_.flat_field.reset();
-    if (type == "flat_field") journal_.flat_field = parse_flat_field(json, record.data);
+    if (type == "scan") journal_.note = parse_note(json), apply_settings();
+    if (type == "setup") setup_ = parse_setup(json, record.data), flat_field_.reset();
+    if (type == "flat_field") flat_field_ = parse_flat_field(json, record.data);
     if (type == "end") journal_.ended_by = json.at("ended_by");
     if (type == "frame") {
       const FrameMessage& added = journal_.frames.emplace_back(parse_frame(json, record.data));
@@ -104,6 +104,7 @@ class Parser {
       if (latest == latest_.end() || latest->second != at) continue;
       journal_.frames.emplace_back(std::move(all[at])).scan = journal_.note.scan;
     }
+    if (!journal_.setup) apply_settings();
     if (journal_.setup) {
       const Detector& detector = journal_.setup->detector;
       check_fits(detector.bad_pixels, detector);
@@ -116,7 +117,15 @@ class Parser {
   }
 
  private:
+  /// Settings wait for the note that follows them, so that a crash never leaves them half changed.
+  void apply_settings() {
+    if (setup_ || flat_field_) journal_.flat_field = std::exchange(flat_field_, {});
+    if (setup_) journal_.setup = std::exchange(setup_, {});
+  }
+
   Journal journal_;
+  std::optional<Setup> setup_;
+  std::optional<FlatField> flat_field_;
   std::map<int, std::size_t> latest_;
 };
 

@@ -43,6 +43,10 @@ JournalledScan prepare(Journal journal, std::optional<Setup> other) {
   if (!other && !journal.note.doubt.empty()) {
     throw InputError("its protocol is in doubt, so give a configuration: {}", journal.note.doubt);
   }
+  if (const auto& start = journal.note.start; start && !start->doubt.empty()) {
+    if (!other) throw InputError("its views are in doubt; give a configuration to use them even so: {}", start->doubt);
+    logging::warning("the views are in doubt: {}", start->doubt);
+  }
   JournalledScan scan{journal.note, other ? std::move(*other) : *journal.setup};
   scan.frames = std::move(journal.frames);
   std::ranges::sort(scan.frames, {}, &FrameMessage::index);

@@ -52,9 +52,8 @@ std::optional<Header> header_at(std::string_view file, std::uint64_t offset) {
 std::optional<Record> record_under(const Header& header, const Bytes& file) {
   if (header.data_offset() + header.data_bytes > file.size) return std::nullopt;
   const std::string_view text = file.view().substr(header.offset + sizeof(Header), header.text_bytes);
-  Bytes data = file.part(header.data_offset(), header.data_bytes);
-  if (crc(data.view(), crc(text)) != header.body_crc) return std::nullopt;
-  return Record{std::string(text), std::move(data)};
+  Record record{std::string(text), file.part(header.data_offset(), header.data_bytes)};
+  return record.checksum() == header.body_crc ? std::optional(std::move(record)) : std::nullopt;
 }
 
 void check_file_head(std::string_view file) {
@@ -75,11 +74,13 @@ Bytes Bytes::owning(std::string bytes) {
 
 std::size_t Record::size() const { return aligned(sizeof(Header) + text.size()) + aligned(data.size); }
 
+std::uint32_t Record::checksum() const { return crc(data.view(), crc(text)); }
+
 std::string Record::head(std::uint64_t offset) const {
   Header header{.text_bytes = static_cast<std::uint32_t>(text.size()),
                 .data_bytes = data.size,
                 .offset = offset,
-                .body_crc = crc(data.view(), crc(text))};
+                .body_crc = checksum()};
   header.header_crc = header.expected_crc();
   std::string bytes = std::string(header.bytes()) + text;
   bytes.resize(aligned(bytes.size()));

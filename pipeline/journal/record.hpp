@@ -30,6 +30,9 @@ struct Record {
   /// In the file, so a multiple of kAlignment.
   std::size_t size() const;
 
+  /// The CRC-32 of the text and the data.
+  std::uint32_t checksum() const;
+
   /// What goes before the data of a record at this place in a file. Zeros after the data make up size().
   std::string head(std::uint64_t offset) const;
 };

@@ -55,20 +55,17 @@ void put_flat_field(const FlatField& flat_field, Json& json, std::string& data) 
   json["flat_dose"] = flat_field.dose;
 }
 
-Json json_of(const Detector& detector, std::string& data) {
+Json json_of(const Detector& detector) {
   const std::optional<Rectangle>& air = detector.air_region;
-  Json json{{"columns", detector.columns},
-            {"rows", detector.rows},
-            {"pixel_mm", detector.pixel_mm},
-            {"values", kValues(detector.values)},
-            {"air_region", air ? Json{air->column, air->row, air->width, air->height} : Json()},
-            {"transpose", detector.orientation.transpose},
-            {"flip_columns", detector.orientation.flip_columns},
-            {"flip_rows", detector.orientation.flip_rows},
-            {"binning", detector.binning}};
-  put_flat_field(detector.flat_field, json, data);
-  json["bad_pixels"] = put_image(detector.bad_pixels, data);
-  return json;
+  return {{"columns", detector.columns},
+          {"rows", detector.rows},
+          {"pixel_mm", detector.pixel_mm},
+          {"values", kValues(detector.values)},
+          {"air_region", air ? Json{air->column, air->row, air->width, air->height} : Json()},
+          {"transpose", detector.orientation.transpose},
+          {"flip_columns", detector.orientation.flip_columns},
+          {"flip_rows", detector.orientation.flip_rows},
+          {"binning", detector.binning}};
 }
 
 Detector parse_detector(const Json& json, const Bytes& data) {
@@ -90,11 +87,7 @@ Detector parse_detector(const Json& json, const Bytes& data) {
 }
 
 Json json_of(const Geometry& geometry) {
-  Json json{{"poses", Json::array()}, {"angles_deg", geometry.angles_deg}, {"circle", nullptr}};
-  for (const Pose& pose : geometry.poses) {
-    json["poses"].push_back(
-        {json_of(pose.source), json_of(pose.center), json_of(pose.column_step), json_of(pose.row_step)});
-  }
+  Json json{{"views", geometry.views()}, {"circle", nullptr}};
   if (const std::optional<Circle>& circle = geometry.circle) {
     json["circle"] = {{"source_to_axis_mm", circle->source_to_axis_mm},
                       {"source_to_detector_mm", circle->source_to_detector_mm},
@@ -157,16 +150,27 @@ Corrections parse_corrections(const Json& json) {
 
 }  // namespace
 
+Json summary_of(const Setup& setup) {
+  return {{"detector", json_of(setup.detector)},
+          {"geometry", json_of(setup.geometry)},
+          {"volume", json_of(setup.volume)},
+          {"filter", {{"window", kWindows(setup.filter.window)}, {"cutoff", setup.filter.cutoff}}},
+          {"corrections", json_of(setup.corrections)}};
+}
+
 Record record_of(const Setup& setup) {
+  Json json{{"record", "setup"},
+            {"protocol", setup.protocol},
+            {"patient_position", setup.patient_position ? Json(name_of(*setup.patient_position)) : Json()}};
+  json.update(summary_of(setup));
   std::string data;
-  const Json json{{"record", "setup"},
-                  {"protocol", setup.protocol},
-                  {"patient_position", setup.patient_position ? Json(name_of(*setup.patient_position)) : Json()},
-                  {"detector", json_of(setup.detector, data)},
-                  {"geometry", json_of(setup.geometry)},
-                  {"volume", json_of(setup.volume)},
-                  {"filter", {{"window", kWindows(setup.filter.window)}, {"cutoff", setup.filter.cutoff}}},
-                  {"corrections", json_of(setup.corrections)}};
+  put_flat_field(setup.detector.flat_field, json["detector"], data);
+  json["detector"]["bad_pixels"] = put_image(setup.detector.bad_pixels, data);
+  json["geometry"]["angles_deg"] = setup.geometry.angles_deg;
+  Json& poses = json["geometry"]["poses"] = Json::array();
+  for (const Pose& pose : setup.geometry.poses) {
+    poses.push_back({json_of(pose.source), json_of(pose.center), json_of(pose.column_step), json_of(pose.row_step)});
+  }
   return {text_of(json), Bytes::owning(std::move(data))};
 }
 

@@ -14,9 +14,10 @@ constexpr std::size_t kFramesInRate = 30;
 
 std::atomic<std::uint64_t> scans_opened = 0;
 
-double frames_per_second(const std::vector<FrameMessage>& frames) {
-  if (frames.size() < 2) return 0;
-  const std::size_t intervals = std::min(frames.size() - 1, kFramesInRate);
+double frames_per_second(const std::vector<FrameMessage>& frames, std::size_t received) {
+  received = std::min(received, frames.size());  // The others came from a journal, or long ago.
+  if (received < 2) return 0;
+  const std::size_t intervals = std::min(received - 1, kFramesInRate);
   const double last_ms = frames.back().age.milliseconds();
   const double span_ms = frames[frames.size() - 1 - intervals].age.milliseconds() - last_ms;
   return span_ms > 0 ? 1000 * static_cast<double>(intervals) / span_ms : 0;
@@ -31,12 +32,25 @@ void OpenScan::follow_plan() {
   number_ = ++scans_opened;
   patient_ = patient_of(record_.plan.start, record_.plan.protocol().setup());
   for (const std::string& warning : patient_.warnings) logging::warning("scan '{}': {}", record_.name, warning);
+  record_.journal_plan();
   feed();
 }
 
 void OpenScan::add(FrameMessage message) {
-  record_.views.add(std::move(message));
+  running_ = running_ && !record_.views.has(message.index);
+  record_.add(std::move(message));
   feed();
+}
+
+bool OpenScan::would_replace(const FrameMessage& message) const {
+  if (!running_) return false;
+  const Reconstructor& judge = *record_.plan.protocol().reconstructor();
+  return judge.would_discard(record_.views.frame_of(message.index).frame) && !judge.would_discard(message.frame);
+}
+
+void OpenScan::recalibrate() {
+  record_.plan.awaits_flat_field = true;
+  record_.journal_plan();
 }
 
 void OpenScan::replan(ReadingPlan plan) {
@@ -47,15 +61,29 @@ void OpenScan::replan(ReadingPlan plan) {
   follow_plan();
 }
 
-std::vector<FrameMessage> OpenScan::take_after(int count) {
-  running_ = running_ && count == record_.views.count();
-  return record_.views.take_after(count);
+std::vector<FrameMessage> OpenScan::take_since(HeldViews::Mark mark) {
+  std::vector<FrameMessage> taken = record_.take_since(mark);
+  running_ = running_ && taken.empty();
+  return taken;
+}
+
+/// The frames that the journal has are still in host memory, where no CUDA error can reach them.
+bool OpenScan::falls_back_from(const std::exception& error) {
+  Protocol& protocol = record_.plan.protocol();
+  if (protocol.backend() != BackendKind::cuda || dynamic_cast<const InputError*>(&error) != nullptr) return false;
+  const std::string& how = record_.draft.value().recovery.emplace_back(
+      fmt::format("redone on the CPU from its raw frames, after the GPU failed: {}", error.what()));
+  logging::error("scan '{}' is {}", record_.name, how);
+  protocol.leave_gpu();
+  running_ = false;
+  return true;
 }
 
 void OpenScan::feed() {
   ReadingPlan& plan = record_.plan;
-  if (!running_ && std::exchange(recalibrated_, false)) {
+  if (!running_ && std::exchange(plan.awaits_flat_field, false)) {
     plan.flat_field = plan.protocol().flat_field();
+    record_.journal_plan();
     obstacle_.clear();
   }
   if (!obstacle_.empty()) return;
@@ -68,10 +96,11 @@ void OpenScan::feed() {
     }
     for (; fed_ < record_.views.frames().size(); ++fed_) {
       const FrameMessage& next = record_.views.frames()[fed_];
-      plan.protocol().reconstructor().add(
+      plan.protocol().reconstructor()->add(
           {next.index, [frame = next.frame] { return frame; }, next.angle_deg, next.dose});
     }
   } catch (const std::exception& error) {
+    if (falls_back_from(error)) return feed();
     running_ = false;
     obstacle_ = error.what();
     logging::warning("holding the frames of scan '{}': {}", record_.name, obstacle_);
@@ -87,20 +116,27 @@ LiveScan OpenScan::describe() const {
           .views_planned = setup.geometry.views(),
           .views_received = record_.views.count(),
           .views_skipped = record_.views.gaps(),
-          .frames_per_s = frames_per_second(record_.views.frames()),
+          .frames_per_s = frames_per_second(record_.views.frames(), record_.draft.value().projections),
           .patient = patient_,
           .grid = to_patient(setup.volume.grid, patient_.position),
           .water_per_mm = setup.volume.water_per_mm,
           .obstacle = obstacle_,
-          .reconstructor = running_ ? &protocol.reconstructor() : nullptr};
+          .reconstructor = running_ ? protocol.reconstructor() : nullptr};
 }
 
 void OpenScan::reconstruct(FinishedScan& scan) {
-  if (recalibrated_) running_ = false;
+  if (record_.plan.awaits_flat_field) running_ = false;
   feed();
   if (!running_) throw Error("{}", obstacle_);
   const double waited_ms = scan.since_last_frame.milliseconds();
-  Reconstruction result = record_.plan.protocol().reconstructor().finish();
+  Reconstruction result;
+  try {
+    result = record_.plan.protocol().reconstructor()->finish();
+  } catch (const std::exception& error) {
+    if (!falls_back_from(error)) throw;
+    return reconstruct(scan);
+  }
+  for (const Discarded& each : result.discarded) record_.views.discard(each.view);
   scan.volume = to_patient(std::move(result.volume), patient_.position);
   scan.resident = to_patient(std::move(result.resident), patient_.position);
   ScanReport& report = scan.report;
@@ -108,6 +144,7 @@ void OpenScan::reconstruct(FinishedScan& scan) {
   report.failure = std::move(result.failure);
   report.views_used = result.views_used;
   report.missing_views = std::move(result.missing_views);
+  report.discarded = std::move(result.discarded);
   report.clamped_pixels = result.clamped_pixels;
   report.last_frame_ms = waited_ms + result.resident_ms;
   report.last_frame_host_ms = waited_ms + result.host_ms;
@@ -131,9 +168,15 @@ FinishedScan OpenScan::finish() {
     for (int view = 0; view < live.views_planned; ++view) {
       if (!record_.views.has(view)) scan.report.missing_views.push_back(view);
     }
-    scan.frames = record_.views.frames();
-    scan.flat_field = record_.plan.flat_field;
   }
+  const Protocol& protocol = record_.plan.protocol();
+  ScanReport& report = scan.report;
+  if (record_.plan.choice.doubt.empty()) report.setup = protocol.shared_setup();
+  if (record_.plan.start) report.token = record_.plan.start->token;
+  report.has_streamed_flat_field = record_.plan.flat_field != protocol.configured_flat_field();
+  report.recovery = record_.draft.value().recovery;
+  report.backend = protocol.backend();
+  report.started_at = record_.started_at;
   return scan;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <vector>
 
@@ -19,23 +20,26 @@ class OpenScan {
   std::uint64_t number() const { return number_; }
   bool running() const { return running_; }
 
-  /// Takes a view that the record lacks.
+  /// Takes a view that the record lacks, or one that would_replace() another.
   void add(FrameMessage message);
 
+  /// Whether the frame is good, and the one held for its view is blank, saturated or has NaN.
+  bool would_replace(const FrameMessage& message) const;
+
   /// Says that more of its darks or flats have come since its first projection.
-  void recalibrate() { recalibrated_ = true; }
+  void recalibrate();
 
   void replan(ReadingPlan plan);
 
-  /// Gives up all but the first `count` frames, which turned out to belong to another scan.
-  std::vector<FrameMessage> take_after(int count);
+  /// See ScanRecord::take_since().
+  std::vector<FrameMessage> take_since(HeldViews::Mark mark);
 
   /// Whether nothing more is worth waiting for.
   bool ready() const { return running_ && record_.has_every_view(); }
 
   LiveScan describe() const;
 
-  /// Never throws for the scan's sake: what goes wrong is in the report, and the frames are then in the result.
+  /// Never throws for the scan's sake: what goes wrong is in the report.
   FinishedScan finish();
 
   ScanRecord into_record() && { return std::move(record_); }
@@ -43,12 +47,13 @@ class OpenScan {
  private:
   void follow_plan();
   void feed();
+  bool falls_back_from(const std::exception& error);
   void reconstruct(FinishedScan& scan);
 
   ScanRecord record_;
   std::uint64_t number_ = 0;
   ScanPatient patient_;
-  bool running_ = false, recalibrated_ = false;
+  bool running_ = false;
   std::size_t fed_ = 0;
   std::string obstacle_;
 };

@@ -1,5 +1,7 @@
 #include "pipeline/service/scan_archive.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,10 +11,10 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/memory.hpp"
 #include "io/atomic_file.hpp"
 #include "io/dicom_export.hpp"
 #include "io/file.hpp"
-#include "io/image_file.hpp"
 #include "io/slice_picture.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/service/scan_name.hpp"
@@ -23,21 +25,39 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kBacklog = 2;
-constexpr mode_t kOwnerAndGroup = 0750;
+constexpr std::size_t kSpareBytes = 16 << 20;  // For the report, the picture and the journal's settings.
 
-std::string text_of(std::optional<double> number) { return number ? fmt::format("{}", *number) : ""; }
-
-/// In the form that `reconstruct` and `send` read, so that the exposure was not for nothing.
-void write_raw_frames(const fs::path& folder, const FinishedScan& scan) {
-  fs::create_directory(folder / "frames");
-  std::string table = "view,angle_deg,dose\n";
-  for (const FrameMessage& message : scan.frames) {
-    write_image(folder / "frames" / fmt::format("view_{:05}.tif", message.index), message.frame);
-    table += fmt::format("{},{},{}\n", message.index, text_of(message.angle_deg), text_of(message.dose));
+/// Held until the process ends, however it does.
+std::shared_ptr<void> lock_folder(const fs::path& folder) {
+  const int file = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  std::shared_ptr<void> lock(nullptr, [file](void*) { close(file); });
+  if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError("another service is writing scans to {}", folder.string());
   }
-  write_text_file(folder / "frames.csv", table);
-  if (!scan.flat_field->dark.empty()) write_image(folder / "dark.tif", to_frame(scan.flat_field->dark));
-  if (!scan.flat_field->flat.empty()) write_image(folder / "flat.tif", to_frame(scan.flat_field->flat));
+  return lock;
+}
+
+/// A report says that everything beside it is on the disk, so it comes last, and whole.
+void write_report(const fs::path& folder, const ScanReport& report) {
+  write_atomically(folder / kReportFile, [&](const fs::path& staged) {
+    write_text_file(staged, to_json_text(report));
+    flush_to_disk(staged);
+  });
+  flush_to_disk(folder / kReportFile);
+  flush_to_disk(folder);
+}
+
+void flush_all(const fs::path& path) {
+  if (fs::is_directory(path)) {
+    for (const fs::path& file : fs::directory_iterator(path)) flush_to_disk(file);
+  }
+  flush_to_disk(path);
+}
+
+void write_and_flush_volume(const fs::path& path, FinishedScan& scan) {
+  write_volume(path, scan.volume);
+  scan.report.last_frame_file_ms = scan.since_last_frame.milliseconds();
+  flush_to_disk(path);
 }
 
 void write_dicom(const fs::path& folder, const FinishedScan& scan) {
@@ -62,32 +82,59 @@ bool attempt(ScanReport& report, const std::function<void()>& write) {
 
 }  // namespace
 
-ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor, bool with_dicom)
-    : root_(std::move(root)), monitor_(monitor), with_dicom_(with_dicom) {
+ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor, ArchiveSettings settings)
+    : root_(std::move(root)), monitor_(monitor), settings_(settings) {
   std::error_code error;
   fs::create_directories(root_, error);
   if (error || access(root_.c_str(), W_OK | X_OK) != 0) {
     throw InputError("cannot write scans to {}: {}", root_.string(), error ? error.message() : system_cause());
   }
+  if (settings_.journal) lock_ = lock_folder(root_);
   backlog_.set_capacity(kBacklog);
   writer_ = std::jthread([this] { write_backlog(); });
 }
 
 ScanArchive::~ScanArchive() { backlog_.push(nullptr); }
 
-void ScanArchive::claim_folder(ScanReport& report) const {
+std::string ScanArchive::why_no_room_for(const Setup& setup) const {
+  std::error_code error;
+  fs::create_directories(root_, error);
+  const std::uintmax_t free = fs::space(root_, error).available;
+  if (error || access(root_.c_str(), W_OK | X_OK) != 0) {
+    return fmt::format("cannot write scans to {}: {}", root_.string(), error ? error.message() : system_cause());
+  }
+  // The frames' type is not known until they come, so they count as the widest. DICOM has two bytes a voxel.
+  const std::size_t frames =
+      sizeof(float) * setup.detector.columns * setup.detector.rows * (setup.geometry.views() + 4);
+  const std::size_t volume = Volume{setup.volume.grid}.bytes();
+  const std::size_t need = (settings_.journal ? frames : 0) + volume + (settings_.dicom ? volume / 2 : 0) + kSpareBytes;
+  if (free >= need) return "";
+  return fmt::format("too little disk space: a scan of protocol '{}' may take {}, and {} has {} free", setup.protocol,
+                     format_bytes(need), root_.string(), format_bytes(free));
+}
+
+std::shared_ptr<ScanJournal> ScanArchive::new_journal() const {
+  return settings_.journal ? std::make_shared<ScanJournal>(new_open_folder(root_)) : std::make_shared<ScanJournal>();
+}
+
+std::string ScanArchive::free_id(const std::string& name) const {
+  std::error_code ignored;
+  int use = 1;
+  while (fs::exists(fs::symlink_status(root_ / scan_id(name, use), ignored))) ++use;
+  return scan_id(name, use);
+}
+
+void ScanArchive::make_folder(const FinishedScan& scan) const {
+  const fs::path folder = root_ / scan.report.id;
   std::error_code reported_below;
   fs::create_directories(root_, reported_below);
-  for (int use = 1;; ++use) {
-    report.id = scan_id(report.scan, use);
-    if (mkdir((root_ / report.id).c_str(), kOwnerAndGroup) == 0) return;
-    if (errno != EEXIST) break;
-  }
-  const std::string cause = system_cause();
-  report.write_errors.push_back(fmt::format("cannot make {}: {}", (root_ / report.id).string(), cause));
+  // A rename fails rather than replace a folder with anything in it.
+  if (scan.journal && scan.journal->writes() && rename(scan.journal->folder().c_str(), folder.c_str()) == 0) return;
+  if (mkdir(folder.c_str(), kScanFolderMode) != 0) throw Error("cannot make {}: {}", folder.string(), system_cause());
 }
 
 void ScanArchive::write(FinishedScan scan) {
+  attempt(scan.report, [&] { make_folder(scan); });
   scan.resident = {};  // A slow disk must not tie up the GPU's memory.
   backlog_.push(std::make_shared<FinishedScan>(std::move(scan)));
 }
@@ -111,12 +158,9 @@ void ScanArchive::write_backlog() {
 void ScanArchive::write_files(FinishedScan& scan) const {
   ScanReport& report = scan.report;
   const fs::path folder = root_ / report.id, volume_path = folder / kVolumeFile;
-  if (!scan.frames.empty())
-    attempt(report, [&] { write_raw_frames(folder, scan), report.files.emplace_back("frames"); });
   if (scan.volume.data) {
-    if (attempt(report, [&] { write_volume(volume_path, scan.volume); })) {
+    if (attempt(report, [&] { write_and_flush_volume(volume_path, scan); })) {
       report.files.emplace_back(kVolumeFile);
-      report.last_frame_file_ms = scan.since_last_frame.milliseconds();
     } else {
       report.status = ScanStatus::failed;
       report.failure = "the volume could not be written: " + report.write_errors.back();
@@ -124,15 +168,14 @@ void ScanArchive::write_files(FinishedScan& scan) const {
     attempt(report, [&] { report.files.push_back(write_slice_picture(volume_path, scan.volume).filename()); });
   }
   // DICOM travels on without the report, so a volume that is known to be wrong does not become a series.
-  if (with_dicom_ && report.status != ScanStatus::failed) {
+  if (settings_.dicom && report.status != ScanStatus::failed) {
     attempt(report, [&] { write_dicom(folder / "dicom", scan), report.files.emplace_back("dicom"); });
   }
-  attempt(report, [&] {
-    write_text_file(folder / kReportFile, to_json_text(report));
-    // Whoever waits for the report need not also wait for the disk.
-    for (const std::string& name : report.files) flush_to_disk(folder / name);
-    flush_to_disk(folder / kReportFile);
-  });
+  if (scan.journal && scan.journal->writes()) {
+    attempt(report, [&] { scan.journal->seal(folder), report.files.emplace_back(ScanJournal::kFile); });
+  }
+  for (const std::string& name : report.files) attempt(report, [&] { flush_all(folder / name); });
+  attempt(report, [&] { write_report(folder, report); });
 }
 
 }  // namespace conestream

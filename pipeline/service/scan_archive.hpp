@@ -8,37 +8,50 @@
 #include <thread>
 
 #include "pipeline/service/finished_scan.hpp"
+#include "pipeline/service/scan_folders.hpp"
+#include "pipeline/service/scan_journal.hpp"
 #include "pipeline/service/scan_monitor.hpp"
 
 namespace conestream {
 
+struct ArchiveSettings {
+  bool dicom = false;
+  bool journal = true;
+};
+
 /// The output folder. It writes finished scans on a thread of its own, and never overwrites anything.
 class ScanArchive {
  public:
-  static constexpr const char* kVolumeFile = "volume.nii";
-  static constexpr const char* kReportFile = "report.json";
-
-  /// Throws an InputError if `root` cannot be made or written to.
-  ScanArchive(std::filesystem::path root, ScanMonitor& monitor, bool with_dicom = false);
+  /// Throws an InputError if `root` cannot be made or written to, or another service journals into it.
+  ScanArchive(std::filesystem::path root, ScanMonitor& monitor, ArchiveSettings settings = {});
 
   /// Waits until every scan is written.
   ~ScanArchive();
 
   const std::filesystem::path& root() const { return root_; }
+  bool keeps_journals() const { return settings_.journal; }
 
-  /// Makes a new folder for the scan, and sets its report's id or, failing that, a write error.
-  void claim_folder(ScanReport& report) const;
+  /// Why a scan with this setup could not be written in full now. Empty if it could.
+  std::string why_no_room_for(const Setup& setup) const;
 
-  /// Queues the scan, and waits while two others do. Failures go to the log, the monitor and the report.
+  std::shared_ptr<ScanJournal> new_journal() const;
+
+  /// The first id for a scan of this name that no folder has. It writes nothing, so a busy disk does not delay it.
+  std::string free_id(const std::string& name) const;
+
+  /// Makes the scan's folder, queues the scan, and waits while two others do.
+  /// Failures go to the log, the monitor and the report.
   void write(FinishedScan scan);
 
  private:
+  void make_folder(const FinishedScan& scan) const;
   void write_backlog();
   void write_files(FinishedScan& scan) const;
 
   std::filesystem::path root_;
   ScanMonitor& monitor_;
-  bool with_dicom_;
+  ArchiveSettings settings_;
+  std::shared_ptr<void> lock_;
   tbb::concurrent_bounded_queue<std::shared_ptr<FinishedScan>> backlog_;
   std::jthread writer_;
 };

@@ -1,13 +1,12 @@
 #include "pipeline/service/scan_library.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "io/text.hpp"
 #include "io/volume_file.hpp"
-#include "pipeline/service/scan_archive.hpp"
+#include "pipeline/service/scan_folders.hpp"
 #include "pipeline/service/scan_name.hpp"
 
 namespace conestream {
@@ -17,27 +16,6 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kRegionsKept = 8;
-
-/// Null unless the folder holds one of our reports. Its id follows the folder, which users may rename.
-Json read_report(const fs::path& folder) {
-  Json report = Json::parse(std::ifstream(folder / ScanArchive::kReportFile), nullptr, false);
-  if (!report.is_object() || !report["finished_at"].is_string() || !report["status"].is_string()) return {};
-  report["id"] = folder.filename().string();
-  return report;
-}
-
-std::vector<fs::path> folders_newest_first(const fs::path& root) {
-  std::vector<std::pair<fs::file_time_type, fs::path>> dated;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(root, error)) {
-    const auto written = fs::last_write_time(entry.path() / ScanArchive::kReportFile, error);
-    if (!error && is_scan_id(entry.path().filename().string())) dated.emplace_back(written, entry.path());
-  }
-  std::ranges::sort(dated, std::greater{});
-  std::vector<fs::path> folders(dated.size());
-  std::ranges::transform(dated, folders.begin(), [](const auto& each) { return each.second; });
-  return folders;
-}
 
 }  // namespace
 
@@ -53,7 +31,7 @@ Json ScanLibrary::reports(std::size_t limit) const {
   Json reports = Json::array();
   const auto latest = monitor_.state().latest;
   if (latest) reports.push_back(report(latest->report.id));
-  for (const fs::path& each : folders_newest_first(root_)) {
+  for (const fs::path& each : finished_folders_newest_first(root_)) {
     if (reports.size() >= limit) break;
     if (latest && each.filename() == latest->report.id) continue;
     if (Json found = read_report(each); !found.is_null()) reports.push_back(std::move(found));
@@ -68,16 +46,20 @@ Json ScanLibrary::report(const std::string& id) const {
 }
 
 Volume ScanLibrary::volume(const std::string& id) {
-  if (const auto latest = monitor_.state().latest; latest && latest->report.id == id) return latest->resident;
-  const fs::path path = folder(id) / ScanArchive::kVolumeFile;
+  const ServiceState state = monitor_.state();
+  if (const auto& latest = state.latest; latest && latest->report.id == id) {
+    return state.gpu_has_failed ? latest->volume : latest->resident;
+  }
+  const BackendKind backend = state.gpu_has_failed ? BackendKind::cpu : backend_;
+  const fs::path path = folder(id) / kVolumeFile;
   std::error_code error;
   const auto written = fs::last_write_time(path, error);
   if (error) return {};
   const std::lock_guard lock(opening_);
-  if (path != opened_path_ || written != opened_time_) {
+  if (path != opened_path_ || written != opened_time_ || (state.gpu_has_failed && opened_.location == Location::gpu)) {
     opened_path_.clear();
     opened_ = {};
-    opened_ = placed_for(backend_, read_volume(path));
+    opened_ = placed_for(backend, read_volume(path));
     opened_path_ = path;
     opened_time_ = written;
   }

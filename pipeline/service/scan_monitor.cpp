@@ -50,9 +50,14 @@ std::optional<ScanHolding> ScanMonitor::holding(const std::string& name) const {
 
 void ScanMonitor::set_holding(const std::string& name, std::function<ScanHolding()> describe) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(holdings_, [&](const auto& each) { return each.first == name; });
   holdings_.emplace_front(name, std::move(describe));
   if (holdings_.size() > kHoldingsKept) holdings_.pop_back();
+}
+
+void ScanMonitor::drop_holding(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(holdings_, name, [](const auto& each) { return each.first; });
+  if (found != holdings_.end()) holdings_.erase(found);
 }
 
 }  // namespace conestream

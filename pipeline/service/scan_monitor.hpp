@@ -14,6 +14,7 @@
 
 #include "pipeline/reconstructor.hpp"
 #include "pipeline/service/finished_scan.hpp"
+#include "pipeline/service/scan_holding.hpp"
 
 namespace conestream {
 
@@ -27,8 +28,8 @@ struct LiveScan {
   ScanPatient patient;
   Grid grid;  ///< Turned to the patient.
   std::optional<double> water_per_mm;
-  std::string obstacle;                          ///< Why its frames are only held.
-  const Reconstructor* reconstructor = nullptr;  ///< Null while they are.
+  std::string obstacle;                                ///< Why its frames are only held.
+  std::shared_ptr<const Reconstructor> reconstructor;  ///< Null while they are.
 
   int views_done() const { return reconstructor ? reconstructor->views_done() : 0; }
 };
@@ -49,17 +50,6 @@ struct Readiness {
   bool operator==(const Readiness&) const = default;
 };
 
-/// What the service has of the newest scan of a name. To complete it, send the views that it lacks and an end message.
-/// A start message after the scan's end would announce another scan.
-struct ScanHolding {
-  std::string name;
-  bool has_start = false;
-  std::string id;  ///< The folder of its newest revision. Empty while it is open, or waits for its first projection.
-  std::vector<int> received;    ///< Ascending.
-  std::vector<int> journalled;  ///< Those of them that would survive a crash or a power cut. They lag a moment.
-  std::string token;            ///< Its start's.
-};
-
 struct ServiceState {
   std::uint64_t sequence = 0;  ///< Grows with every change.
   std::optional<LiveScan> live;
@@ -71,6 +61,8 @@ struct ServiceState {
   std::string fresh_rejection;       ///< The last since a scan started or ended.
   std::string write_error;           ///< Of the last scan that was written.
   std::vector<Readiness> readiness;  ///< One a protocol, the default first, as if no scan were open.
+  std::vector<std::string> alerts;   ///< What is wrong with the disk or the GPU now.
+  bool gpu_has_failed = false;
 };
 
 /// The service's state for other threads. They take copies, so a slow one never holds up the service.
@@ -91,6 +83,9 @@ class ScanMonitor {
 
   /// Says how to answer holding() for a name from now on. Any thread may call `describe`.
   void set_holding(const std::string& name, std::function<ScanHolding()> describe);
+
+  /// Takes back the last set_holding() for a name, so that the one before applies.
+  void drop_holding(const std::string& name);
 
  private:
   mutable std::mutex mutex_;

@@ -7,21 +7,41 @@
 #include <nlohmann/json.hpp>
 
 #include "core/version.hpp"
+#include "pipeline/journal/fields.hpp"
 
 namespace conestream {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string_view ending_name(Ending ending) {
-  constexpr std::string_view names[] = {"all_views", "end_message", "next_scan",  "idle_timeout",
-                                        "abort",     "shutdown",    "late_frames"};
-  return names[static_cast<int>(ending)];
+constexpr std::string_view kEndingNames[] = {"all_views", "end_message", "next_scan",  "idle_timeout",
+                                             "abort",     "shutdown",    "late_frames"};
+
+Json json_of(const MessageTally& tally) {
+  return {{"total", tally.total()},    {"before_start", tally.before_start},
+          {"starts", tally.starts},    {"darks", tally.darks},
+          {"flats", tally.flats},      {"projections", tally.projections},
+          {"ends", tally.ends},        {"repeated", tally.repeated},
+          {"rejected", tally.rejected}};
+}
+
+Json settings_of(const ScanReport& report) {
+  if (!report.setup) return {};
+  Json settings = journal::summary_of(*report.setup);
+  settings["streamed_flat_field"] = report.has_streamed_flat_field;
+  return settings;
 }
 
 Json rounded(std::optional<double> number) { return number ? Json(std::round(*number * 100) / 100) : Json(); }
 
 }  // namespace
+
+std::string_view ending_name(Ending ending) { return kEndingNames[static_cast<int>(ending)]; }
+
+Ending ending_named(std::string_view name) {
+  const auto* const found = std::ranges::find(kEndingNames, name);
+  return found == std::end(kEndingNames) ? Ending::shutdown : static_cast<Ending>(found - kEndingNames);
+}
 
 std::string_view status_name(ScanStatus status) {
   constexpr std::string_view names[] = {"complete", "degraded", "failed"};
@@ -60,6 +80,12 @@ void to_json(Json& json, const ScanReport& report) {
   json["views_planned"] = report.views_planned;
   json["views_used"] = report.views_used;
   json["missing_views"] = report.missing_views;
+  json["discarded_views"] = Json::array();
+  for (const auto& [view, reason] : report.discarded)
+    json["discarded_views"].push_back({{"view", view}, {"reason", reason}});
+  json["recovery"] = report.recovery;
+  json["token"] = journal::or_null(report.token);
+  json["messages"] = json_of(report.messages);
   json["frames_per_s"] = rounded(report.frames_per_s);
   json["clamped_pixels"] = report.clamped_pixels;
   json["repeated_messages"] = report.messages.repeated;
@@ -69,6 +95,8 @@ void to_json(Json& json, const ScanReport& report) {
   json["unit"] = unit_name(report.hounsfield);
   json["backend"] = name_of(report.backend);
   json["version"] = version();
+  json["settings"] = settings_of(report);
+  json["started_at"] = or_null(report.started_at);
   json["finished_at"] = report.finished_at;
   json["last_frame_ms"] = rounded(report.last_frame_ms);
   json["last_frame_host_ms"] = rounded(report.last_frame_host_ms);

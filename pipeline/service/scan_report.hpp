@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -8,17 +9,12 @@
 #include <vector>
 
 #include "pipeline/reconstructor.hpp"
+#include "pipeline/service/message_tally.hpp"
 #include "pipeline/service/scan_patient.hpp"
 
 namespace conestream {
 
 enum class Ending { all_views, end_message, next_scan, idle_timeout, abort, shutdown, late_frames };
-
-/// The messages that came with a scan and did not go into it.
-struct MessageTally {
-  std::uint64_t repeated = 0, rejected = 0;
-  std::vector<std::string> rejections;  ///< The first few causes.
-};
 
 /// What report.json says.
 struct ScanReport {
@@ -27,22 +23,31 @@ struct ScanReport {
   int revision = 1;
   std::string revises;  ///< The id of the revision before.
   std::string protocol;
+  std::shared_ptr<const Setup> setup;  ///< Null if the protocol is in doubt.
+  bool has_streamed_flat_field = false;
+  std::optional<std::string> token;  ///< Its start's, which may be empty. Nothing if no start came.
   ScanPatient patient;
   ScanStatus status = ScanStatus::failed;
   std::string failure;
   Ending ended_by = Ending::all_views;
   int views_planned = 0, views_used = 0;
   std::vector<int> missing_views;
+  std::vector<Discarded> discarded;
+  std::vector<std::string> recovery;  ///< How it got past a crash or a failed GPU.
   double frames_per_s = 0;
   std::uint64_t clamped_pixels = 0;
   MessageTally messages;
   bool hounsfield = false;
   BackendKind backend = BackendKind::cpu;
-  std::string finished_at;
+  std::string started_at, finished_at;
   /// From the last frame's arrival to the volume on the back end, in host memory, and in its file.
   std::optional<double> last_frame_ms, last_frame_host_ms, last_frame_file_ms;
   std::vector<std::string> files, write_errors;
 };
+
+std::string_view ending_name(Ending ending);
+/// `shutdown` for a name that this release does not know.
+Ending ending_named(std::string_view name);
 
 std::string_view status_name(ScanStatus status);
 std::string_view unit_name(bool hounsfield);

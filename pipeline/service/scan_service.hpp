@@ -4,15 +4,18 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "pipeline/service/calibration_store.hpp"
 #include "pipeline/service/message.hpp"
 #include "pipeline/service/open_scan.hpp"
 #include "pipeline/service/protocol.hpp"
 #include "pipeline/service/scan_archive.hpp"
 #include "pipeline/service/scan_monitor.hpp"
+#include "pipeline/service/service_health.hpp"
 
 namespace conestream {
 
@@ -25,9 +28,13 @@ class ScanService {
   using ScanListener = std::function<void(const FinishedScan&)>;
 
   ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
-              ScanListener on_finished = {});
+              ScanListener on_finished = {}, ReconstructorMaker make = make_live_reconstructor);
 
-  /// A bad message is rejected, and harms nothing. Waits for the volume if the message ends a scan.
+  /// Resumes or finishes what a crash left in the archive. Call it once, before the first message.
+  void recover();
+
+  /// A bad message is rejected, and harms nothing. Waits for the volume if the message ends a scan, and for a disk
+  /// that lags.
   void receive(const Message& message);
 
   /// Counts and logs a message that could not be decoded.
@@ -43,17 +50,27 @@ class ScanService {
   void request_abort(std::uint64_t number) { abort_request_ = number; }
 
  private:
+  static constexpr std::size_t kScansRevisable = 2;  // Only these keep their frames.
+
+  /// A scan that has no projection yet.
+  struct Announcement {
+    StartMessage start;
+    std::shared_ptr<ScanJournal> journal;
+    bool has_calibration = false;
+  };
+
   /// A start message in the middle of a scan of the same name. Only a conflicting frame shows that it began another.
   struct Restart {
     StartMessage start;
-    int views_before = 0;
+    HeldViews::Mark mark = 0;
     ReadingPlan plan_before;
   };
 
+  // scan_service.cpp: which scan a message belongs to.
   void on(const StartMessage& start);
   void on(const FrameMessage& message);
   void on(const EndMessage& end);
-
+  void announce(const StartMessage& start, std::shared_ptr<ScanJournal> journal);
   bool joins_open_scan(const StartMessage& start);
   void calibrate(const FrameMessage& message);
   void continue_open_scan(const FrameMessage& message);
@@ -61,17 +78,30 @@ class ScanService {
   void resolve_conflict(const FrameMessage& message);
   void reject_rivals();
   bool joins_finished_scan(const FrameMessage& message);
+  void begin_revision(ScanRecord& record);
+  void reopen_newest();
   void open_new_scan(const FrameMessage& first);
+  void open_retake(const std::vector<FrameMessage>& frames);
+  void show_draft(const ScanRecord& record);
   void show_open_scan();
-
-  void finish(Ending ending);
-  ScanRecord close(OpenScan scan, Ending ending);
-  void drop_announcement(Ending ending);
-  std::string deliver(FinishedScan scan, Ending ending);
   void count_repeat();
 
+  // scan_endings.cpp: when a scan is over, and what happens then.
+  void watch_journals();
+  void finish(Ending ending);
+  ScanRecord close(OpenScan scan, Ending ending);
+  void drop_empty_draft(ScanRecord& record);
+  void drop_announcement(Ending ending);
+  void publish(FinishedScan& scan, Ending ending);
+
+  // scan_recovery.cpp
+  void list_recallable_scans();
+  void recall(const std::string& name);
+  std::vector<FrameMessage> frames_before(const Journal& journal);
+  void resume(const std::filesystem::path& folder);
+
   bool is_open(const std::string& name) const { return open_ && open_->record().name == name; }
-  bool is_announced(const std::string& name) const { return announced_ && announced_->scan == name; }
+  bool is_announced(const std::string& name) const { return announced_ && announced_->start.scan == name; }
   std::deque<ScanRecord>::iterator find_finished(const std::string& name);
 
   BackendKind backend_;
@@ -79,15 +109,18 @@ class ScanService {
   ScanArchive& archive_;
   ScanMonitor& monitor_;
   ScanListener on_finished_;
+  ServiceHealth health_;
+  std::optional<CalibrationStore> calibrations_;
 
-  std::optional<StartMessage> announced_;  ///< A scan that has no projection yet.
-  bool announced_calibration_ = false;     ///< Whether it has brought darks or flats.
+  std::optional<Announcement> announced_;
   std::optional<OpenScan> open_;
   std::optional<Restart> restart_;
-  std::vector<FrameMessage> rivals_;  ///< The latest frames, if they conflict with the open scan's.
-  std::deque<ScanRecord> finished_;   ///< Newest first.
+  std::vector<FrameMessage> rivals_;   ///< The latest frames, if they conflict with the open scan's.
+  HeldViews::Mark before_rivals_ = 0;  ///< Where the frames begin that may belong with them.
+  std::deque<ScanRecord> finished_;    ///< Newest first.
+  std::map<std::string, std::filesystem::path> recallable_;  ///< The newest scans of the process before, by name.
   MessageTally tally_;
-  Clock::time_point last_activity_;
+  Clock::time_point last_activity_, next_check_;
   std::atomic<std::uint64_t> abort_request_ = 0;
 };
 

@@ -89,7 +89,7 @@ def test_a_restarted_service_overwrites_nothing(tmp_path):
     with serve(tmp_path) as service:
         first = service.scan("a")
     with serve(tmp_path) as service:
-        service.views("a")
+        service.scan("a")
         assert service.report("a~2")["status"] == "complete"
         assert service.report("a") == first
 

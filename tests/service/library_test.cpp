@@ -15,7 +15,7 @@ class Library : public OnBothBackends {
 };
 
 TEST_P(Library, GrowsOnTheBackEndsOwnVolumeWhileTheNextScanStreamsIn) {
-  ServiceBench bench({scanner.setup()}, GetParam());
+  ServiceBench bench({scanner.setup()}, {GetParam()});
   ScanLibrary library(bench.archive.root(), GetParam(), bench.monitor);
   bench.views("first", scanner);
   const Volume volume = library.volume("first");
@@ -41,7 +41,7 @@ TEST_P(Library, GrowsOnTheBackEndsOwnVolumeWhileTheNextScanStreamsIn) {
 }
 
 TEST_P(Library, OpensAnEarlierScanWhereTheBackEndWorks) {
-  ServiceBench bench({scanner.setup()}, GetParam());
+  ServiceBench bench({scanner.setup()}, {GetParam()});
   ScanLibrary library(bench.archive.root(), GetParam(), bench.monitor);
   bench.views("first", scanner);
   const Region fresh = library.grow("first", bead).region;
@@ -57,7 +57,7 @@ TEST_P(Library, ACoarsePreviewKeepsPlaceAndValue) {
   conestream::Setup setup = scanner.setup();
   setup.volume.grid = Grid::centered({131, 40, 130}, {0.5, 1.5, 0.4});
   setup.patient_position = PatientPosition::ffs;
-  ServiceBench bench({setup}, GetParam());
+  ServiceBench bench({setup}, {GetParam()});
   bench.views("a", scanner, 1);
   const LiveScan live = *bench.monitor.state().live;
   while (live.views_done() < kViews - 1) std::this_thread::yield();

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "io/frame_source.hpp"
+#include "pipeline/journal/journalled_scan.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/service_bench.hpp"
 
@@ -14,24 +14,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using namespace std::chrono_literals;
-
-constexpr float kRounding = 4e-5;  // 2 HU.
-
-const Simulator& water() {
-  static const Simulator scanner = tiny_scanner();
-  return scanner;
-}
-
-const Simulator& denser() {
-  static const Simulator scanner = tiny_scanner(0.03);
-  return scanner;
-}
-
-Volume undisturbed(const Simulator& scanner) {
-  ServiceBench bench({scanner.setup()});
-  bench.views("a", scanner);
-  return bench.volume("a");
-}
 
 class LifeCycle : public ::testing::Test, public ServiceBench {
  protected:
@@ -100,6 +82,7 @@ TEST_F(LifeCycle, LateFramesMakeARevision) {
   views("a", water(), 2);
   end("a");
   views("a", water(), 0, 2);
+  end("a");
   EXPECT_EQ(report("a")["status"], "degraded");
   expect_scan("a~2", water());
   EXPECT_EQ(report("a~2")["revision"], 2);
@@ -128,7 +111,7 @@ TEST_F(LifeCycle, AnOlderScanIsRevisedOutOfSight) {
   service.tick(ScanService::Clock::now() + 11s);
   EXPECT_EQ(report("a~2")["missing_views"], nlohmann::json({1, 2}));
   views("a", water(), 1, 3);
-  service.tick();
+  service.tick(ScanService::Clock::now() + 2s);
   expect_scan("a~3", water());
   EXPECT_EQ(monitor.state().latest->report.id, "b");
 }
@@ -147,6 +130,44 @@ TEST_F(LifeCycle, ARetakeWithoutAStartIsKeptToo) {
   views("a", denser());
   EXPECT_EQ(report("a")["views_used"], kViews - 1);
   expect_scan("a~2", denser());
+}
+
+TEST_F(LifeCycle, ARetakeDoesNotFillTheHolesOfTheScanBefore) {
+  const auto lossy = [&](const std::string& scan, int first_hole, int last_hole) {
+    views(scan, water(), 0, first_hole);
+    views(scan, water(), last_hole + 1);
+  };
+  for (const auto& [scan, first_hole, last_hole, ends] :
+       {std::tuple{"open", 0, 3, false}, {"ended", 0, 3, true}, {"later", 2, 2, false}}) {
+    lossy(scan, first_hole, last_hole);
+    if (ends) end(scan);
+    views(scan, denser());
+    EXPECT_EQ(report(scan)["missing_views"].size(), last_hole - first_hole + 1) << scan;
+    expect_scan(scan + std::string("~2"), denser());
+  }
+  lossy("older", 0, 1);
+  views("between", water());
+  views("older", denser());
+  expect_scan("older~2", denser());
+  EXPECT_EQ(ids().size(), 9);
+}
+
+TEST_F(LifeCycle, AFaultyFrameIsListedAndAGoodOneTakesItsPlace) {
+  const auto blank = [&](const std::string& scan) {
+    service.receive(FrameMessage{.scan = scan, .index = 20, .frame = water().dark(0)});
+  };
+  for (const char* scan : {"in time", "late"}) {
+    views(scan, water(), 0, 20);
+    blank(scan);
+    views(scan, water(), scan == std::string("late") ? 21 : 20);
+  }
+  expect_scan("in time", water());
+  EXPECT_EQ(report("late")["status"], "degraded");
+  EXPECT_EQ(report("late")["discarded_views"], R"([{"view": 20, "reason": "it is blank"}])"_json);
+  blank("late");
+  EXPECT_FALSE(monitor.state().live);
+  views("late", water(), 20, 21);
+  expect_scan("late~2", water());
 }
 
 TEST_F(LifeCycle, BadFramesAreCountedAndHarmNothing) {
@@ -253,9 +274,9 @@ TEST(StreamedFlats, WithoutOneTheFramesAreSaved) {
   bench.end("a");
   EXPECT_EQ(bench.report("a")["status"], "failed");
   EXPECT_THAT(bench.report("a")["failure"].get<std::string>(), HasSubstr("no flat"));
-  const FrameSource saved(bench.archive.root() / "a/frames");
-  ASSERT_EQ(saved.count(), kViews);
-  EXPECT_EQ(to_image(saved.read(11)).pixels, to_image(water().frame(11)).pixels);
+  const JournalledScan saved = read_journalled_scan(bench.archive.root() / "a/frames.journal", water().setup());
+  ASSERT_EQ(saved.frames.size(), kViews);
+  EXPECT_EQ(to_image(saved.frames[11].frame).pixels, to_image(water().frame(11)).pixels);
 }
 
 class TwoProtocols : public ::testing::Test {
@@ -285,7 +306,7 @@ TEST_F(TwoProtocols, AGuessNeverMakesAVolume) {
   bench.end("misspelt");
   for (const char* id : {"unannounced", "misspelt"}) {
     EXPECT_EQ(bench.report(id)["status"], "failed");
-    EXPECT_EQ(bench.report(id)["files"], nlohmann::json({"frames"}));
+    EXPECT_EQ(bench.report(id)["files"], nlohmann::json({"frames.journal"}));
   }
   EXPECT_THAT(bench.report("misspelt")["failure"].get<std::string>(), HasSubstr("tiny, back"));
 }

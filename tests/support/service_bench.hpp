@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,9 +10,11 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "io/volume_file.hpp"
+#include "pipeline/service/scan_name.hpp"
 #include "pipeline/service/scan_service.hpp"
 #include "tools/simulator/simulator.hpp"
 
@@ -34,6 +37,18 @@ inline Simulator tiny_scanner(double water_per_mm = kWaterPerMm, const Setup& se
   return {setup, phantom};
 }
 
+inline const Simulator& water() {
+  static const Simulator scanner = tiny_scanner();
+  return scanner;
+}
+
+inline const Simulator& denser() {
+  static const Simulator scanner = tiny_scanner(0.03);
+  return scanner;
+}
+
+constexpr float kRounding = 4e-5;  // 2 HU.
+
 inline float largest_difference(const Volume& a, const Volume& b) {
   float largest = 0;
   for (std::size_t at = 0; at < a.grid.voxel_count(); ++at) {
@@ -42,11 +57,29 @@ inline float largest_difference(const Volume& a, const Volume& b) {
   return largest;
 }
 
-/// A service in a temporary folder, and a scanner's ways of talking to it.
+/// In memory where it can be, since journals are flushed all the time.
+struct TemporaryFolder {
+  static std::string parent() { return access("/dev/shm", W_OK) == 0 ? "/dev/shm/" : ::testing::TempDir(); }
+
+  std::filesystem::path path = mkdtemp((parent() + "conestream-XXXXXX").data());
+  ~TemporaryFolder() { std::filesystem::remove_all(path); }
+};
+
+struct BenchSettings {
+  BackendKind backend = BackendKind::cpu;
+  ReconstructorMaker make = make_live_reconstructor;
+  std::shared_ptr<TemporaryFolder> folder = std::make_shared<TemporaryFolder>();
+};
+
+/// A service in a temporary folder, and a scanner's ways of talking to it. Its end is a crash: it finishes no scan.
 class ServiceBench {
  public:
-  explicit ServiceBench(std::vector<Setup> setups, BackendKind backend = BackendKind::cpu)
-      : archive(folder_.path, monitor), service(std::move(setups), backend, archive, monitor) {}
+  explicit ServiceBench(std::vector<Setup> setups, const BenchSettings& settings = {})
+      : folder_(settings.folder),
+        archive(folder_->path, monitor),
+        service(std::move(setups), settings.backend, archive, monitor, {}, settings.make) {
+    service.recover();
+  }
 
   void start(const std::string& scan, std::optional<std::string> protocol = {}) {
     service.receive(StartMessage{scan, std::move(protocol)});
@@ -71,20 +104,29 @@ class ServiceBench {
   std::vector<std::string> ids() const {
     wait_for_files();
     std::vector<std::string> names;
-    for (const auto& entry : std::filesystem::directory_iterator(folder_.path))
-      names.push_back(entry.path().filename());
+    for (const auto& entry : std::filesystem::directory_iterator(folder_->path)) {
+      if (is_scan_id(entry.path().filename().string())) names.push_back(entry.path().filename());
+    }
     std::ranges::sort(names);
     return names;
   }
 
   nlohmann::json report(const std::string& id) const {
     wait_for_files();
-    return nlohmann::json::parse(std::ifstream(folder_.path / id / ScanArchive::kReportFile));
+    return nlohmann::json::parse(std::ifstream(folder_->path / id / kReportFile));
   }
 
   Volume volume(const std::string& id) const {
     wait_for_files();
-    return read_volume(folder_.path / id / ScanArchive::kVolumeFile);
+    return read_volume(folder_->path / id / kVolumeFile);
+  }
+
+  void wait_for_journal(const std::string& scan) const {
+    const Stopwatch waiting;
+    for (auto held = monitor.holding(scan); held.value().journalled != held->received; held = monitor.holding(scan)) {
+      ASSERT_LT(waiting.milliseconds(), 20'000) << scan;
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
   }
 
   void wait_for_files() const {
@@ -95,15 +137,18 @@ class ServiceBench {
   }
 
  private:
-  struct Folder {
-    std::filesystem::path path = mkdtemp((::testing::TempDir() + "conestream-XXXXXX").data());
-    ~Folder() { std::filesystem::remove_all(path); }
-  } folder_;
+  std::shared_ptr<TemporaryFolder> folder_;
 
  public:
   ScanMonitor monitor;
   ScanArchive archive;
   ScanService service;
 };
+
+inline Volume undisturbed(const Simulator& scanner) {
+  ServiceBench bench({scanner.setup()});
+  bench.views("a", scanner);
+  return bench.volume("a");
+}
 
 }  // namespace conestream::test

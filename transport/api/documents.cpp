@@ -68,6 +68,7 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["fresh_rejection"] = or_null(state.fresh_rejection);
   json["scans_written"] = state.scans_written;
   json["write_error"] = or_null(state.write_error);
+  json["alerts"] = state.alerts;
   return json_text(json);
 }
 

@@ -94,7 +94,8 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
 }
 
 ApiReply ServiceApi::health() const {
-  const std::string fault = monitor_.state().write_error;
+  const ServiceState state = monitor_.state();
+  const std::string& fault = state.alerts.empty() ? state.write_error : state.alerts.front();
   return fault.empty() ? json_reply(R"({"status":"ok"})") : error_reply(503, fault);
 }
 
