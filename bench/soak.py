@@ -117,7 +117,6 @@ def run_scan(service: Service, number: int, views: int, pixels: np.ndarray) -> t
         if view == views // 2 and ending == "abort":
             live = wait_for(lambda: (live := service.api("state")["live"]) and live["scan"] == scan and live)
             service.api(f"live/{live['number']}/abort", b"")
-            wait_for(lambda: not service.api("state")["live"])
         if view != 7 or ending != "end_message":
             service.frame(scan, view, pixels)
     service.control("end", scan)

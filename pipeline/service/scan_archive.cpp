@@ -43,7 +43,7 @@ void write_report(const fs::path& folder, const ScanReport& report) {
     write_text_file(staged, to_json_text(report));
     flush_to_disk(staged);
   });
-  flush_to_disk(folder / kReportFile);
+  fs::remove(folder / kUnreportedMark);
   flush_to_disk(folder);
 }
 
@@ -174,7 +174,9 @@ void ScanArchive::write_files(FinishedScan& scan) const {
   if (scan.journal && scan.journal->writes()) {
     attempt(report, [&] { scan.journal->seal(folder), report.files.emplace_back(ScanJournal::kFile); });
   }
-  for (const std::string& name : report.files) attempt(report, [&] { flush_all(folder / name); });
+  for (const std::string& name : report.files) {
+    if (name != kVolumeFile) attempt(report, [&] { flush_all(folder / name); });
+  }
   attempt(report, [&] { write_report(folder, report); });
 }
 

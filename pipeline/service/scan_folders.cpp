@@ -46,7 +46,7 @@ void set_leftovers_aside(const fs::path& folder) {
   }
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     const std::string name = file.filename();
-    if (name == ScanJournal::kUnfinishedFile || name.starts_with(kLeftoversPrefix)) continue;
+    if (name == ScanJournal::kUnfinishedFile || name == kUnreportedMark || name.starts_with(kLeftoversPrefix)) continue;
     fs::create_directory(aside);
     fs::rename(file, aside / name);
   }
@@ -91,8 +91,12 @@ std::vector<fs::path> reopen_unfinished_folders(const fs::path& root) {
   std::vector<fs::path> reopened;
   for (const fs::path& folder : folders_with(root, {ScanJournal::kUnfinishedFile, ScanJournal::kFile})) {
     try {
-      const bool is_ours = is_open_folder(folder) || is_scan_id(folder.filename().string());
-      if (is_ours && !fs::exists(folder / kReportFile)) reopened.push_back(reopen(folder));
+      if (!is_open_folder(folder) && !fs::exists(folder / kUnreportedMark)) continue;
+      if (fs::exists(folder / kReportFile)) {
+        fs::remove(folder / kUnreportedMark);
+      } else {
+        reopened.push_back(reopen(folder));
+      }
     } catch (const fs::filesystem_error& error) {
       logging::error("cannot take up the unfinished scan in {}: {}", folder.string(), error.code().message());
     }

@@ -12,6 +12,8 @@ namespace conestream {
 
 constexpr const char* kVolumeFile = "volume.nii";
 constexpr const char* kReportFile = "report.json";
+/// Lies beside a journal until there is a report. Users may take reports away, and must not get those scans again.
+constexpr const char* kUnreportedMark = ".unreported";
 constexpr mode_t kScanFolderMode = 0750;
 
 /// Null unless the folder holds one of our reports. Its id follows the folder, which users may rename.
@@ -22,7 +24,7 @@ std::vector<std::filesystem::path> finished_folders_newest_first(const std::file
 /// A hidden name that nothing has.
 std::filesystem::path new_open_folder(const std::filesystem::path& root);
 
-/// Makes each folder that has a journal and no report look like an open scan's again, and returns them, oldest first.
+/// Makes each folder that has a journal and never got its report look like an open scan's again, and returns them.
 /// Whatever else they hold moves into a subfolder, since it is about to be made anew.
 std::vector<std::filesystem::path> reopen_unfinished_folders(const std::filesystem::path& root);
 

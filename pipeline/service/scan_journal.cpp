@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -47,10 +48,12 @@ std::shared_ptr<ScanJournal::Views> ScanJournal::no_views() { return std::make_s
 
 ScanJournal::ScanJournal(fs::path folder) : folder_(std::move(folder)) {
   mkdir(folder_.c_str(), kScanFolderMode);  // The writer reports a failure.
+  const std::ofstream mark(folder_ / kUnreportedMark);
   views_->durable_length = writer_.emplace(folder_ / kUnfinishedFile).durable_length();
 }
 
 ScanJournal::ScanJournal(fs::path folder, const Journal& so_far) : folder_(std::move(folder)) {
+  const std::ofstream mark(folder_ / kUnreportedMark);
   views_->durable_length = writer_.emplace(folder_ / kUnfinishedFile, so_far.end).durable_length();
   for (const FrameMessage& message : so_far.frames) views_->safe_at[message.index] = 0;
 }
@@ -130,6 +133,7 @@ void ScanJournal::discard() {
   writer_.reset();
   std::error_code ignored;
   fs::remove(folder_ / kUnfinishedFile, ignored);
+  fs::remove(folder_ / kUnreportedMark, ignored);
   fs::remove(folder_, ignored);
 }
 

@@ -70,7 +70,8 @@ std::vector<std::string> ScanLibrary::files(const std::string& id) const {
   std::vector<std::string> names;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder(id), error)) {
-    if (fs::is_regular_file(entry.symlink_status(error))) names.push_back(entry.path().filename());
+    const std::string name = entry.path().filename();
+    if (fs::is_regular_file(entry.symlink_status(error)) && name != kUnreportedMark) names.push_back(name);
   }
   std::ranges::sort(names);
   return names;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <tuple>
 #include <utility>
 
 #include "config/limits.hpp"
@@ -52,6 +53,32 @@ Journal journal_in(const fs::path& folder) {
   return read_journal(folder / (is_whole ? ScanJournal::kFile : ScanJournal::kUnfinishedFile));
 }
 
+struct Remains {
+  fs::path folder;
+  Journal journal;
+
+  /// A start that waits for its projections is newer than any scan that has some.
+  auto age() const { return std::tuple(journal.frames.empty(), journal.note.started_at, journal.note.revision); }
+};
+
+void log_failure(const fs::path& folder, const std::exception& error) {
+  logging::error("cannot take up the scan in {}, which stays there: {}", folder.string(), error.what());
+}
+
+std::vector<Remains> remains_oldest_first(const fs::path& root) {
+  std::vector<Remains> all;
+  for (const fs::path& folder : reopen_unfinished_folders(root)) {
+    try {
+      const fs::path path = folder / ScanJournal::kUnfinishedFile;
+      all.push_back({folder, fs::file_size(path) > journal::kAlignment ? read_journal(path) : Journal{}});
+    } catch (const std::exception& error) {
+      log_failure(folder, error);
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Remains::age);
+  return all;
+}
+
 std::vector<int> discarded_views(const Json& report) {
   std::vector<int> views;
   for (const Json& each : report.value("discarded_views", Json::array())) views.push_back(each.at("view"));
@@ -78,14 +105,14 @@ void ScanService::recover() {
   if (!calibrations_) return;
   for (Protocol& protocol : protocols_.loaded()) calibrations_->restore(protocol);
   list_recallable_scans();
-  for (const fs::path& folder : reopen_unfinished_folders(archive_.root())) {
+  for (const auto& [folder, journal] : remains_oldest_first(archive_.root())) {
     try {
-      resume(folder);
+      resume(folder, journal);
     } catch (const std::exception& error) {
-      logging::error("cannot take up the scan in {}, which stays as it is: {}", folder.string(), error.what());
+      log_failure(folder, error);
     }
   }
-  if (!open_ && !finished_.empty() && finished_.front().draft) reopen_newest(), show_open_scan();
+  if (!open_ && !announced_ && !finished_.empty() && finished_.front().draft) reopen_newest(), show_open_scan();
   health_.check_readiness();
   last_activity_ = Clock::now();
 }
@@ -138,13 +165,12 @@ std::vector<FrameMessage> ScanService::frames_before(const Journal& journal) {
   }
 }
 
-void ScanService::resume(const fs::path& folder) {
-  const fs::path path = folder / ScanJournal::kUnfinishedFile;
-  const Journal journal = fs::file_size(path) > journal::kAlignment ? read_journal(path) : Journal{};
+void ScanService::resume(const fs::path& folder, const Journal& journal) {
   const auto continued = std::make_shared<ScanJournal>(folder, journal);
   if (journal.frames.empty()) {
     if (!journal.note.start || journal.note.revision > 1) return continued->discard();
     check_scan_name(journal.note.scan);
+    if (is_open(journal.note.scan)) finish(Ending::next_scan);
     return announce(*journal.note.start, continued);
   }
   ScanRecord record = record_of(journal, protocols_);

@@ -98,7 +98,7 @@ class ScanService {
   void list_recallable_scans();
   void recall(const std::string& name);
   std::vector<FrameMessage> frames_before(const Journal& journal);
-  void resume(const std::filesystem::path& folder);
+  void resume(const std::filesystem::path& folder, const Journal& journal);
 
   bool is_open(const std::string& name) const { return open_ && open_->record().name == name; }
   bool is_announced(const std::string& name) const { return announced_ && announced_->start.scan == name; }

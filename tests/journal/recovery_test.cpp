@@ -39,6 +39,9 @@ class Recovery : public ::testing::Test {
     return {};
   }
 
+  /// As if the service had been killed just before it.
+  void undo_report(const std::string& id) const { fs::rename(root / id / kReportFile, root / id / kUnreportedMark); }
+
   void expect_scan(const std::string& id, const Volume& expected = undisturbed(water())) {
     EXPECT_EQ(bench->report(id)["status"], "complete") << id;
     EXPECT_LT(largest_difference(bench->volume(id), expected), kRounding) << id;
@@ -74,10 +77,17 @@ TEST_F(Recovery, FinishesTheOpenScanIfNothingMoreComes) {
 TEST_F(Recovery, FinishesAScanThatWasBeingWritten) {
   bench->views("a", water(), 1);
   bench->end("a");
-  restart({water().setup()}, [&] { fs::remove(root / "a" / kReportFile); });
+  restart({water().setup()}, [&] { undo_report("a"); });
   EXPECT_THAT(bench->ids(), ElementsAre("a"));
   EXPECT_EQ(bench->report("a")["ended_by"], "end_message");
   EXPECT_LT(largest_difference(bench->volume("a"), read_volume(root / "a/interrupted-1" / kVolumeFile)), kRounding);
+}
+
+TEST_F(Recovery, DoesNotRedoAScanWhoseReportWasTakenAway) {
+  bench->views("a", water());
+  restart({water().setup()}, [&] { fs::remove(root / "a" / kReportFile); });
+  EXPECT_FALSE(bench->monitor.state().latest);
+  EXPECT_TRUE(fs::exists(root / "a" / kVolumeFile));
 }
 
 TEST_F(Recovery, KeepsAStartAndFlatsThatCameBeforeAnyProjection) {
@@ -154,7 +164,7 @@ TEST_F(Recovery, FramesThatWentToARetakeStayThere) {
   bench->start("a");
   bench->views("a", denser(), 0, 20);
   bench->wait_for_journal("a");
-  restart({water().setup()}, [&] { fs::remove(root / "a" / kReportFile); });
+  restart({water().setup()}, [&] { undo_report("a"); });
   bench->views("a", denser(), 20);
   EXPECT_EQ(bench->report("a")["views_used"], 47);
   expect_scan("a~2", undisturbed(denser()));

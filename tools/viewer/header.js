@@ -40,7 +40,7 @@ function alerts(scan) {
   const rejected = scan?.rejected_messages;
   return [
     scan?.status === "failed" && ["error", `Do not rely on this scan: ${scan.failure}.`],
-    scan?.status === "degraded" && ["warning", `${counted(missing, "view")} did not arrive. Expect streaks.`],
+    scan?.status === "degraded" && ["warning", `${counted(missing, "view")} did not arrive or could not be used. Expect streaks.`],
     scan?.ended_by === "abort" && ["warning", "This scan was aborted."],
     scan?.obstacle && ["error", `Frames are arriving but cannot be reconstructed: ${scan.obstacle}.`],
     ...(scan?.warnings ?? []).map((warning) => ["warning", `${capitalised(warning)}.`]),
