@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 namespace conestream {
 namespace {
@@ -28,23 +29,39 @@ int steps_inside(const Panel& panel, Vec3 baseline, Vec3 step) {
   return static_cast<int>(steps);
 }
 
-void sample_line(const Image<float>& image, Vec3 start, Vec3 step, std::vector<float>& values) {
-  const float x0 = start.x, y0 = start.y, w0 = start.z, dx = step.x, dy = step.y, dw = step.z;
-  const float right = image.columns - 1.001F, bottom = image.rows - 1.001F;
-  const float* __restrict pixels = image.pixels.data();
-  float* __restrict out = values.data();
-  const int columns = image.columns, count = static_cast<int>(values.size());
-  for (int index = 0; index < count; ++index) {
-    const auto t = static_cast<float>(index + 1);
-    const float per_w = 1 / (w0 + t * dw);
-    const float x = std::min(std::max((x0 + t * dx) * per_w, 0.0F), right);
-    const float y = std::min(std::max((y0 + t * dy) * per_w, 0.0F), bottom);
-    const int column = static_cast<int>(x), row = static_cast<int>(y), at = row * columns + column;
-    const float upper = pixels[at] + (x - column) * (pixels[at + 1] - pixels[at]);
-    const float lower = pixels[at + columns] + (x - column) * (pixels[at + columns + 1] - pixels[at + columns]);
-    out[index] = upper + (y - row) * (lower - upper);
+/// Interpolates along lines across an image. Places are worked out apart from the look-ups, so that they vectorise.
+class LineSampler {
+ public:
+  LineSampler(const Image<float>& image, int most_samples)
+      : image_(image), pixels_(most_samples), across_(most_samples), down_(most_samples) {}
+
+  /// At `start` plus 1, 2, 3 and so on times `step`, which are as on_panel() gives them.
+  void sample(Vec3 start, Vec3 step, std::vector<float>& values) {
+    const float x0 = start.x, y0 = start.y, w0 = start.z, dx = step.x, dy = step.y, dw = step.z;
+    const float right = image_.columns - 1.001F, bottom = image_.rows - 1.001F;
+    const int columns = image_.columns, count = static_cast<int>(values.size());
+    for (int index = 0; index < count; ++index) {
+      const float t = index + 1, per_w = 1 / (w0 + t * dw);
+      const float x = std::min(std::max((x0 + t * dx) * per_w, 0.0F), right);
+      const float y = std::min(std::max((y0 + t * dy) * per_w, 0.0F), bottom);
+      const int column = static_cast<int>(x), row = static_cast<int>(y);
+      pixels_[index] = row * columns + column;
+      across_[index] = x - column;
+      down_[index] = y - row;
+    }
+    for (int index = 0; index < count; ++index) {
+      const float* at = &image_.pixels[pixels_[index]];
+      const float left = at[0] + down_[index] * (at[columns] - at[0]),
+                  next = at[1] + down_[index] * (at[columns + 1] - at[1]);
+      values[index] = left + across_[index] * (next - left);
+    }
   }
-}
+
+ private:
+  const Image<float>& image_;
+  std::vector<int> pixels_;
+  std::vector<float> across_, down_;
+};
 
 /// Takes the slow part out of a closed profile. That is where an object larger than the panel differs between views.
 std::vector<float> without_trend(const std::vector<float>& profile) {
@@ -74,24 +91,28 @@ HalfPlanes::HalfPlanes(const Panel& first, const Panel& second)
     steps_.push_back(across);
     samples_.push_back(std::min(steps_inside(first, baseline_, across), steps_inside(second, -baseline_, across)));
   }
+  const int most = std::ranges::max(samples_);
+  for (int sample = 1; sample <= most; ++sample) {
+    weights_.push_back(static_cast<float>(1 / (sample * std::hypot(1, sample * step))));
+  }
 }
 
 std::vector<float> HalfPlanes::profile(const Image<float>& image, const Panel& panel, Vec3 baseline) const {
   const Vec3 start = on_panel(panel, baseline);
-  const float step = norm(steps_.front());
+  LineSampler sampler(image, static_cast<int>(weights_.size()));
   std::vector<float> changes(steps_.size()), before(samples_.back()), now;
-  sample_line(image, start, on_panel(panel, steps_.back()), before);
+  sampler.sample(start, on_panel(panel, steps_.back()), before);
   for (std::size_t plane = 0; plane < steps_.size(); ++plane) {
     now.resize(samples_[plane]);
-    sample_line(image, start, on_panel(panel, steps_[plane]), now);
+    sampler.sample(start, on_panel(panel, steps_[plane]), now);
     const int shared = static_cast<int>(std::min(now.size(), before.size()));
-    float sum = 0;
+    const float per_sample = 1.0F / (shared + 1);
     for (int index = 0; index < shared; ++index) {
       // The fade keeps a feature near the edge from counting in one view and not in the other.
-      const float t = index + 1, along = t / (shared + 1), fade = 1 - along * along * along * along;
-      sum += (now[index] - before[index]) * fade * fade / (t * std::sqrt(1 + t * t * step * step));
+      const float along = (index + 1) * per_sample, fade = 1 - along * along * along * along;
+      before[index] = (now[index] - before[index]) * fade * fade * weights_[index];
     }
-    changes[plane] = sum;
+    changes[plane] = std::reduce(before.begin(), before.begin() + shared);
     std::swap(now, before);
   }
   return without_trend(changes);

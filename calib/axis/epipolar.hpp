@@ -43,6 +43,7 @@ class HalfPlanes {
   Vec3 baseline_;            ///< The unit vector from the first source to the second.
   std::vector<Vec3> steps_;  ///< For each half plane, from one sampled ray's direction to the next.
   std::vector<int> samples_;
+  std::vector<float> weights_;  ///< For each sample, the angle that it spans over the sine of its own.
 };
 
 }  // namespace conestream
