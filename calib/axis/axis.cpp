@@ -35,7 +35,7 @@ std::vector<AxisGuess> search(FacingViews& views, const Setup& setup, bool rever
   std::ranges::transform(
       guesses, views.mismatches(guesses), trials.begin(),
       [&](const AxisGuess& guess, double mismatch) { return Trial{views.evidence(guess, mismatch), guess}; });
-  std::ranges::stable_sort(trials, std::greater(), &Trial::first);
+  std::ranges::sort(trials, std::greater(), &Trial::first);
   std::vector<AxisGuess> valleys;
   for (const Trial& trial : trials) {
     const auto is_near = [&](const AxisGuess& valley) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "calib/statistics.hpp"
 #include "core/error.hpp"
@@ -42,7 +43,7 @@ FacingViews::FacingViews(const Scan& scan, int binning, std::size_t most_pairs)
       if (fan_deg < widest) pairs_.push_back({first, second, fan_deg});
     }
   }
-  std::ranges::stable_sort(pairs_, {}, &Pair::fan_deg);
+  std::ranges::sort(pairs_, {}, [](const Pair& pair) { return std::tuple(pair.fan_deg, pair.first, pair.second); });
   if (pairs_.empty())
     throw InputError("no two views face each other: finding the axis needs an arc of over 180 degrees");
 }
@@ -51,7 +52,7 @@ std::vector<FacingViews::Pair> FacingViews::pairs_for(const AxisGuess& guess) co
   const double widest = usable_fan_deg(size_, guess.offset_mm, *setup_.geometry.circle);
   std::vector<Pair> usable(pairs_.begin(), std::ranges::lower_bound(pairs_, widest, {}, &Pair::fan_deg));
   usable = thinned(usable, most_pairs_);
-  std::ranges::stable_sort(usable, {}, &Pair::first);
+  std::ranges::sort(usable, {}, &Pair::first);
   return usable;
 }
 

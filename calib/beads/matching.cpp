@@ -136,7 +136,7 @@ std::vector<RigidMotion> Matcher::likely_placements(const std::vector<SpottedVie
     const int before = by_twist[(twist + kTwists - 1) % kTwists].first, after = by_twist[(twist + 1) % kTwists].first;
     if (by_twist[twist].first > before && by_twist[twist].first >= after) peaks.push_back(by_twist[twist]);
   }
-  std::ranges::stable_sort(peaks, std::greater(), &Candidate::first);
+  std::ranges::sort(peaks, std::greater(), &Candidate::first);
   std::vector<RigidMotion> placements{{.shift = -middle_}};
   for (std::size_t rank = 0; rank < std::min(peaks.size(), kPlacementsTried); ++rank)
     placements.push_back(peaks[rank].second);

@@ -19,15 +19,15 @@ std::vector<int> tiles_along(int pixels, int side) {
 
 LocalRange::LocalRange(const Image<float>& image, int tile_side, double share)
     : tile_columns_(tiles_along(image.columns, tile_side)), tile_rows_(tiles_along(image.rows, tile_side)) {
-  Image<std::vector<float>> members(tile_columns_.back() + 1, tile_rows_.back() + 1);
+  Image<float> usual(tile_columns_.back() + 1, tile_rows_.back() + 1);
+  std::vector<std::vector<float>> members(usual.pixels.size());
   for (int row = 0; row < image.rows; ++row) {
     for (int column = 0; column < image.columns; ++column) {
-      members.at(tile_columns_[column], tile_rows_[row]).push_back(image.at(column, row));
+      members[tile_rows_[row] * usual.columns + tile_columns_[column]].push_back(image.at(column, row));
     }
   }
-  Image<float> usual(members.columns, members.rows);
-  std::ranges::transform(members.pixels, usual.pixels.begin(),
-                         [&](auto& tile) { return quantile(std::move(tile), share); });
+  members.pixels std::ranges::transform(members.pixels, usual.pixels.begin(),
+                                        [&](auto& tile) { return quantile(std::move(tile), share); });
   low_ = high_ = usual;
   for (int row = 0; row < usual.rows; ++row) {
     for (int column = 0; column < usual.columns; ++column) {
