@@ -54,7 +54,7 @@ def reconstruct(config: Path, scan: Path, **sections: Any) -> np.ndarray:
     part = config.with_name("part.yaml")
     part.write_text(yaml.safe_dump(load(config) | sections))
     run("reconstruct", part, scan / "frames", "-o", scan / "part.nii")
-    return np.asarray(nibabel.load(scan / "part.nii", mmap=False).dataobj)
+    return np.asarray(nibabel.Nifti1Image.from_filename(scan / "part.nii", mmap=False).dataobj)
 
 
 def compare_maps(found_path: Path, planted: np.ndarray) -> None:

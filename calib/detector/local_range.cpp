@@ -26,8 +26,7 @@ LocalRange::LocalRange(const Image<float>& image, int tile_side, double share)
       members[tile_rows_[row] * usual.columns + tile_columns_[column]].push_back(image.at(column, row));
     }
   }
-  members.pixels std::ranges::transform(members.pixels, usual.pixels.begin(),
-                                        [&](auto& tile) { return quantile(std::move(tile), share); });
+  std::ranges::transform(members, usual.pixels.begin(), [&](auto& tile) { return quantile(std::move(tile), share); });
   low_ = high_ = usual;
   for (int row = 0; row < usual.rows; ++row) {
     for (int column = 0; column < usual.columns; ++column) {

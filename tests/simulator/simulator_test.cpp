@@ -113,7 +113,7 @@ double cupping(const std::vector<double>& polynomial) {
   const auto measured = [&](double s) {
     const double p = -std::log(polychromatic_transmission(2 * kWaterPerMm * std::sqrt(std::max(1e4 - s * s, 0.0))));
     double sum = 0;
-    for (auto term = polynomial.rbegin(); term != polynomial.rend(); ++term) sum = (sum + *term) * p;
+    for (std::size_t term = 0; term < polynomial.size(); ++term) sum += polynomial[term] * std::pow(p, term + 1);
     return sum;
   };
   const auto attenuation = [&](double radius) {
