@@ -177,6 +177,10 @@ FinishedScan OpenScan::finish() {
   report.recovery = record_.draft.value().recovery;
   report.backend = protocol.backend();
   report.started_at = record_.started_at;
+  if (record_.plan.is_doubted() && report.status != ScanStatus::failed) {
+    report.status = ScanStatus::failed;
+    report.failure = record_.plan.start->doubt;
+  }
   return scan;
 }
 

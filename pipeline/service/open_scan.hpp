@@ -35,7 +35,7 @@ class OpenScan {
   std::vector<FrameMessage> take_since(HeldViews::Mark mark);
 
   /// Whether nothing more is worth waiting for.
-  bool ready() const { return running_ && record_.has_every_view(); }
+  bool ready() const { return running_ && record_.has_every_view() && !record_.plan.is_doubted(); }
 
   LiveScan describe() const;
 

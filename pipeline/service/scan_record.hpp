@@ -73,6 +73,7 @@ struct ReadingPlan {
   bool awaits_flat_field = false;  ///< More of its darks or flats have come since `flat_field` was made.
 
   Protocol& protocol() const { return *choice.protocol; }
+  bool is_doubted() const { return start && !start->doubt.empty(); }
 };
 
 /// The work on one revision of a scan.

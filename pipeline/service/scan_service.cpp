@@ -100,6 +100,10 @@ bool ScanService::joins_open_scan(const StartMessage& start) {
 void ScanService::on(const EndMessage& end) {
   ++tally_.ends;
   if (is_open(end.scan)) {
+    if (ReadingPlan plan = open_->record().plan; end.lifts_doubt && plan.is_doubted()) {
+      plan.start->doubt.clear();
+      open_->replan(std::move(plan));
+    }
     finish(Ending::end_message);
   } else if (is_announced(end.scan)) {
     drop_announcement(Ending::end_message);

@@ -49,6 +49,11 @@ class ScanService {
   /// Asks that the scan with this LiveScan::number end now, and that its remaining frames be dropped.
   void request_abort(std::uint64_t number) { abort_request_ = number; }
 
+  /// The projections of the open scan, if there is one.
+  std::span<const FrameMessage> open_frames() const {
+    return open_ ? open_->record().views.frames() : std::span<const FrameMessage>();
+  }
+
  private:
   static constexpr std::size_t kScansRevisable = 2;  // Only these keep their frames.
 
