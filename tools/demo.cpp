@@ -50,7 +50,7 @@ void say(const std::string& line) {
 
 void stream_scan(const Simulator& simulator, const std::string& endpoint, std::optional<double> frames_per_s) {
   const int views = simulator.setup().geometry.views();
-  FrameSender sender(endpoint, 10, frames_per_s);
+  FrameSender sender({.endpoint = endpoint, .frames_per_s = frames_per_s});
   sender.send(StartMessage{.scan = kScanName, .record = {.patient_name = "Chest^Phantom"}});
   ProgressBar progress("scanning", views);
   for (int view = 0; view < views && !stop_requested(); ++view) {

@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
     add_demo(program);
     add_serve(program);
     add_send(program);
+    add_keygen(program);
     add_reconstruct(program);
     add_segment(program);
     add_calibrate(program);

@@ -6,13 +6,14 @@
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "io/frame_source.hpp"
+#include "pipeline/journal/journalled_scan.hpp"
 #include "pipeline/service/scan_name.hpp"
 #include "stages/frame_check.hpp"
 #include "tools/patient_options.hpp"
 #include "tools/progress_bar.hpp"
 #include "tools/scan_files.hpp"
 #include "tools/subcommands.hpp"
-#include "transport/frame_sender.hpp"
+#include "transport/scan_delivery.hpp"
 #include "transport/wire_format.hpp"
 
 namespace conestream {
@@ -21,13 +22,12 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Arguments {
-  fs::path config, frames;
-  std::string endpoint = kDefaultEndpoint;
-  std::optional<double> frames_per_s;
-  std::optional<std::string> scan, protocol;
-  std::optional<fs::path> darks, flats;
+  fs::path first;  ///< CONFIG, or a journal.
+  std::optional<fs::path> frames;
+  SenderSettings sender{.endpoint = kDefaultEndpoint};
+  std::optional<std::string> requests, scan, protocol;
+  std::optional<fs::path> darks, flats, key, service_key;
   PatientOptions patient;
-  double wait_s = 10;
 };
 
 std::string name_after(const fs::path& frames) {
@@ -60,39 +60,91 @@ void append_calibration(std::vector<FrameMessage>& messages, FrameKind kind, con
   });
 }
 
-std::vector<FrameMessage> read_scan(const Arguments& arguments, const Setup& setup) {
+/// The options' darks and flats, or else those of a flat field that came in a stream.
+std::vector<FrameMessage> calibration_frames(const Arguments& arguments, const Setup& setup, FlatField streamed = {}) {
   std::vector<FrameMessage> messages;
-  if (arguments.darks) append_calibration(messages, FrameKind::dark, *arguments.darks, setup);
-  if (arguments.flats) append_calibration(messages, FrameKind::flat, *arguments.flats, setup);
-  const ScanFiles files(arguments.frames, setup);
-  append_frames(messages, FrameKind::projection, files.count(), [&](int view) { return files.read(view); });
+  if (arguments.darks) {
+    append_calibration(messages, FrameKind::dark, *arguments.darks, setup);
+  } else if (!streamed.dark.empty()) {
+    messages.push_back({.kind = FrameKind::dark, .frame = to_frame(std::move(streamed.dark))});
+  }
+  if (arguments.flats) {
+    append_calibration(messages, FrameKind::flat, *arguments.flats, setup);
+  } else if (!streamed.flat.empty()) {
+    messages.push_back({.kind = FrameKind::flat, .frame = to_frame(std::move(streamed.flat)), .dose = streamed.dose});
+  }
   return messages;
+}
+
+void describe_setup(StartMessage& start, const Setup& setup) {
+  start.protocol_hint = setup.protocol;
+  if (setup.patient_position) start.patient_position = name_of(*setup.patient_position);
+}
+
+OutgoingScan read_files(const Arguments& arguments, const Setup& setup) {
+  OutgoingScan scan{.frames = calibration_frames(arguments, setup)};
+  const ScanFiles files(*arguments.frames, setup);
+  append_frames(scan.frames, FrameKind::projection, files.count(), [&](int view) { return files.read(view); });
+  scan.start.scan = name_after(*arguments.frames);
+  describe_setup(scan.start, setup);
+  return scan;
+}
+
+OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read) {
+  const FlatField streamed = read.has_streamed_flat_field ? read.setup.detector.flat_field : FlatField{};
+  OutgoingScan scan{.start = {.scan = is_scan_name(read.note.scan) ? read.note.scan : "scan"},
+                    .frames = calibration_frames(arguments, read.setup, streamed)};
+  scan.frames.insert(scan.frames.end(), read.frames.begin(), read.frames.end());
+  if (read.note.start) scan.start.record = read.note.start->record;
+  describe_setup(scan.start, read.setup);
+  return scan;
+}
+
+OutgoingScan read_scan(const Arguments& arguments) {
+  if (!arguments.frames) {
+    if (!is_journal(arguments.first))
+      throw InputError("{} is no journal, so FRAMES is needed", arguments.first.string());
+    return from_journal(arguments, read_journalled_scan(arguments.first));
+  }
+  Setup setup = load_config(arguments.first);
+  if (!is_journal(*arguments.frames)) return read_files(arguments, setup);
+  return from_journal(arguments, read_journalled_scan(*arguments.frames, std::move(setup)));
+}
+
+SenderSettings sender_settings(const Arguments& arguments) {
+  if (arguments.key.has_value() != arguments.service_key.has_value()) {
+    throw InputError("CURVE needs both --key and --service-key");
+  }
+  SenderSettings settings = arguments.sender;
+  if (arguments.key) settings.keys = {read_key_pair(*arguments.key), read_public_key(*arguments.service_key)};
+  return settings;
 }
 
 void send(const Arguments& arguments) {
   if (arguments.scan) check_scan_name(*arguments.scan);
-  const Setup setup = load_config(arguments.config);
-  StartMessage start{
-      .protocol = arguments.protocol, .protocol_hint = setup.protocol, .record = arguments.patient.record()};
-  const std::optional<PatientPosition> given = arguments.patient.position();
-  if (const auto position = given ? given : setup.patient_position) start.patient_position = name_of(*position);
-  std::vector<FrameMessage> messages = read_scan(arguments, setup);
-  const std::string& scan = start.scan = arguments.scan.value_or(name_after(arguments.frames));
-
-  FrameSender sender(arguments.endpoint, arguments.wait_s, arguments.frames_per_s);
-  const Stopwatch sending;
-  sender.send(start);
-  {
-    ProgressBar progress("sending", static_cast<int>(messages.size()));
-    for (int sent = 0; FrameMessage& message : messages) {
-      message.scan = scan;
-      sender.send(message);
-      progress.show(++sent);
-    }
+  const SenderSettings settings = sender_settings(arguments);
+  const PatientRecord record = arguments.patient.record();
+  const std::optional<PatientPosition> position = arguments.patient.position();
+  OutgoingScan scan = read_scan(arguments);
+  StartMessage& start = scan.start;
+  start.scan = arguments.scan.value_or(start.scan);
+  start.protocol = arguments.protocol;
+  if (position) start.patient_position = name_of(*position);
+  for (const PatientField& field : kPatientFields) {
+    if (!(record.*field.value).empty()) start.record.*field.value = record.*field.value;
   }
-  sender.send(EndMessage{scan});
-  sender.finish();
-  fmt::print("sent {} frames as scan '{}' in {:.2f} s\n", messages.size(), scan, sending.milliseconds() / 1000);
+
+  const Stopwatch sending;
+  std::optional<ProgressBar> progress(std::in_place, "sending", static_cast<int>(scan.frames.size()));
+  const Delivery delivery = deliver_scan(scan, settings, arguments.requests, [&](int sent) { progress->show(sent); });
+  progress.reset();
+  fmt::print("sent {} frames as scan '{}' in {:.2f} s{}\n", scan.frames.size(), start.scan,
+             sending.milliseconds() / 1000,
+             delivery.frames_resent > 0 ? fmt::format(", {} of them again", delivery.frames_resent) : "");
+  if (!delivery.outcome) return;
+  const auto& [id, status, failure] = *delivery.outcome;
+  if (status == "failed") throw Error("scan '{}' failed: {}", id, failure);
+  fmt::print("scan '{}' is {}\n", id, status);
 }
 
 }  // namespace
@@ -100,10 +152,15 @@ void send(const Arguments& arguments) {
 void add_send(Command program) {
   Command command = program.subcommand("send", "Replay a scan's files to a running service");
   const auto arguments = std::make_shared<Arguments>();
-  command.option("CONFIG", &arguments->config, "The configuration to check the frames against").required();
-  command.option("FRAMES", &arguments->frames, "A folder of images, or a stack").required();
-  command.option("--to", &arguments->endpoint, "The service's ZeroMQ endpoint").shown_as("ENDPOINT");
-  command.option("--fps", &arguments->frames_per_s, "Frames a second; by default as fast as the service takes them")
+  command.option("CONFIG", &arguments->first, "The configuration to check the frames against, or a journal alone")
+      .required();
+  command.option("FRAMES", &arguments->frames, "A folder of images, a stack or a journal");
+  command.option("--to", &arguments->sender.endpoint, "The service's ZeroMQ endpoint").shown_as("ENDPOINT");
+  command.option("--requests", &arguments->requests, "Its request endpoint, if it was given one").shown_as("ENDPOINT");
+  command.option("--key", &arguments->key, "The sender's .key_secret file, for CURVE").shown_as("FILE");
+  command.option("--service-key", &arguments->service_key, "The service's .key file, for CURVE").shown_as("FILE");
+  command
+      .option("--fps", &arguments->sender.frames_per_s, "Frames a second; by default as fast as the service takes them")
       .between(0.01, 1e6)
       .shown_as("N");
   command.option("--scan", &arguments->scan, "The scan's name; by default that of FRAMES").shown_as("NAME");
@@ -111,7 +168,7 @@ void add_send(Command program) {
       .shown_as("NAME");
   command.option("--darks", &arguments->darks, "Dark frames to send first").shown_as("FRAMES");
   command.option("--flats", &arguments->flats, "Flat frames to send first").shown_as("FRAMES");
-  command.option("--wait", &arguments->wait_s, "How long to wait for the service to answer")
+  command.option("--wait", &arguments->sender.wait_s, "How long to wait for the service to answer, or to come back")
       .between(0.1, 86'400)
       .shown_as("SECONDS");
   arguments->patient.add_to(command);

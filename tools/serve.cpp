@@ -31,6 +31,7 @@ void add_serve(Command program) {
   const auto arguments = std::make_shared<Arguments>();
   command.option("CONFIG", &arguments->configs, "One configuration a protocol; the first is the default").required();
   arguments->service.add_to(command);
+  arguments->service.link.add_to(command);
   command.on_run([arguments] { serve(*arguments); });
 }
 

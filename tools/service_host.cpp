@@ -70,16 +70,9 @@ bool checked_for_dicom(bool wanted, const std::vector<Setup>& setups) {
   return wanted;
 }
 
-std::size_t largest_frame_bytes(const std::vector<Setup>& setups) {
-  std::size_t pixels = 0;
-  for (const Setup& setup : setups) {
-    pixels = std::max(pixels, static_cast<std::size_t>(setup.detector.columns) * setup.detector.rows);
-  }
-  return pixels * sizeof(float);
-}
-
-ServiceFacts facts_of(BackendKind backend, std::string endpoint, const std::vector<Setup>& setups) {
-  ServiceFacts facts{backend, device_name(backend), std::move(endpoint)};
+ServiceFacts facts_of(BackendKind backend, std::string endpoint, std::string dialect,
+                      const std::vector<Setup>& setups) {
+  ServiceFacts facts{backend, device_name(backend), std::move(endpoint), std::move(dialect)};
   for (const Setup& setup : setups) facts.protocols.push_back(setup.protocol);
   return facts;
 }
@@ -114,8 +107,9 @@ void ServiceOptions::add_to(Command command) {
 
 ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setups)
     : http_settings_(http_settings(options)),
-      receiver_(options.listen, largest_frame_bytes(setups)),
-      facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), setups)),
+      receiver_(options.link.receiver_settings(options.listen), setups),
+      requests_(options.link.request_server(receiver_.endpoint())),
+      facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), options.link.dialect(), setups)),
       archive_(kept_private(options.output), monitor_, {checked_for_dicom(options.dicom, setups), !options.no_journal}),
       service_(std::move(setups), facts_.backend, archive_, monitor_,
                [this](const FinishedScan& scan) {
@@ -130,6 +124,10 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
   if (http_settings_) {
     http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });
     logging::info("the viewer is at {}", http_->url());
+  }
+  if (requests_) {
+    answering_ = requests_->serve(api_);
+    logging::info("answering requests on {}", requests_->endpoint());
   }
   logging::info("listening for frames on {} (protocols: {})", facts_.endpoint, fmt::join(facts_.protocols, ", "));
 }

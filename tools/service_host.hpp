@@ -9,6 +9,7 @@
 
 #include "pipeline/service/scan_service.hpp"
 #include "tools/command.hpp"
+#include "tools/link_options.hpp"
 #include "transport/frame_receiver.hpp"
 #include "transport/http_server.hpp"
 #include "transport/navigation_feed.hpp"
@@ -25,6 +26,7 @@ struct ServiceOptions {
   bool dicom = false, no_journal = false;
   std::string igtl = "off";
   std::vector<std::string> igtl_allowed;
+  LinkOptions link;  ///< For `serve` alone, so add_to() leaves them out.
 
   void add_to(Command command);
 };
@@ -44,6 +46,7 @@ class ServiceHost {
  private:
   std::optional<HttpSettings> http_settings_;
   FrameReceiver receiver_;
+  std::unique_ptr<RequestServer> requests_;
   ServiceFacts facts_;
   ScanMonitor monitor_;
   ScanArchive archive_;
@@ -52,6 +55,7 @@ class ServiceHost {
   ScanLibrary library_;
   ServiceApi api_;
   std::optional<HttpServer> http_;
+  std::jthread answering_;
 };
 
 }  // namespace conestream

@@ -8,6 +8,7 @@ namespace conestream {
 void add_demo(Command program);
 void add_serve(Command program);
 void add_send(Command program);
+void add_keygen(Command program);
 void add_reconstruct(Command program);
 void add_segment(Command program);
 void add_calibrate(Command program);

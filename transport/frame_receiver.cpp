@@ -1,83 +1,74 @@
 #include "transport/frame_receiver.hpp"
 
 #include <algorithm>
-#include <vector>
-#include <zmq.hpp>
+#include <cmath>
 
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
-#include "transport/wire_format.hpp"
+#include "transport/sockets/guarded_socket.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr int kQueuedMessages = 16;
+constexpr std::size_t kQueuedMessages = 16;
+// A publisher cannot be slowed, so a subscriber queues what it can.
+constexpr std::size_t kSubscribedBytes = 1 << 30, kMostSubscribedMessages = 1000;
 constexpr std::size_t kLeastPartLimit = 64 << 20;  // So that a frame of the wrong size gets a reason, not a hang-up.
-constexpr std::size_t kPartsKept = 3;              // One more than any message has.
-constexpr int kPatienceMs = 50;
+constexpr std::size_t kBytesPerPixel = 16;         // A DECTRIS start has two 32-bit tables for each of two channels.
 constexpr double kDrainMs = 2000;
 
-/// Returns no parts if no message came in time.
-std::vector<WirePart> receive_parts(zmq::socket_t& socket) {
-  std::vector<WirePart> parts;
-  for (bool more = true; more;) {
-    const auto part = std::make_shared<zmq::message_t>();
-    try {
-      if (!socket.recv(*part)) break;
-    } catch (const zmq::error_t& error) {
-      if (error.num() != EINTR) throw;
-      continue;
-    }
-    more = part->more();
-    if (parts.size() < kPartsKept) parts.push_back({{part, part->data()}, part->size()});
+SocketPlan plan_of(const ReceiverSettings& settings, const std::vector<Setup>& setups) {
+  std::size_t pixels = 1;
+  for (const Setup& setup : setups) {
+    pixels = std::max(pixels, static_cast<std::size_t>(setup.detector.columns) * setup.detector.rows);
   }
-  return parts;
+  const std::size_t subscribed =
+      std::clamp(kSubscribedBytes / (pixels * sizeof(float)), kQueuedMessages, kMostSubscribedMessages);
+  const bool foreign = settings.dialect.name != DialectSettings::kOwn;
+  const std::size_t part = foreign ? pixels * kBytesPerPixel + (1 << 20) : pixels * sizeof(float);
+  return {.type = settings.subscribes ? zmq::socket_type::sub : zmq::socket_type::pull,
+          .endpoint = ZmqEndpoint(settings.endpoint),
+          .connects = settings.connects,
+          .access = settings.access,
+          .largest_part = std::max(part, kLeastPartLimit),
+          .queued_messages = static_cast<int>(settings.subscribes ? subscribed : kQueuedMessages)};
 }
 
 }  // namespace
 
-struct FrameReceiver::Socket {
-  zmq::context_t context;
-  zmq::socket_t pull{context, zmq::socket_type::pull};
-};
-
-FrameReceiver::FrameReceiver(const std::string& endpoint, std::size_t largest_frame_bytes)
-    : socket_(std::make_unique<Socket>()) {
-  zmq::socket_t& pull = socket_->pull;
-  pull.set(zmq::sockopt::rcvhwm, kQueuedMessages);
-  pull.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(std::max(largest_frame_bytes, kLeastPartLimit)));
-  pull.set(zmq::sockopt::rcvtimeo, kPatienceMs);
-  pull.set(zmq::sockopt::linger, 0);
-  try {
-    pull.bind(endpoint);
-  } catch (const zmq::error_t& error) {
-    throw InputError("cannot listen on '{}': {}{}", endpoint, error.what(),
-                     error.num() == EADDRINUSE ? "" : " (an endpoint looks like tcp://127.0.0.1:5555)");
-  }
-}
+FrameReceiver::FrameReceiver(const ReceiverSettings& settings, const std::vector<Setup>& setups)
+    : dialect_(make_dialect(settings.dialect, setups, [this](const Message& message) { service_->receive(message); })),
+      socket_(std::make_unique<GuardedSocket>(plan_of(settings, setups))) {}
 
 FrameReceiver::~FrameReceiver() = default;
 
-std::string FrameReceiver::endpoint() const { return socket_->pull.get(zmq::sockopt::last_endpoint); }
+const std::string& FrameReceiver::endpoint() const { return socket_->endpoint(); }
 
-bool FrameReceiver::pass_on_message(ScanService& service) {
-  const std::vector<WirePart> parts = receive_parts(socket_->pull);
+bool FrameReceiver::pass_on_message() {
+  const std::vector<WirePart> parts = socket_->receive();
   if (parts.empty()) return false;
+  last_message_ = ScanService::Clock::now();
   try {
-    service.receive(decode_message(parts));
+    dialect_->decode(parts);
   } catch (const InputError& error) {
-    service.reject(fmt::format("a message: {}", error.what()));
+    service_->reject(fmt::format("a message: {}", error.what()));
   }
   return true;
 }
 
 void FrameReceiver::run(ScanService& service, const std::function<bool()>& stopping) {
+  service_ = &service;
+  if (const std::span<const FrameMessage> held = service.open_frames(); !held.empty()) dialect_->resume(held);
   while (!stopping()) {
-    pass_on_message(service);
-    service.tick();
+    const bool silent = !pass_on_message();
+    // One time for both, so that the dialect has its say on an idle scan before the service ends it.
+    const ScanService::Clock::time_point now = ScanService::Clock::now();
+    if (silent) dialect_->hear_silence(std::chrono::duration<double>(now - last_message_).count());
+    service.tick(now);
   }
   const Stopwatch draining;
-  while (draining.milliseconds() < kDrainMs && pass_on_message(service)) continue;
+  while (draining.milliseconds() < kDrainMs && pass_on_message()) continue;
+  dialect_->hear_silence(INFINITY);
   service.shut_down();
 }
 

@@ -1,34 +1,47 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "pipeline/service/scan_service.hpp"
+#include "transport/dialects/dialect.hpp"
+#include "transport/sockets/access.hpp"
 
 namespace conestream {
 
-/// A bound ZeroMQ PULL socket. It queues few messages, so a sender that is too fast is slowed and loses nothing.
+class GuardedSocket;
+
+struct ReceiverSettings {
+  std::string endpoint;
+  bool connects = false;    ///< In place of binding.
+  bool subscribes = false;  ///< SUB in place of PULL.
+  DialectSettings dialect;
+  Access access;
+};
+
+/// The socket for frames. PULL queues few messages, so a sender that is too fast is slowed and loses nothing.
 class FrameReceiver {
  public:
-  /// Throws an InputError if it cannot bind. ZeroMQ drops the connection of a sender whose part is larger than both
-  /// `largest_frame_bytes` and 64 MiB.
-  FrameReceiver(const std::string& endpoint, std::size_t largest_frame_bytes);
+  /// Throws an InputError if the settings are unsafe or contradictory, or the endpoint cannot be had.
+  FrameReceiver(const ReceiverSettings& settings, const std::vector<Setup>& setups);
   ~FrameReceiver();
 
   /// As bound, so with the port that a wildcard was given.
-  std::string endpoint() const;
+  const std::string& endpoint() const;
 
   /// Feeds the service until `stopping` says so, then takes what has already arrived and shuts the service down.
   void run(ScanService& service, const std::function<bool()>& stopping);
 
  private:
   /// Returns false if no message came for a moment.
-  bool pass_on_message(ScanService& service);
+  bool pass_on_message();
 
-  struct Socket;
-  std::unique_ptr<Socket> socket_;
+  ScanService* service_ = nullptr;
+  std::unique_ptr<Dialect> dialect_;
+  std::unique_ptr<GuardedSocket> socket_;
+  ScanService::Clock::time_point last_message_ = ScanService::Clock::now();
 };
 
 }  // namespace conestream

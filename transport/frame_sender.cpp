@@ -7,39 +7,18 @@
 
 #include <algorithm>
 #include <thread>
-#include <zmq.hpp>
 
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
+#include "transport/sockets/client_socket.hpp"
 #include "transport/wire_format.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr int kQueuedMessages = 8;
-constexpr int kPollMs = 100;
+constexpr int kMostFailedHandshakes = 3;
 constexpr int kStallMs = 600'000;  // A service on a small CPU may spend minutes on the scan before.
 constexpr std::chrono::milliseconds kCatchUp(50);
-
-/// Follows the connection, which ZeroMQ would otherwise replace in silence, dropping what was on its way.
-class ConnectionWatch : public zmq::monitor_t {
- public:
-  bool established = false, lost = false;
-  int descriptor = -1;  ///< Borrowed from ZeroMQ.
-
-  void catch_up(int wait_ms) {
-    try {
-      while (check_event(wait_ms)) wait_ms = 0;
-    } catch (const zmq::error_t& error) {
-      if (error.num() != EINTR) throw;
-    }
-  }
-
- private:
-  void on_event_connected(const zmq_event_t& event, const char*) override { descriptor = event.value; }
-  void on_event_handshake_succeeded(const zmq_event_t&, const char*) override { established = true; }
-  void on_event_disconnected(const zmq_event_t&, const char*) override { lost = established; }
-};
 
 zmq::message_t share_pixels(const Frame& frame) {
   return {const_cast<void*>(frame.pixels.get()), frame.bytes(),
@@ -50,34 +29,32 @@ zmq::message_t share_pixels(const Frame& frame) {
 
 class FrameSender::Link {
  public:
-  Link(const std::string& endpoint, double wait_s) : endpoint_(endpoint) {
-    push_.set(zmq::sockopt::sndhwm, kQueuedMessages);
-    push_.set(zmq::sockopt::sndtimeo, kPollMs);
-    push_.set(zmq::sockopt::immediate, true);
-    push_.set(zmq::sockopt::linger, 0);
-    watch_->init(push_, "inproc://watch", ZMQ_EVENT_CONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED);
-    try {
-      push_.connect(endpoint);
-    } catch (const zmq::error_t& error) {
-      throw InputError("cannot send to '{}': {} (an endpoint looks like tcp://127.0.0.1:5555)", endpoint, error.what());
-    }
-    for (const Stopwatch waiting; !watch_->established; watch_->catch_up(kPollMs)) {
-      if (waiting.milliseconds() > 1000 * wait_s) {
-        throw Error("no service answered at {} within {:g} s: is `conestream serve` listening there?", endpoint,
-                    wait_s);
+  explicit Link(const SenderSettings& settings)
+      : endpoint_(settings.endpoint), push_(zmq::socket_type::push, ZmqEndpoint(endpoint_), settings.keys) {
+    ConnectionWatch& watch = *push_.watch;
+    for (const Stopwatch waiting; !watch.established && !watch.lost; watch.catch_up(ClientSocket::kPollMs)) {
+      const bool out_of_time = waiting.milliseconds() > 1000 * settings.wait_s;
+      if (watch.failed_handshakes > 0 && (out_of_time || watch.failed_handshakes >= kMostFailedHandshakes)) {
+        throw Error(
+            "{} refused the connection: check --key and --service-key, and the service's --client-key and --allow",
+            endpoint_);
+      }
+      if (out_of_time) {
+        throw Error("no service answered at {} within {:g} s: is `conestream serve` listening there?", endpoint_,
+                    settings.wait_s);
       }
     }
-    connection_ = fcntl(watch_->descriptor, F_DUPFD_CLOEXEC, 0);
+    connection_ = fcntl(watch.descriptor, F_DUPFD_CLOEXEC, 0);
   }
 
   ~Link() { close(connection_); }
 
   void send(zmq::message_t part, zmq::send_flags flags) {
     for (const Stopwatch waiting;;) {
-      watch_->catch_up(0);
-      if (watch_->lost) throw lost();
+      push_.watch->catch_up();
+      if (push_.watch->lost) throw lost();
       if (waiting.milliseconds() > kStallMs) throw stalled();
-      if (zmq_msg_send(part.handle(), push_.handle(), static_cast<int>(flags)) >= 0) return;
+      if (zmq_msg_send(part.handle(), push_.socket.handle(), static_cast<int>(flags)) >= 0) return;
       if (errno != EAGAIN && errno != EINTR) throw zmq::error_t();
     }
   }
@@ -85,13 +62,13 @@ class FrameSender::Link {
   /// PUSH has no acknowledgement, but the stream below it has: the other side hangs up cleanly only after it has read
   /// to the end. So this keeps the connection past ZeroMQ's close, ends its own half, and waits for that.
   void finish() {
-    watch_->catch_up(0);
-    if (watch_->lost) throw lost();
-    watch_.reset();
-    push_.set(zmq::sockopt::linger, kStallMs);
-    push_.close();
+    push_.watch->catch_up();
+    if (push_.watch->lost) throw lost();
+    push_.watch.reset();
+    push_.socket.set(zmq::sockopt::linger, kStallMs);
+    push_.socket.close();
     const Stopwatch flushing;
-    context_.close();
+    push_.context.close();
     if (flushing.milliseconds() >= kStallMs) throw stalled();
     if (shutdown(connection_, SHUT_WR) != 0) throw lost();
     for (pollfd readable{connection_, POLLIN, 0};;) {
@@ -104,18 +81,18 @@ class FrameSender::Link {
   }
 
  private:
-  Error lost() const { return Error("the service at {} hung up before it had the whole scan", endpoint_); }
+  ConnectionLost lost() const {
+    return ConnectionLost("the service at {} hung up before it had the whole scan", endpoint_);
+  }
   Error stalled() const { return Error("the service at {} took nothing for {} s", endpoint_, kStallMs / 1000); }
 
   std::string endpoint_;
-  zmq::context_t context_;
-  zmq::socket_t push_{context_, zmq::socket_type::push};
-  std::unique_ptr<ConnectionWatch> watch_ = std::make_unique<ConnectionWatch>();
+  ClientSocket push_;
   int connection_ = -1;
 };
 
-FrameSender::FrameSender(const std::string& endpoint, double wait_s, std::optional<double> frames_per_s)
-    : link_(std::make_unique<Link>(endpoint, wait_s)), frames_per_s_(frames_per_s) {}
+FrameSender::FrameSender(const SenderSettings& settings)
+    : link_(std::make_unique<Link>(settings)), frames_per_s_(settings.frames_per_s) {}
 
 FrameSender::~FrameSender() = default;
 

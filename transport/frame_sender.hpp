@@ -5,15 +5,30 @@
 #include <optional>
 #include <string>
 
+#include "core/error.hpp"
 #include "pipeline/service/message.hpp"
+#include "transport/sockets/access.hpp"
 
 namespace conestream {
+
+struct SenderSettings {
+  std::string endpoint;
+  double wait_s = 10;  ///< For a service to answer.
+  std::optional<double> frames_per_s;
+  std::optional<ClientKeys> keys;
+};
+
+/// What was on its way may be lost, and the service may come back.
+class ConnectionLost : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A scanner's end of the service's socket. Every failure to deliver is an Error.
 class FrameSender {
  public:
-  /// Waits up to `wait_s` for a service to answer. Where `frames_per_s` is given, frames leave at that pace.
-  FrameSender(const std::string& endpoint, double wait_s, std::optional<double> frames_per_s = {});
+  /// Waits until it is connected.
+  explicit FrameSender(const SenderSettings& settings);
   ~FrameSender();
 
   /// Waits while the service is busy. A frame's pixels are not copied.

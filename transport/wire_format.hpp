@@ -1,23 +1,15 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
 #include <span>
 #include <string>
 
 #include "pipeline/service/message.hpp"
+#include "transport/json_header.hpp"
 
 /// Messages as bytes: a JSON header and, for a frame, a second part with the pixels.
 namespace conestream {
 
 constexpr const char* kDefaultEndpoint = "tcp://127.0.0.1:5555";
-constexpr std::size_t kMaxHeaderBytes = 64 << 10;
-
-/// One part of a message, and what keeps it alive.
-struct WirePart {
-  std::shared_ptr<const void> data;
-  std::size_t size = 0;
-};
 
 /// A frame shares its part's bytes if they are aligned. Throws an InputError that says what is wrong.
 Message decode_message(std::span<const WirePart> parts);

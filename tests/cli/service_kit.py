@@ -132,7 +132,9 @@ class Service:
 @contextmanager
 def serve(folder, *more, listen="tcp://127.0.0.1:*", preexec_fn=None, **sections):
     config = write_config(folder / "scanner.yaml", **sections)
-    words = command("serve", config, *more, "--listen", listen, "--output", folder / "scans", "--http", 0)
+    words = command(
+        "serve", config, *more, *["--listen", listen] * bool(listen), "--output", folder / "scans", "--http", 0
+    )
     with open(folder / "log", "w") as log, zmq.Context() as context, context.socket(zmq.PUSH) as push:
         push.linger, push.sndtimeo = 0, 60_000
         process = subprocess.Popen(words, stderr=log, preexec_fn=preexec_fn)

@@ -57,7 +57,7 @@ def test_send_says_if_nobody_listens_or_the_service_dies(tmp_path, stack):
     alone = run("send", config, stack, "--to", f"ipc://{tmp_path}/nobody", "--wait", 0.2)
     assert alone.returncode == 1 and "no service answered" in alone.stderr
     with serve(tmp_path) as service:
-        words = command("send", config, stack, "--to", service.endpoint, "--fps", 10)
+        words = command("send", config, stack, "--to", service.endpoint, "--fps", 10, "--wait", 1)
         with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as sender:
             service.logged("(has begun)")
             service.process.kill()

@@ -1,9 +1,11 @@
 #include "transport/api/documents.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/version.hpp"
+#include "pipeline/service/scan_folders.hpp"
 #include "pipeline/service/upright.hpp"
 #include "transport/api/exchange.hpp"
 
@@ -56,6 +58,7 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["backend"] = name_of(facts.backend);
   json["device"] = facts.device;
   json["endpoint"] = facts.endpoint;
+  json["dialect"] = facts.dialect;
   json["protocols"] = facts.protocols;
   json["started_at"] = facts.started_at;
   json["live"] = state.live ? describe_live(*state.live) : Json();
@@ -79,6 +82,27 @@ std::string scan_document(ScanLibrary& library, const std::string& id) {
   json["report"] = report;
   json["volume"] = volume.data ? describe_volume(volume.grid, report) : Json();
   json["files"] = library.files(id);
+  return json_text(json);
+}
+
+std::string readiness_document(const Readiness& readiness) {
+  return json_text(
+      {{"ready", readiness.ready()}, {"protocol", readiness.protocol}, {"obstacles", readiness.obstacles}});
+}
+
+std::string holding_document(const ScanLibrary& library, const ScanHolding& holding) {
+  Json json;
+  json["scan"] = holding.name;
+  json["token"] = or_null(holding.token);
+  json["has_start"] = holding.has_start;
+  json["received"] = holding.received;
+  json["journalled"] = holding.journalled;
+  json["written"] = !holding.id.empty() && std::ranges::count(library.files(holding.id), kReportFile) > 0;
+  try {
+    json["report"] = holding.id.empty() ? Json() : library.report(holding.id);
+  } catch (const NotFound&) {
+    json["report"] = nullptr;  // It waits for the disk, behind a newer scan.
+  }
   return json_text(json);
 }
 

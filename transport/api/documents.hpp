@@ -14,7 +14,7 @@ namespace conestream {
 struct ServiceFacts {
   BackendKind backend = BackendKind::cpu;
   std::string device;
-  std::string endpoint;
+  std::string endpoint, dialect;
   std::vector<std::string> protocols;
   std::string started_at = utc_now();
 };
@@ -23,6 +23,8 @@ std::string json_text(const nlohmann::ordered_json& json);
 
 std::string state_document(const ServiceFacts& facts, const ServiceState& state);
 std::string scan_document(ScanLibrary& library, const std::string& id);
+std::string readiness_document(const Readiness& readiness);
+std::string holding_document(const ScanLibrary& library, const ScanHolding& holding);
 std::string region_document(const GrownRegion& grown);
 
 /// In Prometheus's text format. It names no scan and no patient.

@@ -72,6 +72,8 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
 
   if (is("GET", "state")) return json_reply(state());
   if (is("GET", "health")) return health();
+  if (is("GET", "ready")) return readiness(request);
+  if (is("GET", "holdings/*")) return holding(id);
   if (is("GET", "metrics")) return {200, "text/plain; version=0.0.4", metrics_document(facts_, monitor_.state())};
   if (is("GET", "frame")) return frame(request);
 
@@ -97,6 +99,18 @@ ApiReply ServiceApi::health() const {
   const ServiceState state = monitor_.state();
   const std::string& fault = state.alerts.empty() ? state.write_error : state.alerts.front();
   return fault.empty() ? json_reply(R"({"status":"ok"})") : error_reply(503, fault);
+}
+
+ApiReply ServiceApi::readiness(const ApiRequest& request) const {
+  const auto named = request.query.find("protocol");
+  const Readiness found = named == request.query.end() ? monitor_.readiness() : monitor_.readiness(named->second);
+  return json_reply(readiness_document(found), found.ready() ? 200 : 503);
+}
+
+ApiReply ServiceApi::holding(const std::string& name) const {
+  if (const std::optional<ScanHolding> held = monitor_.holding(name))
+    return json_reply(holding_document(library_, *held));
+  throw NotFound("the service holds nothing of a scan {}", in_quotes(name));
 }
 
 ApiReply ServiceApi::frame(const ApiRequest& request) const {

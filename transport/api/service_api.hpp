@@ -32,6 +32,8 @@ class ServiceApi {
   ApiReply abort(std::string_view number);
   ApiReply frame(const ApiRequest& request) const;
   ApiReply health() const;
+  ApiReply readiness(const ApiRequest& request) const;
+  ApiReply holding(const std::string& name) const;
   ApiReply mask_slice(const ApiRequest& request, const Mask& mask);
   ApiReply save(const GrownRegion& grown);
   ApiReply slice(const ApiRequest& request, const ScaledVolume& source);

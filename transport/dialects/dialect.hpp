@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/setup.hpp"
+#include "pipeline/service/message.hpp"
+#include "transport/json_header.hpp"
+
+namespace conestream {
+
+using MessageSink = std::function<void(const Message&)>;
+
+/// Turns one kind of sender's bytes into the service's messages, which it hands to its sink.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  /// Throws an InputError that says what is wrong, and is then as it was before.
+  virtual void decode(std::span<const WirePart> parts) = 0;
+
+  /// Says that the socket has been empty for this long. Infinity means that nothing more will come.
+  virtual void hear_silence(double /*seconds*/) {}
+
+  /// Shows the projections of the scan that a restarted service has taken up again.
+  virtual void resume(std::span<const FrameMessage> /*held*/) {}
+};
+
+struct DialectSettings {
+  static constexpr const char* kOwn = "conestream";
+  static inline const std::vector<std::string> kNames = {kOwn, "adzmq", "recastx", "dectris"};
+
+  std::string name = kOwn;
+  std::optional<int> first_frame;  ///< The counter at view 0 of the first scan.
+  std::optional<std::string> angle_attribute;
+};
+
+/// Throws an InputError if the settings contradict each other or the protocols.
+std::unique_ptr<Dialect> make_dialect(const DialectSettings& settings, const std::vector<Setup>& setups,
+                                      MessageSink sink);
+
+}  // namespace conestream

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "transport/igtl_listener.hpp"
+#include "transport/sockets/keys.hpp"
+
+namespace conestream {
+
+/// Who may talk to one of the service's ZeroMQ sockets. A peer must pass both lists, of those that are given.
+struct Access {
+  std::optional<KeyPair> key;  ///< The service's. It turns CURVE on.
+  std::vector<std::string> client_keys;
+  std::vector<Network> networks;
+};
+
+/// What a client needs where the service has CURVE on.
+struct ClientKeys {
+  KeyPair own;
+  std::string service;
+};
+
+}  // namespace conestream
