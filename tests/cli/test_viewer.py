@@ -98,6 +98,24 @@ def test_watch_a_scan_and_measure_the_bead(service, page):
     wait_for(lambda: tinted(page, "axial") == 0)
 
 
+def test_a_region_outlives_those_of_other_clients(service, page):
+    def crowd_out():
+        for _ in range(8):
+            service.api("scans/a/regions", {"seeds": [[0, 0, 0]], "tolerance": 0})
+
+    service.scan("a", patient_position="HFS")
+    wait_for_picture(page)
+    page.click(on_axial(page, *BEAD_AT[:2]))
+    wait_for(lambda: tinted(page, "render") > 0.005)
+    crowd_out()
+    page.mouse("Wheel", on_axial(page, 0, 0), deltaX=0, deltaY=-120)
+    page.wait_for_text("#axial .place", "z = 1.9")
+    assert tinted(page, "axial") > 0.005
+    crowd_out()
+    page.click("#save-mask")
+    page.wait_for_text("#files", "mask-1.nii.gz")
+
+
 def test_left_and_right_follow_the_patient(service, page):
     service.scan("feet first", patient_position="FFS")
     wait_for_picture(page)

@@ -1,6 +1,6 @@
 // Grows a region from the seed, within the range of the two sliders.
 
-import { oneAtATime, post } from "./api.js";
+import { getPicture, oneAtATime, post } from "./api.js";
 import { byId, setText } from "./dom.js";
 import { reloadFiles } from "./scans.js";
 import { attempt, change, clamp, formatValue, isHounsfield, isLive, onChange, positionOf, view } from "./view.js";
@@ -47,6 +47,20 @@ const grow = oneAtATime(() =>
     if (view.seed && view.source.key === source.key) change({ region, ...(!view.region && { renderMode: "surface" }) });
   }),
 );
+
+// The service keeps only its last few regions, so other clients can push ours out. It is then grown again.
+const isForgotten = (id, error) => error.status === 404 && view.region?.id === id;
+
+export function getRegionPicture({ id }, kind, query) {
+  return getPicture(`regions/${id}/${kind}`, query).catch((error) => {
+    if (isForgotten(id, error)) grow();
+    throw error;
+  });
+}
+
+async function save({ id }) {
+  saved = { id, ...(await post(`regions/${id}/save`)) };
+}
 
 function noteFor(region) {
   if (!region) {
@@ -96,8 +110,12 @@ export function bindRegionPanel() {
   });
   byId("save-mask").addEventListener("click", () =>
     attempt("save the mask", async () => {
-      const { id } = view.region;
-      saved = { id, ...(await post(`regions/${id}/save`)) };
+      const { region } = view;
+      await save(region).catch(async (error) => {
+        if (!isForgotten(region.id, error)) throw error;
+        await grow();
+        await save(view.region ?? region);
+      });
       await reloadFiles();
     }),
   );

@@ -5,6 +5,7 @@ import { bindChoices } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { automaticWindow, paintGrey, paintSurface } from "./paint.js";
 import { Pane } from "./pane.js";
+import { getRegionPicture } from "./region_panel.js";
 import { change, clamp, isLive, mayShow, view } from "./view.js";
 
 const LARGEST_SIDE = 1024;
@@ -86,7 +87,7 @@ export class RenderPane extends Pane {
     const began = performance.now();
     const [maximum, surface] = await Promise.all([
       backdropKey !== this.shown?.backdropKey && getPicture(`${source.path}/mip`, query),
-      region && getPicture(`regions/${region.id}/surface`, query),
+      region && getRegionPicture(region, "surface", query),
     ]);
     if (maximum && !draft) this.sharpMs = performance.now() - began;
     const backdrop = maximum ? paintGrey(maximum, maximumWindow(maximum, source.volume)) : this.shown.layers[0];

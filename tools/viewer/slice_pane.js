@@ -5,6 +5,7 @@ import { element } from "./dom.js";
 import { watchGestures } from "./gestures.js";
 import { automaticWindow, paintGrey, paintMask } from "./paint.js";
 import { Pane } from "./pane.js";
+import { getRegionPicture } from "./region_panel.js";
 import { change, clamp, formatValue, isLive, mayShow, signed, view } from "./view.js";
 
 // The world axes across, down and through each picture, as the service lays it out. z runs up the screen.
@@ -53,7 +54,7 @@ export class SlicePane extends Pane {
     const maskKey = region && `${source.key} ${region.id} ${index}`;
     const [picture, mask] = await Promise.all([
       key !== this.shown?.key && getPicture(`${source.path}/slice`, { plane, index }),
-      region && maskKey !== this.mask?.key && getPicture(`regions/${region.id}/slice`, { plane, index }),
+      region && maskKey !== this.mask?.key && getRegionPicture(region, "slice", { plane, index }),
     ]);
     this.failure = "";
     const isNewVolume = picture && (isLive() || source.key !== this.shown?.source.key);
