@@ -125,8 +125,9 @@ Finding find_axis(const Scan& scan) {
     throw InputError(
         "the direction of rotation is backwards: facing views disagree {:.1f} times as much as they do with it "
         "reversed. "
-        "Negate the angles (geometry.step_deg) or, if the pictures are mirrored, switch detector.flip_columns",
-        1 / ratio);
+        "Negate the angles (geometry.step_deg) or, if the pictures are mirrored, switch detector.flip_columns{}",
+        1 / ratio,
+        1 / ratio < kDecisiveRatio ? ". A step of the wrong size can give so small a ratio too: check that first" : "");
   }
   return {configured.best(), ratio};
 }
@@ -144,7 +145,7 @@ void check(const Estimate& estimate, bool direction_confirmed, double pitch_mm) 
       estimate.error.offset_mm > kLargestOffsetError * pitch_mm || estimate.error.roll_deg > kLargestRollErrorDeg) {
     throw InputError(
         "the object is too featureless or too regular to fix the offset and the roll: scan one with sharp detail off "
-        "the axis, above and below the middle. If it has that, check detector.transpose");
+        "the axis, above and below the middle. If it has that, check the angles' step and detector.transpose");
   }
 }
 

@@ -20,6 +20,7 @@ constexpr double kLeastFound = 0.7;                             // Of a view's c
 constexpr int kLongestGap = 3;                                  // Of views that may be interpolated.
 constexpr double kFarthestSource = 0.05;  // From its nominal place, over its distance from the detector.
 constexpr double kMostInterpolated = 0.05, kLargestScaleError = 0.03;
+constexpr double kLargestTwistDeg = 45;
 
 void check_table(const std::vector<Bead>& beads, const Panel& panel) {
   if (std::ssize(beads) < kFewestBeads || std::ssize(beads) > kMostBeads) {
@@ -115,6 +116,15 @@ void check_scale(double fitted_mm, double nominal_mm) {
       "the beads put the source {:.1f} mm from the axis, but the configuration says {:.1f}: either the phantom table "
       "has the wrong scale, or geometry.source_to_axis_mm is over {:.0f}% off",
       fitted_mm, nominal_mm, 100 * kLargestScaleError);
+}
+
+/// Volumes turn with the phantom's frame, and their anatomical labels do not.
+void check_twist(double twist_deg) {
+  if (std::abs(twist_deg) <= kLargestTwistDeg) return;
+  throw InputError(
+      "the phantom stood twisted by {:.0f} degrees about the axis, so in its frame a patient's left, right, front and "
+      "back would be mislabelled: use --recenter",
+      twist_deg);
 }
 
 class BeadScan {
@@ -213,6 +223,7 @@ BeadCalibration calibrate_beads(const Scan& scan, const std::vector<Bead>& beads
   fit.phantom_origin = axes.source;
   fit.phantom_twist_deg = degrees(std::atan2(axes.column_step.y, axes.column_step.x));
   fit.phantom_tilt_deg = degrees(std::acos(std::min(axes.row_step.z, 1.0)));
+  if (frame == PoseFrame::phantom) check_twist(fit.phantom_twist_deg);
   for (Pose& pose : fit.geometry.poses) pose = frame == PoseFrame::orbit ? best.frame.undo(pose) : placement.undo(pose);
   if (!setup.geometry.angles_deg.empty()) fit.geometry.angles_deg = setup.geometry.angles_deg;
   check_reconstructible(setup, fit.geometry,

@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -74,6 +75,35 @@ double largest_variance(int count) {
   return std::max(std::pow(1 - term + 5.5 * std::sqrt(term), 3), kNoisyRatio * kNoisyRatio);
 }
 
+constexpr int kPatchesAcross = 8, kPatches = kPatchesAcross * kPatchesAcross;
+
+std::array<double, kPatches> patch_signals(const Image<float>& flat, const Image<float>& dark) {
+  std::array<double, kPatches> sums{};
+  for (int row = 0; row < flat.rows; ++row) {
+    double* patches = &sums[row * kPatchesAcross / flat.rows * kPatchesAcross];
+    for (int column = 0; column < flat.columns; ++column)
+      patches[column * kPatchesAcross / flat.columns] += flat.at(column, row) - dark.at(column, row);
+  }
+  return sums;
+}
+
+/// Noise averages out over a large patch. The shadow of an object that turns does not.
+void check_nothing_moves(const std::vector<Image<float>>& flats, const Image<float>& dark, double mean_signal) {
+  constexpr double kLargestChange = 0.05, kMostChanging = 0.15, kFaintest = 0.01;
+  std::array<std::vector<double>, kPatches> histories;
+  for (const Image<float>& flat : flats) {
+    for (int patch = 0; const double signal : patch_signals(flat, dark)) histories[patch++].push_back(signal);
+  }
+  const double faintest = kFaintest * mean_signal * static_cast<double>(dark.pixels.size()) / kPatches;
+  const auto changing = std::ranges::count_if(histories, [&](const std::vector<double>& signals) {
+    return robust_deviation(signals) > kLargestChange * std::max(median(signals), faintest);
+  });
+  if (static_cast<double>(changing) > kMostChanging * kPatches) {
+    throw InputError("a shadow moves across {}% of the flats: are they a scan, or was something in the beam?",
+                     100 * changing / kPatches);
+  }
+}
+
 class Averager {
  public:
   Averager(const Series& series, std::vector<double> levels, const SeriesAverage* darks)
@@ -125,6 +155,7 @@ class Averager {
       whole_counts = frame.type != PixelType::float32 && frame.type != PixelType::float64;
       remove_drift(index, images.emplace_back(finite_image(frame)));
     }
+    if (darks_) check_nothing_moves(images, darks_->mean, level_ - dark_level_);
     result_.mean = images.front();
     tbb::parallel_for(std::size_t{0}, result_.mean.pixels.size(), [&](std::size_t pixel) {
       std::array<float, kFirstLook> values{};

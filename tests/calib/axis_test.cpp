@@ -61,6 +61,12 @@ TEST(CalibrateAxis, SaysWhenTheDirectionIsBackwards) {
   EXPECT_THAT([&] { calibrate_axis(scan); }, is_refused_with("backwards", "step_deg", "flip_columns"));
 }
 
+TEST(CalibrateAxis, AStepOfTheWrongSizeIsNamedAsACause) {
+  const Scan scan =
+      test::simulated_scan(small_carm(96, kViews, 360, kCrooked), small_carm(96, kViews, 324).geometry, chest(210));
+  EXPECT_THAT([&] { calibrate_axis(scan); }, is_refused_with(" step "));
+}
+
 TEST(CalibrateAxis, RefusesWhatCannotShowTheAxis) {
   EXPECT_THAT([] { fit({}, 360); }, is_refused_with("featureless"));
   EXPECT_THAT([] { fit({{Shape::sphere({}, 60, kWaterPerMm)}}, 360); }, is_refused_with("featureless"));

@@ -58,10 +58,16 @@ TEST(CalibrateBeads, FindsTheSwayAndThePhantomsPlace) {
   EXPECT_NEAR(found.phantom_tilt_deg, norm(bench.placement.tilt_deg), 0.2);
 }
 
-TEST(CalibrateBeads, APhantomMayStandAtAnyTwist) {
+TEST(CalibrateBeads, ATwistedPhantomDoesNotTurnThePatient) {
+  const Bench slightly{.placement = {30, {-3, 3, 0}, {-12, 9, -10}}};
+  EXPECT_LT(slightly.reprojection_error(slightly.fit()), 0.1);
   for (const double twist_deg : {77.0, 181.0}) {
     const Bench bench{.placement = {twist_deg, {-3, 3, 0}, {-12, 9, -10}}};
-    EXPECT_LT(bench.reprojection_error(bench.fit()), 0.1) << twist_deg;
+    EXPECT_THAT([&] { bench.fit(); }, is_refused_with("twisted", "--recenter"));
+    const BeadCalibration found = bench.fit(PoseFrame::orbit);
+    EXPECT_LT(found.residual, 0.1);
+    EXPECT_NEAR(std::remainder(found.phantom_twist_deg - twist_deg, 360), 0, 0.5);
+    EXPECT_LT(norm(found.geometry.poses[5].source - bench.truth.poses[5].source), 10);
   }
 }
 

@@ -113,6 +113,13 @@ TEST(CalibrateDetector, AFewFramesOrDarksClippedAtZeroStillWork) {
             256 * 200 / 10'000);
 }
 
+TEST(CalibrateDetector, RefusesAScanGivenAsFlats) {
+  const auto scanner = test::small_carm(256, 32, 360);
+  const Scan scan = test::simulated_scan(scanner, scanner.geometry, chest(210));
+  EXPECT_THAT([&] { calibrate_detector(darks(panel_with()), {"flats", 32, scan.frame}); },
+              is_refused_with("shadow moves"));
+}
+
 TEST(CalibrateDetector, RefusesFramesThatCannotBeTrusted) {
   const Simulator panel = panel_with();
   const Edit clip = [](int, Image<float>& image) {
