@@ -69,9 +69,6 @@ JournalledScan read_journalled_scan(const std::filesystem::path& path, std::opti
   if (journal.damaged_records > 0) {
     logging::warning("{}: left out {} torn or damaged record(s)", path.string(), journal.damaged_records);
   }
-  if (const auto& start = journal.note.start; start && !start->doubt.empty()) {
-    logging::warning("{}: the service could not vouch for this scan: {}", path.string(), start->doubt);
-  }
   try {
     return prepare(std::move(journal), std::move(other));
   } catch (const InputError& error) {

@@ -75,7 +75,7 @@ std::vector<Remains> remains_oldest_first(const fs::path& root) {
       log_failure(folder, error);
     }
   }
-  std::ranges::stable_sort(all, {}, &Remains::age);
+  std::ranges::sort(all, {}, &Remains::age);
   return all;
 }
 
@@ -123,7 +123,7 @@ void ScanService::list_recallable_scans() {
     try {
       const ScanHolding holding = holding_of(read_report(folder));
       if (!recallable_.emplace(holding.name, folder).second) continue;
-      monitor_.set_holding(holding.name, [holding] { return holding; });
+      monitor_.set_holding(holding.name, [held = holding] { return held; });
     } catch (const Json::exception&) {
       logging::warning("{} is not one of this service's reports", (folder / kReportFile).string());
     }

@@ -170,7 +170,7 @@ void ScanService::resolve_conflict(const FrameMessage& message) {
   const std::optional<Restart> restart = std::exchange(restart_, {});
   std::vector<FrameMessage> frames = open_->take_since(restart ? restart->mark : before_rivals_);
   std::ranges::move(std::exchange(rivals_, {}), std::back_inserter(frames));
-  std::ranges::stable_sort(frames, {}, &FrameMessage::index);
+  std::ranges::sort(frames, {}, &FrameMessage::index);
   if (restart) open_->replan(restart->plan_before);
   finish(Ending::next_scan);
   if (restart) announce(restart->start, archive_.new_journal());
