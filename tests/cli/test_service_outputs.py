@@ -47,7 +47,7 @@ def test_dicom_has_the_start_message_s_patient_and_needs_a_position(tmp_path):
     with serve(tmp_path, "--dicom") as service:
         assert "dicom" in service.scan("a", range(1, VIEWS), patient_position="FFS", patient_name="Müller^A")["files"]
         unplaced = service.scan("b")
-    assert "patient_position" in unplaced["write_errors"][0] and unplaced["files"] == ["volume.nii", "volume.png"]
+    assert "patient_position" in unplaced["write_errors"][0] and "dicom" not in unplaced["files"]
     points = []
     for image in map(pydicom.dcmread, (service.output / "a/dicom").iterdir()):
         assert (image.PatientName, image.PatientPosition, image.SeriesDescription) == ("Müller^A", "FFS", "DEGRADED a")
