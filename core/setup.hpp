@@ -17,9 +17,9 @@ enum class Values { intensity, line_integrals };
 
 /// What the panel reads without X-rays and with nothing in the beam. Each image has the detector's size.
 struct FlatField {
-  Image<float> dark;  ///< Empty means 0.
-  Image<float> flat;  ///< Dark level included. Empty until the stream brings one.
-  double dose = 1;    ///< The flat's, in the unit of the frames' doses.
+  Image<float> dark;           ///< Empty means 0.
+  Image<float> flat;           ///< Dark level included. Empty until the stream brings one.
+  std::optional<double> dose;  ///< The flat's. Without it, a frame's dose says nothing.
 };
 
 /// Describes frames as they are delivered.

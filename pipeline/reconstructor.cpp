@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/lane_team.hpp"
 #include "stages/rings.hpp"
@@ -67,6 +68,9 @@ class Reconstructor::State {
     if (view < 0 || view >= std::ssize(projections_) || ledger_.has(view)) {
       throw Error("view {} is repeated, or belongs to no open scan", view);
     }
+    if (projection.dose && !setup_.detector.flat_field.dose && !setup_.detector.air_region && ledger_.empty()) {
+      logging::warning("the frames' dose is ignored: give the flat's, on streamed flats or as detector.flat_dose");
+    }
     projections_[view] = std::move(projection);
     ledger_.record(view, projections_[view].angle_deg, push_);
   }
@@ -102,7 +106,7 @@ class Reconstructor::State {
     team_.drain(result.batches);
     for (const auto& [view, fault] : faults_) {
       ledger_.withdraw(view);
-      result.discarded.push_back({view, std::string(fault)});
+      result.discarded.push_back({view, fault});
     }
     if (!faults_.empty() && ledger_.empty()) {
       throw InputError("every frame was left out; view {} because {}", faults_.begin()->first, faults_.begin()->second);
@@ -154,7 +158,7 @@ class Reconstructor::State {
   std::vector<Projection> projections_;
   Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
   std::mutex faults_mutex_;
-  std::map<int, std::string_view> faults_;
+  std::map<int, std::string> faults_;
   LaneTeam team_;  // Last, so that it stops before what it uses goes.
 };
 

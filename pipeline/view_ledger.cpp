@@ -8,7 +8,6 @@ namespace conestream {
 namespace {
 
 constexpr double kRoundingDeg = 1e-7;
-constexpr double kMostUnmeasuredDeg = 15;
 // Any smooth confidence gives a right volume, so the planned one serves a scan whose measured ends are this near.
 constexpr double kEndToleranceDeg = 0.5;
 

@@ -83,14 +83,19 @@ FieldOfView Beam::field_of_view(const Orbit& orbit, const Grid& grid) const {
     return VoxelFunction{part(grid.step[0]), part(grid.step[1]), part(grid.step[2]), part(grid.origin - orbit.center)};
   };
   const SourceAxes axes = orbit.axes_at(orbit.center - Vec3{0, 1, 0});
-  return {measured_along(axes.tangent),  measured_along(axes.inward),
-          measured_along(axes.up),       static_cast<float>(field_radius_mm(orbit) / orbit.radius),
-          static_cast<float>(top_slope), static_cast<float>(bottom_slope)};
+  return {measured_along(axes.tangent),
+          measured_along(axes.inward),
+          measured_along(axes.up),
+          static_cast<float>(field_radius_mm(orbit) / orbit.radius),
+          static_cast<float>(top_slope),
+          static_cast<float>(bottom_slope),
+          static_cast<float>(std::hypot(top_slope, edge_slope)),
+          static_cast<float>(std::hypot(bottom_slope, edge_slope))};
 }
 
 Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit) {
   Range left, right, top, bottom;
-  double offset = 0;
+  double offset = 0, edge_slope = 0;
   for (std::size_t view = 0; view < panels.size(); ++view) {
     const Panel& panel = panels[view];
     const SourceAxes axes = orbit.axes_at(panel.pose.source);
@@ -99,16 +104,21 @@ Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit) {
     const double radius = norm(orbit.from_axis(panel.pose.source)) / orbit.radius;
     const double lift = orbit.height_of(panel.pose.source) / orbit.radius;
     const auto corners = panel.corners(axes);
-    for (int corner = 0; corner < 4; ++corner) {
-      const Vec3 ray = axes.components(corners[corner] - panel.pose.source);
-      (corner % 2 == 0 ? left : right).include(degrees(std::asin(radius * ray.x / std::hypot(ray.x, ray.y))));
-      (corner < 2 ? top : bottom).include(radius * ray.z / ray.y + lift);
+    for (const int edge : {0, 2}) {
+      Vec3 from = axes.components(corners[edge] - panel.pose.source),
+           to = axes.components(corners[edge + 1] - panel.pose.source);
+      from = from / from.y, to = to / to.y;
+      left.include(degrees(std::asin(radius * from.x / std::hypot(from.x, 1))));
+      right.include(degrees(std::asin(radius * to.x / std::hypot(to.x, 1))));
+      const double slope = (to.z - from.z) / (to.x - from.x);
+      (edge == 0 ? top : bottom).include(radius * (from.z - slope * from.x) + lift);
+      edge_slope = std::max(edge_slope, std::abs(slope));
     }
     const VirtualDetector detector(panel, orbit);
     offset += (detector.project(orbit.center)[0] + 0.5) / detector.columns() - 0.5;
   }
   const bool is_half = std::abs(offset) / static_cast<double>(panels.size()) > kHalfFanOffset + 1e-6;
-  return {{left.high, right.low, is_half}, top.low, bottom.high};
+  return {{left.high, right.low, is_half}, top.low, bottom.high, edge_slope};
 }
 
 Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam,

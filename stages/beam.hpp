@@ -13,6 +13,7 @@ namespace conestream {
 struct Beam {
   Fan fan;
   double top_slope = 0, bottom_slope = 0;  ///< Height gained over the distance towards the axis.
+  double edge_slope = 0;                   ///< Of the panel's upper and lower edges, as by roll.
 
   /// The largest angle between a ray and the orbit's plane.
   double half_cone_deg() const;

@@ -9,7 +9,7 @@
 namespace conestream {
 namespace {
 
-constexpr double kNarrowestHole = 5, kWidestBridge = 15, kWidestStep = 45;
+constexpr double kNarrowestHole = 5, kWidestStep = 45;
 constexpr double kStepsInHole = 3.5;
 constexpr double kTaperWidth = 20;
 constexpr double kBridgeConfidence = 0.03;
@@ -17,16 +17,13 @@ constexpr double kBridgeConfidence = 0.03;
 double wrapped(double angle) { return angle - 360 * std::floor(angle / 360); }
 double difference(double to, double from) { return std::remainder(to - from, 360.0); }
 
-/// The mean of a few gaps on the denser side of gap `index`.
-double usual_step(const std::vector<double>& gaps, int index) {
-  constexpr int kReach = 4;
-  const int count = static_cast<int>(gaps.size());
-  double before = 0, after = 0;
-  for (int distance = 1; distance <= kReach; ++distance) {
-    before += gaps[(index + kReach * count - distance) % count];
-    after += gaps[(index + distance) % count];
-  }
-  return std::min(before, after) / kReach;
+/// Whether another hole lies near this one, or near the rays that would fill it.
+bool is_crowded(const Coverage::Hole& hole, const std::vector<Coverage::Hole>& all) {
+  constexpr double kClearance = 3 * kTaperWidth;
+  return std::ranges::any_of(all, [&](const Coverage::Hole& other) {
+    const double apart = std::abs(std::remainder(other.start + other.width / 2 - hole.start - hole.width / 2, 180.0));
+    return &other != &hole && apart < kClearance + (other.width + hole.width) / 2;
+  });
 }
 
 }  // namespace
@@ -34,36 +31,68 @@ double usual_step(const std::vector<double>& gaps, int index) {
 bool Coverage::Hole::contains(double angle) const { return wrapped(angle - start) < width; }
 
 Coverage::Coverage(std::vector<double> angles)
-    : angles_(std::move(angles)), order_(angles_.size()), gaps_(angles_.size()), neighbors_(angles_.size()) {
-  const int count = static_cast<int>(angles_.size());
-  std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_sort(order_, {}, [&](int view) { return wrapped(angles_[view]); });
-  for (int index = 0; index < count; ++index) {
-    const double next = index + 1 < count ? wrapped(angles_[order_[index + 1]]) : wrapped(angles_[order_[0]]) + 360;
-    gaps_[index] = next - wrapped(angles_[order_[index]]);
+    : angles_(std::move(angles)), neighbors_(angles_.size()), sharers_(angles_.size()) {
+  find_stops();
+  for (int index = 0; index < std::ssize(stops_); ++index) {
+    const Stop &stop = stops_[index], &next = stops_[(index + 1) % stops_.size()];
+    const std::optional<Hole> hole = hole_after(index);
+    if (hole) holes_.push_back(*hole);
+    if (!hole) widest_step_ = std::max(widest_step_, stop.gap);
+    const bool is_open = hole && !hole->bridged;
+    for (const int view : stop.views) {
+      neighbors_[view][1] = is_open ? view : next.views.front();
+      sharers_[view] = static_cast<int>(stop.views.size());
+    }
+    for (const int view : next.views) neighbors_[view][0] = is_open ? view : stop.views.front();
   }
-  for (int index = 0; index < count; ++index) {
-    const int view = order_[index], next = order_[(index + 1) % count];
-    const double gap = gaps_[index], step = std::min(usual_step(gaps_, index), kWidestStep / kStepsInHole);
-    // The margins keep round numbers of degrees from falling on either side by chance.
-    const bool is_hole = gap > std::max(kNarrowestHole, kStepsInHole * step) + 1e-3;
-    const bool is_open = is_hole && gap - step > kWidestBridge + 1e-3;
-    if (is_hole) holes_.push_back({angles_[view] + step / 2, gap - step, !is_open});
-    if (!is_hole) widest_step_ = std::max(widest_step_, gap);
-    neighbors_[view][1] = is_open ? view : next;
-    neighbors_[next][0] = is_open ? next : view;
+  // Tapers that pile up would change faster than the views sample them.
+  for (Hole& hole : holes_) hole.tapers = !hole.bridged || !is_crowded(hole, holes_);
+}
+
+void Coverage::find_stops() {
+  constexpr double kSameAngle = 1e-3;
+  const auto place = [&](int view) { return wrapped(angles_[view] + kSameAngle); };
+  std::vector<int> order(angles_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, place);
+  for (const int view : order) {
+    const double gap = stops_.empty() ? 360 : place(view) - place(stops_.back().views.front());
+    if (gap > kSameAngle && !stops_.empty()) stops_.back().gap = gap;
+    if (gap > kSameAngle) stops_.emplace_back();
+    stops_.back().views.push_back(view);
   }
+  stops_.back().gap = place(order.front()) + 360 - place(stops_.back().views.front());
+}
+
+std::optional<Coverage::Hole> Coverage::hole_after(int stop) const {
+  constexpr int kReach = 8;
+  const int count = static_cast<int>(stops_.size());
+  // Both are those of the denser side.
+  double widest = kWidestStep / kStepsInHole, step = widest;
+  for (const int side : {-1, 1}) {
+    double most = 0, sum = 0;
+    for (int distance = 1; distance <= kReach; ++distance) {
+      const double gap = stops_[(stop + kReach * count + side * distance) % count].gap;
+      most = std::max(most, gap), sum += gap;
+    }
+    widest = std::min(widest, most), step = std::min(step, sum / kReach);
+  }
+  // The margins keep round numbers of degrees from falling on either side by chance.
+  const double gap = stops_[stop].gap;
+  if (gap <= std::max(kNarrowestHole, kStepsInHole * widest) + 1e-3) return std::nullopt;
+  return Hole{angles_[stops_[stop].views.front()] + step / 2, gap - step, gap - step <= kMostUnmeasuredDeg + 1e-3};
 }
 
 double Coverage::share_among(int view, std::span<const double> angles) const {
   const auto [before, after] = neighbors_[view];
   const double span = std::abs(difference(angles[after], angles[view]) + difference(angles[view], angles[before]));
-  return before == view || after == view ? span : span / 2;
+  return (before == view || after == view ? span : span / 2) / sharers_[view];
 }
 
 double Coverage::confidence(double angle) const {
   double product = 1;
   for (const Hole& hole : holes_) {
+    if (!hole.tapers) continue;
     const auto rise = [](double distance) {
       return distance < kTaperWidth ? std::pow(std::sin(radians(90 * distance / kTaperWidth)), 2) : 1;
     };
@@ -76,17 +105,16 @@ double Coverage::confidence(double angle) const {
 
 bool Coverage::has_holes_of(const Coverage& other, double tolerance) const {
   return std::ranges::is_permutation(holes_, other.holes_, [=](const Hole& a, const Hole& b) {
-    return a.bridged == b.bridged && std::abs(difference(a.start, b.start)) < tolerance &&
+    return a.bridged == b.bridged && a.tapers == b.tapers && std::abs(difference(a.start, b.start)) < tolerance &&
            std::abs(difference(a.start + a.width, b.start + b.width)) < tolerance;
   });
 }
 
 std::vector<Coverage::Hole> Coverage::holes_beyond(double step) const {
   std::vector<Hole> holes = holes_;
-  for (std::size_t index = 0; index < gaps_.size(); ++index) {
-    if (gaps_[index] > std::max(kNarrowestHole, kStepsInHole * step)) {
-      holes.push_back({angles_[order_[index]] + step / 2, gaps_[index] - step});
-    }
+  for (const Stop& stop : stops_) {
+    if (stop.gap > std::max(kNarrowestHole, kStepsInHole * step))
+      holes.push_back({angles_[stop.views.front()] + step / 2, stop.gap - step});
   }
   return holes;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,7 +10,8 @@ namespace conestream {
 
 /// How a set of views covers the turn, whatever their order. All angles are in degrees.
 ///
-/// Each view stands for the arc up to halfway to its neighbours. A gap that is out of step with those around it is a
+/// Each view stands for the arc up to halfway to its neighbours, and views at one angle share theirs.
+/// A gap that is out of step with those around it is a
 /// hole. Confidence falls smoothly towards a hole, so that rays from the opposite side take over. A short scan is
 /// just a turn with one wide hole.
 class Coverage {
@@ -17,6 +19,7 @@ class Coverage {
   struct Hole {
     double start = 0, width = 0;
     bool bridged = false;  ///< A narrow one, which its neighbours fill where no opposite ray does.
+    bool tapers = true;    ///< A bridged one lowers confidence only if the opposite side has none near.
 
     bool contains(double angle) const;
   };
@@ -26,7 +29,7 @@ class Coverage {
   double angle(int view) const { return angles_[view]; }
   const std::vector<Hole>& holes() const { return holes_; }
 
-  /// The views before and after this one around the turn. Across a hole that is not bridged, it is the view itself.
+  /// The views before and after this one around the turn. Across an open hole, it is the view itself.
   std::array<int, 2> neighbors(int view) const { return neighbors_[view]; }
 
   /// The arc that a view stands for.
@@ -48,10 +51,19 @@ class Coverage {
   std::vector<Hole> holes_beyond(double step) const;
 
  private:
+  /// The views at one angle.
+  struct Stop {
+    std::vector<int> views;
+    double gap = 0;  ///< To the next.
+  };
+
+  void find_stops();
+  std::optional<Hole> hole_after(int stop) const;
+
   std::vector<double> angles_;
-  std::vector<int> order_;
-  std::vector<double> gaps_;  ///< After each view of order_.
+  std::vector<Stop> stops_;
   std::vector<std::array<int, 2>> neighbors_;
+  std::vector<int> sharers_;  ///< For each view, how many stand at its angle.
   std::vector<Hole> holes_;
   double widest_step_ = 0;
 };
@@ -70,6 +82,9 @@ struct Fan {
 
 /// Where the source stands when it measures the same line from the other side.
 constexpr double opposite_angle(double source_deg, double fan_deg) { return source_deg + 180 - 2 * fan_deg; }
+
+/// More than this cannot be bridged.
+constexpr double kMostUnmeasuredDeg = 15;
 
 /// The degrees of ray directions that were measured from neither side, at the worst point of the field of view.
 double unmeasured_degrees(const std::vector<Coverage::Hole>& holes, const Fan& fan);

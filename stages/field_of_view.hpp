@@ -22,13 +22,14 @@ struct FieldOfView {
   VoxelFunction across, along, height;  ///< A voxel's place about the orbit's centre.
   float radius = 0;
   float top_slope = 0, bottom_slope = 0;  ///< Of the rays to the panel's upper and lower edges.
+  float top_fall = 0, bottom_rise = 0;    ///< How the ends close in, away from the axis.
 
   /// With margins, whether any point that near to the voxel may be inside.
   CONESTREAM_HD bool contains(float i, float j, float k, float radial_margin = 0, float axial_margin = 0) const {
     const float x = across(i, j, k), y = along(i, j, k), z = height(i, j, k);
     const float r = sqrtf(x * x + y * y) - radial_margin;
-    return r <= radius && z - axial_margin <= top_slope - fabsf(top_slope) * r &&
-           z + axial_margin >= bottom_slope + fabsf(bottom_slope) * r;
+    return r <= radius && z - axial_margin <= top_slope - top_fall * r &&
+           z + axial_margin >= bottom_slope + bottom_rise * r;
   }
 
   /// Whether the box of voxels with this first corner and size may reach inside.

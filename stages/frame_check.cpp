@@ -1,54 +1,28 @@
 #include "stages/frame_check.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "core/error.hpp"
+#include "stages/frame_samples.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr int kSamplesPerSide = 40;
 constexpr float kLargestLineIntegral = 50;  // No detector sees e^-50 of its flat.
 
-/// A lattice of an image's finite values, in ascending order.
-class Samples {
- public:
-  template <class T>
-  Samples(const T* pixels, int columns, int rows)
-      : middle_(static_cast<float>(pixels[static_cast<std::size_t>(rows / 2) * columns + columns / 2])) {
-    for (int j = 0; j < kSamplesPerSide; ++j) {
-      const std::size_t row = (2 * j + 1) * rows / (2 * kSamplesPerSide);
-      for (int i = 0; i < kSamplesPerSide; ++i) {
-        const auto value = static_cast<float>(pixels[row * columns + (2 * i + 1) * columns / (2 * kSamplesPerSide)]);
-        if (std::isfinite(value)) values_.push_back(value);
-      }
-    }
-    std::ranges::sort(values_);
-  }
-
-  explicit Samples(const Image<float>& image) : Samples(image.pixels.data(), image.columns, image.rows) {}
-
-  float middle() const { return middle_; }
-
-  float quantile(double fraction) const {
-    return values_.empty() ? 0 : values_[static_cast<std::size_t>(fraction * static_cast<double>(values_.size() - 1))];
-  }
-
- private:
-  float middle_;
-  std::vector<float> values_;
-};
+template <class T>
+FrameSamples samples_of(const T* pixels, int columns, int rows) {
+  return {columns, rows, [=](int pixel) { return static_cast<float>(pixels[pixel]); }};
+}
 
 /// Air is the brightest thing in a frame and nearly uniform, so transmissions pile up around 1.
 /// Line integrals would be largest in the middle.
-bool look_like_transmissions(const Samples& samples) {
+bool look_like_transmissions(const FrameSamples& samples) {
   return std::abs(samples.quantile(0.75) - 1) < 0.02F && samples.quantile(0.99) < 1.05F && samples.quantile(0.01) > 0 &&
          samples.middle() < 0.9F;
 }
 
-void check_line_integrals(const Samples& samples) {
+void check_line_integrals(const FrameSamples& samples) {
   const float high = samples.quantile(0.9);
   // Synthetic projections of water at 1 per mm are larger than any measured ones, but exactly 0 in air.
   constexpr float kLargestSynthetic = 1000;
@@ -65,13 +39,15 @@ void check_line_integrals(const Samples& samples) {
   }
 }
 
-void check_intensities(const Samples& samples, PixelType type, const FlatField& flat_field) {
+void check_intensities(const FrameSamples& samples, PixelType type, const FlatField& flat_field) {
   if (flat_field.flat.empty()) return;
-  const float flat = Samples(flat_field.flat).quantile(0.5), high = samples.quantile(0.99);
+  const float flat = samples_of(flat_field.flat.pixels.data(), flat_field.flat.columns, flat_field.flat.rows)
+                         .quantile(0.5),
+              high = samples.quantile(0.99);
   const bool fractional = type == PixelType::float32 || type == PixelType::float64;
   const bool far_below_flat = high < flat / 100;
-  const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0;
-  if (fractional && high > 0 && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
+  const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0 && high > 1.2F * flat;
+  if (fractional && samples.has_structure() && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
     throw InputError(
         "detector.values is intensity with a flat near {:g}, but the frame's values lie between {:g} and {:g}, which "
         "looks like line integrals: set detector.values to line_integrals",
@@ -88,7 +64,8 @@ void check_frame_size(const Frame& frame, const Detector& detector) {
 }
 
 void check_frame_values(const Frame& frame, Values values, const FlatField& flat_field) {
-  const Samples samples = frame.visit([&](auto pixels) { return Samples(pixels.data(), frame.columns, frame.rows); });
+  const FrameSamples samples =
+      frame.visit([&](auto pixels) { return samples_of(pixels.data(), frame.columns, frame.rows); });
   if (values == Values::line_integrals) {
     check_line_integrals(samples);
   } else {

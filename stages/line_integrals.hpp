@@ -67,14 +67,25 @@ struct PixelCorrection {
     return sum / static_cast<float>(binning * binning);
   }
 
+  /// Floats may be noiseless, so they keep any value that has a logarithm. NaN becomes air.
+  template <class Raw>
+  CONESTREAM_HD float safe_transmission(float given) const {
+    constexpr float kLeastFloat = 1e-9F, kMost = 1e3F;
+    const float least = std::is_integral_v<Raw> ? half_count : kLeastFloat;
+    return given < least ? half_count : given <= kMost ? given : 1;
+  }
+
+  /// Infinity is someone else's logarithm of no counts, so it becomes that of half a count in 16 bits.
+  CONESTREAM_HD static float safe_integral(float given) {
+    constexpr float kLargest = 1e4F, kStarved = 11.5F;
+    return given > kLargest ? kStarved : given >= -kLargest ? given : 0;
+  }
+
   /// `log_dose` is the logarithm of the frame's dose over the flat's.
   template <class Raw>
   CONESTREAM_HD LineIntegral line_integral(const Raw* raw, int column, int row, float log_dose) const {
-    constexpr float kLeastTransmission = 1e-9F, kMostTransmission = 1e3F, kLargestIntegral = 1e4F;
-    const float least = !takes_log ? -kLargestIntegral : std::is_integral_v<Raw> ? half_count : kLeastTransmission;
-    const float most = takes_log ? kMostTransmission : kLargestIntegral, air = takes_log ? 1 : 0;
     const float given = binned(raw, column, row);
-    const float safe = given >= least ? (given <= most ? given : most) : given < least ? least : air;  // NaN is air.
+    const float safe = takes_log ? safe_transmission<Raw>(given) : safe_integral(given);
     return {hardened((takes_log ? -logf(safe) : safe) + log_dose), safe != given};
   }
 

@@ -3,13 +3,15 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "stages/frame_samples.hpp"
 #include "stages/repairs.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr float kWeakestResponse = 0.005F;     // Of the usual one. Below it a pixel gives only noise.
-constexpr std::size_t kMostRepairs = 1 << 24;  // A float holds the index exactly.
+constexpr float kWeakestResponse = 0.005F;  // Of the usual one. Below it a pixel gives only noise.
+constexpr float kFewestCounts = 10, kNormalizedHalfCount = 1e-5F;  // A smaller flat is not in counts.
+constexpr std::size_t kMostRepairs = 1 << 24;                      // A float holds the index exactly.
 
 float dark_at(const FlatField& field, std::size_t pixel) { return field.dark.empty() ? 0 : field.dark.pixels[pixel]; }
 
@@ -29,13 +31,13 @@ float usual_response(const FlatField& field) {
 
 /// Bad pixels may hold anything.
 template <class Raw>
-bool has_nan(std::span<const Raw> raw, const std::vector<PixelGain>& gains) {
+std::optional<int> first_nan(std::span<const Raw> raw, const std::vector<PixelGain>& gains) {
   if constexpr (std::is_floating_point_v<Raw>) {
-    for (std::size_t pixel = 0; pixel < raw.size(); ++pixel) {
-      if (std::isnan(raw[pixel]) && gains[pixel].gain > 0) return true;
+    for (int pixel = 0; pixel < std::ssize(raw); ++pixel) {
+      if (std::isnan(raw[pixel]) && gains[pixel].gain > 0) return pixel;
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -57,7 +59,7 @@ PixelTables::PixelTables(const Detector& detector, const std::vector<double>& be
       throw InputError("intensities need detector.flat; frames that are logged need detector.values: line_integrals");
     }
     const float usual = usual_response(field);
-    settings_.half_count = 0.5F / usual;
+    settings_.half_count = usual > kFewestCounts ? 0.5F / usual : kNormalizedHalfCount;
     for (std::size_t pixel = 0; pixel < gains_.size(); ++pixel) {
       const float dark = dark_at(field, pixel), response = field.flat.pixels[pixel] - dark;
       gains_[pixel] = {dark, 1 / response};
@@ -88,7 +90,7 @@ PixelCorrection PixelTables::correction() const {
 }
 
 float PixelTables::log_dose(const Frame& frame, std::optional<double> dose) const {
-  if (!air_region_) return dose ? static_cast<float>(std::log(*dose / flat_dose_)) : 0;
+  if (!air_region_) return dose && flat_dose_ ? static_cast<float>(std::log(*dose / *flat_dose_)) : 0;
   const auto [first_column, first_row, width, height] = *air_region_;
   const PixelCorrection pixels = correction();
   double sum = 0;
@@ -111,26 +113,27 @@ Span PixelTables::raw_rows_for(Span binned_rows) const {
           std::min((binned_rows.last + 1) * settings_.binning + repair_reach_, raw_rows_) - 1};
 }
 
-std::optional<std::string_view> PixelTables::fault_of(const Frame& frame) const {
-  // No patient lets this little through everywhere, and no exposure gives every pixel one value above the flat.
-  constexpr double kBlank = 5e-4, kBrighterThanAir = 1.02, kNearlyAll = 0.995;
-  constexpr int kSamples = 1009;
+std::optional<std::string> PixelTables::fault_of(const Frame& frame) const {
+  // A thick patient may be this dark, but casts a shadow. No exposure gives every pixel one value above the flat.
+  constexpr float kBlank = 1e-3F, kBrighterThanAir = 1.02F;
   const PixelCorrection pixels = correction();
-  return frame.visit([&](auto raw) -> std::optional<std::string_view> {
-    if (has_nan(raw, gains_)) return "it has NaN";
-    double transmission = 0, brightest = 0;
-    int count = 0, at_brightest = 0;
-    for (int sample = 0; sample < kSamples; ++sample) {
-      const std::size_t row = sample * std::size_t{1} * frame.rows / kSamples;
-      const auto pixel = static_cast<int>(row * frame.columns + sample * 389 % kSamples * frame.columns / kSamples);
-      if (gains_[pixel].gain < 0) continue;
-      const double value = pixels.normalized(raw.data(), pixel);
-      transmission += pixels.takes_log ? value : std::exp(-value);
-      if (raw[pixel] > brightest) brightest = raw[pixel], at_brightest = 0;
-      ++count, at_brightest += raw[pixel] == brightest;
+  return frame.visit([&](auto raw) -> std::optional<std::string> {
+    if (const auto pixel = first_nan(raw, gains_)) {
+      return fmt::format("it has NaN at column {}, row {}, which is not in detector.bad_pixels", *pixel % frame.columns,
+                         *pixel / frame.columns);
     }
-    if (transmission < kBlank * count) return "it is blank";
-    if (transmission > kBrighterThanAir * count && at_brightest > kNearlyAll * count) return "it is saturated";
+    const auto good = [&](const auto& value) {
+      return FrameSamples(frame.columns, frame.rows,
+                          [&](int pixel) { return gains_[pixel].gain > 0 ? static_cast<float>(value(pixel)) : NAN; });
+    };
+    const FrameSamples transmissions = good([&](int pixel) {
+      const float value = pixels.normalized(raw.data(), pixel);
+      return pixels.takes_log ? value : std::exp(-value);
+    });
+    if (transmissions.quantile(0.99) < kBlank && !transmissions.has_structure()) return "it is blank";
+    if (transmissions.quantile(0.5) < kBrighterThanAir) return std::nullopt;
+    const FrameSamples readings = good([&](int pixel) { return raw[pixel]; });
+    if (readings.quantile(0.005) == readings.quantile(1)) return "it is saturated";
     return std::nullopt;
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "core/frame.hpp"
@@ -31,7 +31,7 @@ class PixelTables {
   Span raw_rows_for(Span binned_rows) const;
 
   /// Why a frame would do the volume more harm than good, if it would: it is blank, saturated or has NaN.
-  std::optional<std::string_view> fault_of(const Frame& frame) const;
+  std::optional<std::string> fault_of(const Frame& frame) const;
 
   /// The whole correction on the host, for tools that look at projections. The result is binned.
   Image<float> line_integrals(const Frame& frame) const;
@@ -41,7 +41,7 @@ class PixelTables {
   std::vector<Repair> repairs_;
   PixelCorrection settings_;
   std::optional<Rectangle> air_region_;
-  double flat_dose_;
+  std::optional<double> flat_dose_;
   int raw_rows_, repair_reach_ = 0;
 };
 

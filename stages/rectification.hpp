@@ -69,8 +69,8 @@ struct Rectification {
   CONESTREAM_HD float sample(ImageView image, int column, int row) const {
     const float x = real_column(column, row), y = real_row(column, row);
     if (aligned) {
-      return image.pixels[clamp_index(static_cast<int>(y + 0.5F), image.rows) * image.columns +
-                          clamp_index(static_cast<int>(x + 0.5F), image.columns)];
+      return image.pixels[clamp_index(static_cast<int>(lrintf(y)), image.rows) * image.columns +
+                          clamp_index(static_cast<int>(lrintf(x)), image.columns)];
     }
     const float scale = 1 / divisor(column, row);
     return cubic_sample(image, x * scale, y * scale);

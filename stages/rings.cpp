@@ -128,10 +128,12 @@ Image<float> object_likeness(const Image<float>& residuals, AxisLine axis) {
   return each_pixel(residuals, [&](int column, int row) {
     const float here = residuals.at(column, row) / spread;
     const auto mirror = static_cast<int>(std::floor(2 * axis.at(row) - column));
-    if (mirror < 0 || mirror + 1 >= residuals.columns) return 0.0F;
+    const auto likeness = [](float size) { return std::clamp((size - kChance) / (kSure - kChance), 0.0F, 1.0F); };
+    // Most of a half fan has no mirror image, and there anything large is left alone.
+    if (mirror < 0 || mirror + 1 >= residuals.columns) return likeness(std::abs(here));
     const float sign = std::copysign(1 / spread, here);
     const float there = std::max(sign * residuals.at(mirror, row), sign * residuals.at(mirror + 1, row));
-    return std::clamp((std::min(std::abs(here), there) - kChance) / (kSure - kChance), 0.0F, 1.0F);
+    return likeness(std::min(std::abs(here), there));
   });
 }
 

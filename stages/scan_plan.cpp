@@ -46,10 +46,10 @@ ScanPlan::ScanPlan(const Setup& setup)
 }
 
 ScanPlan ScanPlan::in_slabs(int count) const {
-  constexpr int kTileSlices = 32;
+  constexpr int kTileSlices = 32;  // Thick slabs are whole tiles. Thin ones would come out too uneven.
   const int whole = grid().size[2], even = (whole + count - 1) / count;
   ScanPlan plan = *this;
-  if (count > 1) plan.cut(even > kTileSlices ? (even + kTileSlices - 1) / kTileSlices * kTileSlices : even);
+  if (count > 1) plan.cut(even > 8 * kTileSlices ? (even + kTileSlices - 1) / kTileSlices * kTileSlices : even);
   return plan;
 }
 
@@ -95,7 +95,11 @@ void ScanPlan::check_coverage() const {
   }
   std::vector<Coverage::Hole> open;
   std::ranges::copy_if(coverage_.holes(), std::back_inserter(open), [](const auto& hole) { return !hole.bridged; });
-  if (constexpr double kToleranceDeg = 0.5; unmeasured_degrees(open, fan) <= kToleranceDeg) return;
+  constexpr double kToleranceDeg = 0.5;
+  if (unmeasured_degrees(open, fan) <= kToleranceDeg) {
+    if (unmeasured_degrees(coverage_.holes(), fan) <= kMostUnmeasuredDeg) return;
+    open = coverage_.holes();
+  }
   const double needed = fan.needed_arc_deg();
   if (fan.is_half && open.size() == 1) {
     throw InputError(

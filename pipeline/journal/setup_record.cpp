@@ -52,7 +52,7 @@ Image<T> take_image(const Json& place, const Bytes& data) {
 void put_flat_field(const FlatField& flat_field, Json& json, std::string& data) {
   json["dark"] = put_image(flat_field.dark, data);
   json["flat"] = put_image(flat_field.flat, data);
-  json["flat_dose"] = flat_field.dose;
+  json["flat_dose"] = or_null(flat_field.dose);
 }
 
 Json json_of(const Detector& detector) {
@@ -196,7 +196,8 @@ Record record_of(const FlatField& flat_field) {
 }
 
 FlatField parse_flat_field(const Json& json, const Bytes& data) {
-  return {take_image<float>(json.at("dark"), data), take_image<float>(json.at("flat"), data), json.at("flat_dose")};
+  return {take_image<float>(json.at("dark"), data), take_image<float>(json.at("flat"), data),
+          optional_at<double>(json, "flat_dose")};
 }
 
 }  // namespace conestream::journal

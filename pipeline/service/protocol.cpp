@@ -95,9 +95,10 @@ void Protocol::close_used_sets() {
 
 std::shared_ptr<const FlatField> Protocol::flat_field() {
   if (std::exchange(recalibrated_, false)) {
-    in_force_ = std::make_shared<FlatField>(FlatField{.dark = darks_.empty() ? in_force_->dark : darks_.mean(),
-                                                      .flat = flats_.empty() ? in_force_->flat : flats_.mean(),
-                                                      .dose = flats_.mean_dose().value_or(configured_->dose)});
+    in_force_ =
+        std::make_shared<FlatField>(FlatField{.dark = darks_.empty() ? in_force_->dark : darks_.mean(),
+                                              .flat = flats_.empty() ? in_force_->flat : flats_.mean(),
+                                              .dose = flats_.mean_dose() ? flats_.mean_dose() : configured_->dose});
     darks_.mark_used();
     flats_.mark_used();
   }

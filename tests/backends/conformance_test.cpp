@@ -75,7 +75,8 @@ TEST_P(Stages, BinningThatLeavesARemainder) {
 TEST_P(Stages, FlickerAndBeamHardening) {
   const Simulator simulator(scanner.setup(), ball_with_beads(), {.flicker = 0.1, .polychromatic = true});
   auto setup = simulator.setup();
-  expect_reference(setup, simulator.frame(5), 5, simulator.dose(5));
+  setup.detector.flat_field.dose = 2.5;
+  expect_reference(setup, simulator.frame(5), 5, 2.5 * simulator.dose(5));
   setup.detector.air_region = Rectangle{2, 3, 6, 50};
   expect_reference(setup, simulator.frame(5), 5);
 }

@@ -48,6 +48,21 @@ TEST_P(Scanners, UnevenStepsAndAGapThatOppositeViewsFill) {
   expect_right(scanner.setup());
 }
 
+TEST_P(Scanners, ManyTurnsAndManyHoles) {
+  scanner.angles = even_angles(240, 0, 6);
+  expect_right(scanner.setup());
+  for (int view = 0; double& angle : scanner.angles) angle += 0.01 * (view++ % 7);
+  expect_right(scanner.setup());
+  scanner.angles = even_angles(360, 0, 1);
+  std::erase_if(scanner.angles, [](double angle) { return std::fmod(angle, 45) > 38.5 && angle < 280; });
+  expect_right(scanner.setup());
+}
+
+TEST_P(Scanners, ALargeRollMasksNothingThatIsSeen) {
+  scanner.circle.roll_deg = 25;
+  expect_right(scanner.setup());
+}
+
 TEST_P(Scanners, HalfFansRolledAndTransposed) {
   scanner.circle = {500, 750, {-90, 0}, 1.5};
   expect_right(scanner.setup());
@@ -170,6 +185,14 @@ TEST_P(Scanners, RingsGoAndARodOnTheAxisStays) {
     };
     EXPECT_NEAR(contrast(corrected) / contrast(truth), 1, 0.1);
   }
+}
+
+TEST_P(Scanners, RingCorrectionKeepsAnOutlineThatOnlyOneSideOfAHalfFanSees) {
+  scanner.circle.offset_mm = {90, 0};
+  auto setup = scanner.setup();
+  const Volume plain = scan(setup, water_cylinder(80));
+  setup.corrections.rings = true;
+  EXPECT_LT(largest_difference_hu(scan(setup, water_cylinder(80)), plain), 10);
 }
 
 RUN_ON_BOTH_BACKENDS(Scanners);

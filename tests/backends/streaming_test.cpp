@@ -158,7 +158,7 @@ TEST_P(Streaming, BlankSaturatedAndNanFramesAreLeftOutAndListed) {
   const Reconstruction result = reconstruct(simulator.setup(), frames, GetParam());
   using ::testing::FieldsAre;
   EXPECT_THAT(result.discarded, ::testing::ElementsAre(FieldsAre(9, "it is blank"), FieldsAre(10, "it is saturated"),
-                                                       FieldsAre(70, "it has NaN")));
+                                                       FieldsAre(70, ::testing::HasSubstr("NaN at column 3, row 60"))));
   EXPECT_EQ(result.missing_views, (std::vector{9, 10, 70}));
 
   std::vector<int> good = range(0, 120);

@@ -15,7 +15,7 @@ View::View(const Scan& scan, int view, Frame frame, std::optional<double> dose)
       virtual_(scan.plan.virtual_detector(view, scan.plan.coverage().angle(view))),
       line_integrals_(layout_.binned_rows),
       weighted_(layout_.rows) {
-  if (dose) relative_dose_ = *dose / detector_.flat_field.dose;
+  if (dose) relative_dose_ = *dose / detector_.flat_field.dose.value();
   if (const auto air = detector_.air_region) {
     double mean = 0;
     for (int row = air->row; row < air->row + air->height; ++row) {
@@ -68,7 +68,9 @@ double View::line_integral(int column, int row) {
     double mean = 0;
     for (int part = 0; part < bin * bin; ++part)
       mean += repaired(i * bin + part % bin, row * bin + part / bin) / (bin * bin);
-    const double measured = (detector_.values == Values::intensity ? -std::log(std::max(mean, scan_.least_transmission)) : mean) + std::log(relative_dose_);
+    const double measured =
+        (detector_.values == Values::intensity ? -std::log(std::max(mean, scan_.least_transmission)) : mean) +
+        std::log(relative_dose_);
     const std::vector<double>& polynomial = scan_.setup.corrections.beam_hardening;
     double corrected = polynomial.empty() ? measured : 0;
     for (int term = 0; term < std::ssize(polynomial); ++term)

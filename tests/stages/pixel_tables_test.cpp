@@ -16,7 +16,8 @@ TEST(PixelTables, FillsClustersAndCrossingLinesExactlyOnASlope) {
   Image<float> slope(40, 30), spoilt(40, 30);
   for (int row = 0; row < 30; ++row) {
     for (int column = 0; column < 40; ++column) {
-      const bool is_bad = column == 7 || column == 8 || row == 20 || (std::abs(column - 25) < 4 && std::abs(row - 9) < 4);
+      const bool is_bad =
+          column == 7 || column == 8 || row == 20 || (std::abs(column - 25) < 4 && std::abs(row - 9) < 4);
       slope.at(column, row) = 0.01F * column + 0.03F * row;
       spoilt.at(column, row) = is_bad ? NAN : slope.at(column, row);
       detector.bad_pixels.at(column, row) = is_bad;
@@ -39,6 +40,34 @@ TEST(PixelTables, RefusesWhatCannotBeACalibration) {
   Detector inverted = panel(100, 1100);
   inverted.bad_pixels = Image<std::uint8_t>(40, 30, 1);
   EXPECT_THAT(making(inverted), is_refused_with("non-zero must mean bad"));
+}
+
+TEST(PixelTables, StarvedPixelsStayNearTheirNeighbours) {
+  Image<std::int16_t> counts(40, 30, 2);
+  counts.at(4, 4) = -1;
+  EXPECT_NEAR(PixelTables(panel(0, 3000), {}).line_integrals(to_frame(counts)).at(4, 4), std::log(6000), 1e-5);
+  const Detector logged{40, 30, {1, 1}, Values::line_integrals};
+  EXPECT_LT(PixelTables(logged, {}).line_integrals(to_frame(Image<float>(40, 30, INFINITY))).at(4, 4), 12);
+}
+
+TEST(PixelTables, TellsAThickPatientFromABlankFrame) {
+  const conestream::Setup setup = Scanner{}.setup();
+  const Simulator thick(setup, Phantom{}.add(Shape::sphere({}, 215, kWaterPerMm)), {.photons = 0, .read_noise = 0});
+  EXPECT_EQ(PixelTables(setup.detector, {}).fault_of(to_frame(thick.line_integrals(0))), std::nullopt);
+
+  const Detector noisy = panel(0, 40'000);
+  Image<float> noise(40, 30);
+  for (int pixel = 0; float& value : noise.pixels) value = 5 * Noise(1).normal(pixel++);
+  EXPECT_NO_THROW(check_frame_values(to_frame(noise), Values::intensity, noisy.flat_field));
+  EXPECT_EQ(PixelTables(noisy, {}).fault_of(to_frame(noise)), "it is blank");
+}
+
+TEST(PixelTables, ADoseCountsOnlyBesideTheFlats) {
+  Detector detector = panel(0, 3000);
+  const Frame frame = to_frame(Image<float>(40, 30, 100));
+  EXPECT_EQ(PixelTables(detector, {}).log_dose(frame, 80), 0);
+  detector.flat_field.dose = 40;
+  EXPECT_FLOAT_EQ(PixelTables(detector, {}).log_dose(frame, 80), std::log(2));
 }
 
 TEST(FrameCheck, TellsIntensitiesFromLineIntegrals) {

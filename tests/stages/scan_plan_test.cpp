@@ -26,6 +26,12 @@ TEST(Coverage, SharesComeFromRealNeighbours) {
   EXPECT_DOUBLE_EQ(coverage.share(51), 1.25);
 }
 
+TEST(Coverage, EveryTurnCountsAlike) {
+  const Coverage coverage(even_angles(240, 0, 6));
+  EXPECT_TRUE(coverage.holes().empty());
+  for (const int view : {0, 60, 121, 239}) EXPECT_NEAR(coverage.share(view), 1.5, 1e-9);
+}
+
 TEST(Coverage, ASparseOrJitteredTurnIsNotAShortScan) {
   std::mt19937 random(1);
   for (const int views : {12, 36, 90, 720}) {
@@ -107,6 +113,8 @@ TEST(ScanPlan, RefusesArcsThatCannotGiveARightVolume) {
   EXPECT_THAT(planning(Scanner{.angles = {0}}.setup()), is_refused_with("arc"));
   EXPECT_THAT(planning(Scanner{.circle = {500, 750, {60, 0}}, .angles = even_angles(221, 0, 1)}.setup()),
               is_refused_with("half fan", "220.0", "360"));
+  EXPECT_THAT(planning(Scanner{.circle = {500, 750, {90, 0}}, .angles = even_angles(173, 0, 2)}.setup()),
+              is_refused_with("half fan", "344.0"));
   std::vector<double> gapped = even_angles(210, 0, 1);
   gapped.erase(gapped.begin() + 90, gapped.begin() + 115);
   EXPECT_THAT(planning(Scanner{.angles = gapped}.setup()), is_refused_with("gap of 25.0"));
