@@ -17,11 +17,10 @@ Axes nearest_axes(const Grid& grid) {
 
 }  // namespace
 
-AscendingOrder::AscendingOrder(const Grid& stored) : grid_(stored) {
+AscendingOrder::AscendingOrder(const Grid& stored) : grid_(stored), stored_axes_(nearest_axes(stored)) {
   const std::array<std::ptrdiff_t, 3> strides{1, stored.size[0], std::ptrdiff_t{stored.size[0]} * stored.size[1]};
-  const Axes axes = nearest_axes(stored);
   for (int axis = 0; axis < 3; ++axis) {
-    const int from = axes[axis];
+    const int from = stored_axes_[axis];
     const bool descends = stored.step[from][axis] < 0;
     grid_.size[axis] = stored.size[from];
     grid_.step[axis] = descends ? -stored.step[from] : stored.step[from];

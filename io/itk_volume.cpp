@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <fstream>
 #include <iostream>
+#include <map>
 #include <mutex>
 #include <sstream>
 
@@ -67,9 +69,26 @@ void select_everything(itk::ImageIOBase& io) {
   io.SetIORegion(region);
 }
 
+/// ITK passes over the unit in a NRRD header.
+double millimetres_per_unit(const fs::path& path) {
+  constexpr std::string_view kField = "space units:";
+  const std::map<std::string_view, double> known{{"nm", 1e-6},      {"um", 1e-3}, {"µm", 1e-3}, {"micron", 1e-3},
+                                                 {"microns", 1e-3}, {"mm", 1},    {"cm", 10},   {"m", 1e3}};
+  std::ifstream header(path);
+  for (std::string line; !is_meta_image(path) && std::getline(header, line) && !trimmed(line).empty();) {
+    if (!line.starts_with(kField)) continue;
+    const auto units = words_of(std::string_view(line).substr(kField.size()), " \"\r");
+    if (units.empty()) break;
+    if (known.contains(units[0]) && std::ranges::count(units, units[0]) == std::ssize(units)) return known.at(units[0]);
+    throw InputError("{} has {}: give one unit, such as mm or um", path.string(), in_quotes(trimmed(line)));
+  }
+  return 1;
+}
+
 Grid grid_of(const itk::ImageIOBase& io, const fs::path& path) {
   Grid grid{.size = {1, 1, 1}};
   std::array<double, 3> origin{};
+  const double unit = millimetres_per_unit(path);
   for (unsigned axis = 0; axis < io.GetNumberOfDimensions(); ++axis) {
     if (axis >= 3) {
       if (io.GetDimensions(axis) == 1) continue;
@@ -78,8 +97,8 @@ Grid grid_of(const itk::ImageIOBase& io, const fs::path& path) {
     std::vector<double> direction = io.GetDirection(axis);
     direction.resize(3);
     grid.size.at(axis) = static_cast<int>(std::min<std::size_t>(io.GetDimensions(axis), INT_MAX));
-    grid.step.at(axis) = io.GetSpacing(axis) * Vec3{direction[0], direction[1], direction[2]};
-    origin.at(axis) = io.GetOrigin(axis);
+    grid.step.at(axis) = unit * io.GetSpacing(axis) * Vec3{direction[0], direction[1], direction[2]};
+    origin.at(axis) = unit * io.GetOrigin(axis);
   }
   grid.origin = {origin[0], origin[1], origin[2]};
   check_file_grid(path, grid);

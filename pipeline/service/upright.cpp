@@ -20,18 +20,14 @@ struct FramePixels {
 
 }  // namespace
 
-WorldAxes::WorldAxes(const Grid& grid) {
+WorldAxes::WorldAxes(const Grid& grid) : order_(grid) {
   for (int axis = 0; axis < 3; ++axis) {
-    const Vec3 step = grid.step[axis];
-    const int world = std::ranges::max({0, 1, 2}, {}, [&](int each) { return std::abs(step[each]); });
-    if (size_[world] != 0 || std::abs(step[world]) < 0.9999 * norm(step)) {
+    const Vec3 step = order_.grid().step[axis];
+    if (step[axis] < 0.9999 * norm(step)) {
       throw InputError("the volume does not lie along the world's axes, so it cannot be shown");
     }
-    grid_axis_[world] = axis;
-    size_[world] = grid.size[axis];
-    descends_[world] = step[world] < 0;
-    voxel_mm_[world] = std::abs(step[world]);
-    first_mm_[world] = grid.origin[world] + (descends_[world] ? (size_[world] - 1) * step[world] : 0);
+    voxel_mm_[axis] = step[axis];
+    first_mm_[axis] = order_.grid().origin[axis];
   }
 }
 

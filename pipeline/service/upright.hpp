@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "core/grid.hpp"
+#include "core/ascending_order.hpp"
 #include "core/image.hpp"
 #include "pipeline/service/scan_monitor.hpp"
 
-/// Pictures the way that people read them. This is the one place that decides left and right on a screen.
+/// Pictures the way that people read them. This is the one place that decides left and right in the viewer.
 namespace conestream {
 
 /// Named for the world axis that each cuts across: x, y and z.
@@ -17,7 +17,7 @@ class WorldAxes {
  public:
   explicit WorldAxes(const Grid& grid);
 
-  const std::array<int, 3>& size() const { return size_; }
+  const std::array<int, 3>& size() const { return order_.grid().size; }
   const std::array<double, 3>& voxel_mm() const { return voxel_mm_; }
   const std::array<double, 3>& first_mm() const { return first_mm_; }
 
@@ -26,10 +26,11 @@ class WorldAxes {
   template <class Cut>
   auto slice(Plane plane, int index, const Cut& cut) const {
     const int through = static_cast<int>(plane), across = through == 0 ? 1 : 0, down = through == 2 ? 1 : 2;
-    const auto stored = cut(grid_axis_[through], descends_[through] ? size_[through] - 1 - index : index);
-    return reoriented(stored, {.transpose = grid_axis_[across] > grid_axis_[down],
-                               .flip_columns = descends_[across],
-                               .flip_rows = descends_[down] != (down == 2)});
+    const auto stored =
+        cut(order_.stored_axis(through), order_.descends(through) ? size()[through] - 1 - index : index);
+    return reoriented(stored, {.transpose = order_.stored_axis(across) > order_.stored_axis(down),
+                               .flip_columns = order_.descends(across),
+                               .flip_rows = order_.descends(down) != (down == 2)});
   }
 
   /// The picture after each of `orientation`'s steps, with every `stride`th pixel kept.
@@ -49,8 +50,7 @@ class WorldAxes {
   }
 
  private:
-  std::array<int, 3> grid_axis_{}, size_{};
-  std::array<bool, 3> descends_{};
+  AscendingOrder order_;
   std::array<double, 3> voxel_mm_{}, first_mm_{};
 };
 

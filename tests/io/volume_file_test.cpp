@@ -46,6 +46,20 @@ TEST_P(VolumeFormat, KeepsVoxelsAndPosition) {
   EXPECT_LT(norm(read_grid(path()).position(70, 30, 10) - volume.grid.position(70, 30, 10)), 1e-4);
 }
 
+using NrrdUnits = test::WithFiles;
+
+TEST_F(NrrdUnits, AreTurnedToMillimetresOrRefused) {
+  const auto in = [&](const std::string& unit) {
+    return put("v.nrrd",
+               fmt::format("NRRD0004\ntype: uint8\ndimension: 3\nspace: left-posterior-superior\nsizes: 1 1 1\n"
+                           "space directions: (20,0,0) (0,20,0) (0,0,20)\nspace units: \"{0}\" \"{0}\" \"{0}\"\n"
+                           "encoding: raw\n\nx",
+                           unit));
+  };
+  EXPECT_NEAR(read_grid(in("um")).voxel_mm().z, 0.02, 1e-12);
+  EXPECT_THAT([&] { read_grid(in("feet")); }, is_refused_with("feet"));
+}
+
 TEST_P(VolumeFormat, IsRefusedIfCutOff) {
   write_volume(path(), volume);
   const fs::path detached = folder / "knee 1.raw";

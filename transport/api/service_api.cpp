@@ -83,16 +83,25 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "scans")) return list(request);
   if (is("GET", "scans/*")) return json_reply(scan_document(library_, id));
   if (is("GET", "scans/*/slice")) return slice(request, volume_of(id));
-  if (is("GET", "scans/*/mip")) return maximum_intensity(request, volume_of(id));
+  if (is("GET", "scans/*/mip")) return heavy([&] { return maximum_intensity(request, volume_of(id)); });
   if (is("GET", "scans/*/files/*")) return file_reply(library_.file(id, std::string(steps[3])));
-  if (is("POST", "scans/*/regions")) return region_reply(library_.grow(id, parse_grow_request(request.body)));
+  if (is("POST", "scans/*/regions")) {
+    return heavy([&] { return region_reply(library_.grow(id, parse_grow_request(request.body))); });
+  }
 
   if (is("GET", "regions/*")) return region_reply(region_of(id));
   if (is("GET", "regions/*/slice")) return mask_slice(request, region_of(id).region.mask);
-  if (is("GET", "regions/*/surface")) return surface(request, region_of(id).region);
+  if (is("GET", "regions/*/surface")) return heavy([&] { return surface(request, region_of(id).region); });
   if (is("POST", "regions/*/save")) return save(region_of(id));
 
   throw NotFound("the API has no {} {}", request.method, in_quotes(request.path));
+}
+
+ApiReply ServiceApi::heavy(const std::function<ApiReply()>& work) {
+  if (facts_.backend != BackendKind::cpu || !monitor_.state().live) return work();
+  ApiReply reply;
+  ration_.run([&] { reply = work(); });
+  return reply;
 }
 
 ApiReply ServiceApi::health() const {

@@ -7,6 +7,7 @@
 #include "pipeline/renderer.hpp"
 #include "pipeline/service/scan_library.hpp"
 #include "pipeline/service/scan_service.hpp"
+#include "transport/api/cpu_ration.hpp"
 #include "transport/api/documents.hpp"
 #include "transport/api/exchange.hpp"
 
@@ -28,6 +29,7 @@ class ServiceApi {
 
  private:
   ApiReply route(const ApiRequest& request);
+  ApiReply heavy(const std::function<ApiReply()>& work);
   ApiReply live_slice(const ApiRequest& request, std::string_view number);
   ApiReply abort(std::string_view number);
   ApiReply frame(const ApiRequest& request) const;
@@ -50,6 +52,7 @@ class ServiceApi {
   const ScanMonitor& monitor_;
   ScanLibrary& library_;
   MaskListener on_mask_saved_;
+  CpuRation ration_;
   Renderer renderer_;
   Renderer live_renderer_;  ///< Backprojection waits while this works, so it never queues behind a 3D picture.
 };
