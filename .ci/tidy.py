@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # Debian's ITK has a generated header that rejects every compiler but GCC. These stand in for it.
 ITK_UNDER_CLANG = ["-DITK_COMPILER_DETECTION_H", "-DITK_NOEXCEPT=noexcept", "-DITK_DEPRECATED_MSG(text)="]
+# In libstdc++ 12, stable_sort calls a function that the same library deprecates.
+LANGUAGE = ["-std=c++20", "-Wno-deprecated-declarations"]
 
 
 def clang_flags(entry: dict[str, str]) -> list[str]:
@@ -36,7 +38,7 @@ def clang_flags(entry: dict[str, str]) -> list[str]:
 
 
 def is_tidy(entry: dict[str, str]) -> bool:
-    command = ["clang-tidy-22", "--quiet", entry["file"], "--", "-std=c++20", *ITK_UNDER_CLANG, *clang_flags(entry)]
+    command = ["clang-tidy-22", "--quiet", entry["file"], "--", *LANGUAGE, *ITK_UNDER_CLANG, *clang_flags(entry)]
     done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)

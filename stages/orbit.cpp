@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kLargestTiltDeg = 5;
 constexpr double kFlattestCircle = 1000;  // Its radius over the distance from source to detector.
-constexpr double kLargestSway = 0.025;  // Of the radius.
+constexpr double kLargestSway = 0.025;    // Of the radius.
 
 using Columns = std::array<Vec3, 3>;
 

@@ -11,6 +11,7 @@ namespace {
 
 std::vector<Panel> binned_panels(const Setup& setup) {
   std::vector<Panel> panels;
+  panels.reserve(setup.geometry.poses.size());
   for (const Pose& pose : setup.geometry.poses) panels.push_back(Panel::binned(pose, setup.detector));
   return panels;
 }
@@ -18,6 +19,7 @@ std::vector<Panel> binned_panels(const Setup& setup) {
 std::vector<double> source_angles(const Geometry& geometry, const Orbit& orbit) {
   if (geometry.circle) return geometry.angles_deg;
   std::vector<double> angles;
+  angles.reserve(geometry.poses.size());
   for (const Pose& pose : geometry.poses) angles.push_back(orbit.angle_deg_of(pose.source));
   return angles;
 }

@@ -30,6 +30,7 @@ TEST_P(Streaming, AnyOrderAndAnyLossMatchTheSurvivorsStored) {
 
       std::ranges::sort(order);
       std::vector<double> angles;
+      angles.reserve(order.size());
       for (const int view : order) angles.push_back(scanner.angles[view]);
       EXPECT_LT(largest_difference_hu(result.volume, stored(angles).volume), rounding_hu()) << views << ", " << trial;
       EXPECT_EQ(result.views_used + std::ssize(result.missing_views), views);

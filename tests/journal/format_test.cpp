@@ -34,12 +34,14 @@ Journal parsed(std::string file) { return journal::parse(journal::split_records(
 
 std::vector<int> views_in(const Journal& journal) {
   std::vector<int> views;
+  views.reserve(journal.frames.size());
   for (const FrameMessage& message : journal.frames) views.push_back(message.index);
   return views;
 }
 
 std::vector<Record> four_views() {
   std::vector<Record> records;
+  records.reserve(4);
   for (int view = 0; view < 4; ++view) records.push_back(record_of(view_of(water(), view)));
   return records;
 }

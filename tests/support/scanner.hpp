@@ -37,6 +37,7 @@ inline Phantom ball_with_beads(double scale = 1) {
 
 inline std::vector<Frame> exact_frames(const Setup& setup, const Phantom& phantom) {
   std::vector<Frame> frames;
+  frames.reserve(setup.geometry.poses.size());
   for (const Pose& pose : setup.geometry.poses) {
     frames.push_back(to_frame(phantom.project(pose, setup.detector.columns, setup.detector.rows)));
   }
@@ -64,7 +65,8 @@ inline void for_each_voxel(const Volume& volume, const std::function<void(Vec3 p
   const Grid& grid = volume.grid;
   for (int k = 0; k < grid.size[2]; ++k) {
     for (int j = 0; j < grid.size[1]; ++j) {
-      for (int i = 0; i < grid.size[0]; ++i) function(grid.position(i, j, k), volume.voxels<float>()[grid.offset(i, j, k)]);
+      for (int i = 0; i < grid.size[0]; ++i)
+        function(grid.position(i, j, k), volume.voxels<float>()[grid.offset(i, j, k)]);
     }
   }
 }
