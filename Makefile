@@ -3,6 +3,9 @@
 #   make build   builds build/release/conestream
 #   make test    builds, and runs the unit tests and the tests of the command
 #   make lint    checks format, static analysis and the order of the folders
+#   make asan    runs the pipeline's tests under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make tsan    runs them under ThreadSanitizer
+#   make fuzz    runs each libFuzzer target for FUZZ_SECONDS
 
 # A name that ends in ? is installed where the distribution has it: Ubuntu 22.04 keeps zmq.hpp in libzmq3-dev, and
 # Ubuntu has Chromium only as a snap.
@@ -14,6 +17,7 @@ TEST_PACKAGES := python3-pytest python3-nibabel python3-numpy python3-pil python
   python3-tifffile python3-yaml python3-zmq python3-cbor2 python3-crcmod python3-lz4 \
   python3-pip dicom3tools libgdcm-tools chromium?
 LINT_PACKAGES := clang-format-22 clang-tidy-22 python3-venv
+FUZZ_PACKAGES := clang-22 libclang-rt-22-dev
 
 BUILD := build/release
 VENV := build/lint-venv
@@ -22,11 +26,12 @@ TEST_SITE := build/test-site
 PYTHON := /usr/bin/python3
 # Such as -DCONESTREAM_CUDA=OFF.
 CMAKE_FLAGS :=
+FUZZ_SECONDS := 60
 
 install = @.ci/install-packages $(foreach package,$(1),'$(package)')
 sources = $$(find .ci $(filter-out build/ shared/ $(2),$(wildcard */)) -regextype egrep -regex '.*\.($(1))')
 
-.PHONY: build configure demo test lint
+.PHONY: build configure demo test lint asan tsan fuzz
 .NOTPARALLEL:
 
 build: configure
@@ -53,6 +58,23 @@ lint: configure $(VENV)/installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy $(call sources,py,tests/)
 	$(PYTHON) .ci/tidy.py $(BUILD)
+
+# On one core oneTBB seldom moves work between threads, which ThreadSanitizer would take minutes to suppress.
+asan tsan:
+	$(call install,$(BUILD_PACKAGES))
+	cmake --preset $@ --log-level=NOTICE
+	cmake --build --preset $@
+	$(if $(filter tsan,$@),taskset --cpu-list 0) ctest --preset $@
+
+# What a fuzzer finds lands in its corpus folder, which the unit tests replay.
+fuzz:
+	$(call install,$(BUILD_PACKAGES) $(FUZZ_PACKAGES))
+	cmake -S tests/fuzz -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-22
+	cmake --build build/fuzz
+	for name in $$(ls tests/fuzz/corpus); do \
+	  mkdir -p build/fuzz/$$name && build/fuzz/fuzz_$$name build/fuzz/$$name tests/fuzz/corpus/$$name \
+	    -artifact_prefix=tests/fuzz/corpus/$$name/ -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=2 || exit; \
+	done
 
 $(TEST_SITE)/installed: .ci/test-requirements.txt
 	$(call install,$(TEST_PACKAGES))

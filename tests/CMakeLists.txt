@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+# These are also built with sanitizers, so they do without the command's own sources.
+set(pipeline_tests backends pipeline service journal transport fuzz)
+add_custom_target(pipeline_tests)
+
 # One program a folder, such as test_stages, from the tests of that name and the helpers in support/.
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 foreach(source ${sources})
@@ -7,9 +11,19 @@ foreach(source ${sources})
   cmake_path(GET folder FILENAME folder)
   if(NOT TARGET test_${folder})
     add_executable(test_${folder})
-    target_compile_options(test_${folder} PRIVATE -O1)
-    target_link_libraries(test_${folder} PRIVATE conestream_tools GTest::gmock GTest::gtest_main)
+    target_compile_options(test_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_link_libraries(test_${folder} PRIVATE GTest::gmock GTest::gtest_main)
     add_test(NAME ${folder} COMMAND test_${folder})
+    if(folder IN_LIST pipeline_tests)
+      target_link_libraries(test_${folder} PRIVATE conestream_transport conestream_simulator conestream_reference)
+      add_dependencies(pipeline_tests test_${folder})
+      set_tests_properties(${folder} PROPERTIES LABELS pipeline)
+    else()
+      target_link_libraries(test_${folder} PRIVATE conestream_tools)
+    endif()
   endif()
   target_sources(test_${folder} PRIVATE ${source})
 endforeach()
+
+target_sources(test_fuzz PRIVATE fuzz/targets.cpp fuzz/wire.cpp fuzz/dialects.cpp fuzz/journal.cpp fuzz/tables.cpp)
+target_compile_definitions(test_fuzz PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")

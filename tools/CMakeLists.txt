@@ -2,12 +2,13 @@ conestream_folder(tools PUBLIC conestream_config conestream_pipeline conestream_
 get_target_property(sources conestream_tools SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 set_target_properties(conestream_tools PROPERTIES SOURCES "${sources}")
+conestream_part(tools simulator "/tools/simulator/" PUBLIC conestream_stages conestream_io conestream_linear_fit)
 
 add_executable(conestream main.cpp)
 target_link_libraries(conestream PRIVATE conestream_tools)
 
 set_source_files_properties(simulator/shape.cpp simulator/simulator.cpp
-                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+                            PROPERTIES COMPILE_OPTIONS "${CONESTREAM_HOT_LOOPS};-fno-trapping-math")
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} viewer/* ${PROJECT_SOURCE_DIR}/config/demo.yaml)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)

@@ -135,8 +135,9 @@ void GuardedSocket::answer_zap_requests(zmq::socket_t zap) const {
       request.resize(ZapPart::count);
       const std::string_view peer = request[ZapPart::address].bytes();
       const std::string cause = objection(peer, z85_key(request[ZapPart::credential].bytes()));
+      refused += !cause.empty();
       // Peers try again several times a second.
-      if (!cause.empty() && (++refused <= 10 || std::has_single_bit(refused))) {
+      if (!cause.empty() && (refused <= 10 || std::has_single_bit(refused))) {
         logging::warning("refused {} on {}: {}", peer, endpoint_, cause);
       }
       send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), cause.empty() ? "200" : "400", "", "", ""});
