@@ -32,7 +32,7 @@ def check(expected):
         report = service.report(scan)
         assert (report["status"], report["missing_views"]) == ("degraded" if missing else "complete", list(missing))
         error = nibabel.load(service.output / scan / "volume.nii").get_fdata() - expected
-        assert np.sqrt(np.mean(error**2)) < (8 if missing else 0.5)  # In HU. A shift by one view gives 15.
+        assert np.sqrt(np.mean(error**2)) < (8 if missing else 0.5)  # In HU. A shift by one view gives 23.
 
     return check
 
