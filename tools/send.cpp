@@ -92,7 +92,7 @@ OutgoingScan read_files(const Arguments& arguments, const Setup& setup) {
 
 OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read) {
   const FlatField streamed = read.has_streamed_flat_field ? read.setup.detector.flat_field : FlatField{};
-  OutgoingScan scan{.start = {.scan = is_scan_name(read.note.scan) ? read.note.scan : "scan"},
+  OutgoingScan scan{.start = {.scan = is_scan_name(read.note.scan) ? read.note.scan : "scan", .replay = true},
                     .frames = calibration_frames(arguments, read.setup, streamed)};
   scan.frames.insert(scan.frames.end(), read.frames.begin(), read.frames.end());
   if (read.note.start) scan.start.record = read.note.start->record;

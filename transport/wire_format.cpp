@@ -46,7 +46,8 @@ StartMessage decode_start(const JsonHeader& header) {
                      .protocol = header.any_as_text("protocol"),
                      .protocol_hint = header.any_as_text("protocol_hint"),
                      .patient_position = header.any_as_text("patient_position"),
-                     .token = header.any_as_text("token").value_or("")};
+                     .token = header.any_as_text("token").value_or(""),
+                     .replay = header.any_as_text("replay") == "true"};
   for (const PatientField& field : kPatientFields)
     start.record.*field.value = header.any_as_text(field.key).value_or("");
   return start;
@@ -62,6 +63,7 @@ void describe(Json& header, const StartMessage& start) {
   set_if_given(header, "protocol", start.protocol);
   set_if_given(header, "protocol_hint", start.protocol_hint);
   set_if_given(header, "patient_position", start.patient_position);
+  if (start.replay) header["replay"] = true;
   if (!start.token.empty()) header["token"] = start.token;
   for (const PatientField& field : kPatientFields) {
     if (const std::string& value = start.record.*field.value; !value.empty()) header[std::string(field.key)] = value;

@@ -28,7 +28,8 @@ Json json_of(const StartMessage& start) {
             {"protocol_hint", or_null(start.protocol_hint)},
             {"patient_position", or_null(start.patient_position)},
             {"token", start.token},
-            {"doubt", start.doubt}};
+            {"doubt", start.doubt},
+            {"replay", start.replay}};
   for (const PatientField& field : kPatientFields) json[std::string(field.key)] = start.record.*field.value;
   return json;
 }
@@ -47,6 +48,7 @@ ScanNote parse_note(const Json& json) {
   for (const PatientField& field : kPatientFields) note.start->record.*field.value = start.value(field.key, "");
   note.start->token = start.value("token", "");
   note.start->doubt = start.value("doubt", "");
+  note.start->replay = start.value("replay", false);
   return note;
 }
 

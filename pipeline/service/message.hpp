@@ -21,6 +21,7 @@ struct StartMessage {
   std::string token;  ///< Any text by which the sender can tell this scan from others of its name.
   /// Why a dialect cannot vouch for the scan. It then waits for its end message, and fails unless that lifts the doubt.
   std::string doubt;
+  bool replay = false;  ///< An old scan, whose darks and flats are for it alone.
 
   bool operator==(const StartMessage&) const = default;
 };

@@ -82,7 +82,20 @@ bool Protocol::suits(const FrameMessage& message) const {
   }
 }
 
+void Protocol::set_replaying(bool replaying) {
+  if (replaying == before_replay_.has_value()) return;
+  if (replaying) {
+    const auto in_force = flat_field();
+    before_replay_ = {std::exchange(darks_, {}), std::exchange(flats_, {}), in_force};
+  } else {
+    SetAside before = std::exchange(before_replay_, {}).value();
+    darks_ = std::move(before.darks), flats_ = std::move(before.flats), in_force_ = before.in_force;
+    recalibrated_ = false;
+  }
+}
+
 bool Protocol::calibrate(const FrameMessage& message) {
+  if (message.kind == FrameKind::flat) check_flat(message.frame, darks_.empty() ? in_force_->dark : darks_.mean());
   const bool added = (message.kind == FrameKind::dark ? darks_ : flats_).add(message);
   recalibrated_ |= added;
   return added;

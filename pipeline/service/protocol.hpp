@@ -74,9 +74,12 @@ class Protocol {
   void check(const FrameMessage& message) const;
   bool suits(const FrameMessage& message) const;
 
-  /// Takes a dark or a flat. Returns false for an identical repeat.
+  /// Takes a dark or a flat. Returns false for an identical repeat, and throws an InputError for a useless flat.
   bool calibrate(const FrameMessage& message);
   void close_used_sets();
+
+  /// Darks and flats that come during a replay last only until it is over.
+  void set_replaying(bool replaying);
   const CalibrationSet& calibration_set(FrameKind kind) const { return kind == FrameKind::dark ? darks_ : flats_; }
 
   /// Empty unless a scan would have to bring its own.
@@ -100,6 +103,12 @@ class Protocol {
   std::shared_ptr<Reconstructor> reconstructor_;
   CalibrationSet darks_, flats_;
   bool recalibrated_ = false;
+
+  struct SetAside {
+    CalibrationSet darks, flats;
+    std::shared_ptr<const FlatField> in_force;
+  };
+  std::optional<SetAside> before_replay_;
 };
 
 /// The protocol for a scan. If `doubt` is set it is a guess: good enough to hold the frames, never to reconstruct them.

@@ -65,7 +65,9 @@ void ScanService::watch_journals() {
 
 void ScanService::shut_down() {
   finish(Ending::shutdown);
-  drop_announcement(Ending::shutdown);
+  // A start with no frames yet stays in its journal, for the next process.
+  if (tally_.rejected > 0) drop_announcement(Ending::shutdown);
+  if (announced_) announced_->journal->flush();
 }
 
 /// Ends the open scan, if there is one, and then revises those whose late frames had to wait for it.
@@ -73,6 +75,11 @@ void ScanService::finish(Ending ending) {
   if (open_) {
     watch_journals();
     reject_rivals();
+    // A start that only silence followed may be the next patient's, and must not name this one.
+    if (restart_ && ending == Ending::idle_timeout && open_->record().views.count_since(restart_->mark) == 0) {
+      open_->replan(restart_->plan_before);
+      spare_start_ = restart_->start;
+    }
     restart_.reset();
     if (open_->ready() && ending != Ending::abort) ending = Ending::all_views;
     finished_.push_front(close(*std::exchange(open_, {}), ending));

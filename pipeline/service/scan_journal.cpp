@@ -115,6 +115,10 @@ void ScanJournal::keep_up() {
   if (writer_) writer_->keep_up();
 }
 
+void ScanJournal::flush() {
+  if (writer_) writer_->flush();
+}
+
 std::function<ScanHolding()> ScanJournal::holding() const {
   return [views = views_] { return views->holding(); };
 }

@@ -44,6 +44,8 @@ class ScanJournal {
 
   /// Waits for a disk that lags.
   void keep_up();
+  /// Waits until all that it was given is safe, or the disk has failed.
+  void flush();
   std::string fault() const { return writer_ ? writer_->fault() : ""; }
   bool writes() const { return writer_.has_value(); }
 

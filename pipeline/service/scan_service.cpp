@@ -63,6 +63,7 @@ void ScanService::on(const StartMessage& start) {
   if (announced_ && announced_->start == start) return count_repeat();
   if (joins_open_scan(start)) return;
   finish(Ending::next_scan);
+  spare_start_ = announced_ ? std::optional(announced_->start) : std::nullopt;
   drop_announcement(Ending::next_scan);
   tally_ = {.before_start = tally_.total()};
   monitor_.update([](ServiceState& state) { state.fresh_rejection.clear(); });
@@ -70,6 +71,7 @@ void ScanService::on(const StartMessage& start) {
   health_.check_readiness();
   Protocol* protocol = protocols_.named_by(start);
   if (!protocol) throw InputError("the start of scan '{}': {}", start.scan, protocols_.why_unknown(start));
+  protocol->set_replaying(false);
   protocol->close_used_sets();
   ++tally_.starts;
 }
@@ -126,9 +128,11 @@ void ScanService::calibrate(const FrameMessage& message) {
                                                                          : std::nullopt;
   const ProtocolChoice choice = protocols_.choose(start, message);
   if (!choice.doubt.empty()) throw InputError("{}", choice.doubt);
+  const bool is_replay = start && start->replay;
+  choice.protocol->set_replaying(is_replay);
   if (!choice.protocol->calibrate(message)) return count_repeat();
   ++(message.kind == FrameKind::dark ? tally_.darks : tally_.flats);
-  if (calibrations_) calibrations_->add(*choice.protocol, message);
+  if (calibrations_ && !is_replay) calibrations_->add(*choice.protocol, message);
   if (is_announced(message.scan)) announced_->has_calibration = true;
   if (!open_ && choice.protocol->calibration_set(message.kind).count() == 1) health_.check_readiness();
   if (!is_open(message.scan)) return;
@@ -166,7 +170,9 @@ void ScanService::add_to_open_scan(const FrameMessage& message) {
 void ScanService::resolve_conflict(const FrameMessage& message) {
   if (rivals_.empty()) before_rivals_ = open_->record().views.start_of_run_to(message.index);
   rivals_.push_back(message);
-  if (!restart_ && rivals_.size() < kRivalsThatOpenAScan) return;
+  // A scan that broke off after two views has no third to be rivalled.
+  const auto enough = std::clamp<std::size_t>(open_->record().views.count(), 2, kRivalsThatOpenAScan);
+  if (!restart_ && rivals_.size() < enough) return;
   const std::optional<Restart> restart = std::exchange(restart_, {});
   std::vector<FrameMessage> frames = open_->take_since(restart ? restart->mark : before_rivals_);
   std::ranges::move(std::exchange(rivals_, {}), std::back_inserter(frames));
@@ -220,9 +226,12 @@ void ScanService::reopen_newest() {
 }
 
 void ScanService::open_new_scan(const FrameMessage& first) {
+  const std::optional<StartMessage> spare = std::exchange(spare_start_, {});
+  if (spare && spare->scan == first.scan && !is_announced(first.scan)) announce(*spare, archive_.new_journal());
   const auto start = is_announced(first.scan) ? std::optional(announced_->start) : std::nullopt;
   const ProtocolChoice choice = protocols_.choose(start, first);
   finish(Ending::next_scan);
+  choice.protocol->set_replaying(start && start->replay);
   if (!start) health_.check_readiness();
   logging::info("scan '{}' has begun", first.scan);
   recallable_.erase(first.scan);

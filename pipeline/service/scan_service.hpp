@@ -120,6 +120,8 @@ class ScanService {
   std::optional<Announcement> announced_;
   std::optional<OpenScan> open_;
   std::optional<Restart> restart_;
+  std::optional<StartMessage> spare_start_;  ///< One that was passed over, whose frames may still come.
+
   std::vector<FrameMessage> rivals_;   ///< The latest frames, if they conflict with the open scan's.
   HeldViews::Mark before_rivals_ = 0;  ///< Where the frames begin that may belong with them.
   std::deque<ScanRecord> finished_;    ///< Newest first.

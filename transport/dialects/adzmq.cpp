@@ -70,6 +70,7 @@ class Adzmq : public Dialect {
   }
 
   void hear_silence(double seconds) override { numbering_->hear_silence(seconds); }
+  void resume(std::span<const FrameMessage> held) override { numbering_->resume(held.back()); }
 
  private:
   Detector detector_;

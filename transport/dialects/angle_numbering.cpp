@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "io/text.hpp"
 #include "transport/dialects/numbering.hpp"
 
 namespace conestream {
@@ -36,6 +37,16 @@ class AngleNumbering : public Numbering {
   }
 
   void hear_silence(double seconds) override { paused_ = seconds >= kShortestPauseS; }
+
+  /// An axis that lags would suggest another origin than it did at the scan's start.
+  void resume(const FrameMessage& last) override {
+    const auto origin =
+        last.scan.starts_with(kNamePrefix) ? parse_number(last.scan.substr(kNamePrefix.size())) : std::nullopt;
+    if (!origin || std::abs(*origin) > kMaxCounter || !last.angle_deg || last.index >= views()) return;
+    origin_ = static_cast<std::int64_t>(*origin);
+    highest_ = *origin_ + last.index;
+    lag_deg_ = deviation(*last.angle_deg, last.index);
+  }
 
  private:
   double tolerance_deg() const { return std::max(kLeastToleranceDeg, kToleranceSteps * step_deg_); }

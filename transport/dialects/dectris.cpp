@@ -149,8 +149,7 @@ class Dectris : public Dialect {
     if (channels.empty()) throw InputError("the image has no channel");
     FrameMessage projection{.scan = series.name, .index = view, .frame = decode_array(channels.front())};
     if (!is_current(series)) {
-      logging::warning("the start of {} was missed, so its angles are the configuration's", series.name);
-      if (series_.rotation) series.doubt = "the series' start was missed, and with it the goniometer's angles";
+      series.doubt = "the series' start was missed, and with it any goniometer's angles";
       follow(std::move(series));
     }
     if (!std::exchange(series_.announced, true)) announce(projection.frame);

@@ -32,7 +32,12 @@ class Numbering {
   virtual void add(const CountedFrame& frame) = 0;
   virtual void hear_silence(double seconds) = 0;
 
+  /// Shows the last projection of the scan that a restarted service has taken up again.
+  virtual void resume(const FrameMessage& /*last*/) {}
+
  protected:
+  static constexpr std::string_view kNamePrefix = "scan-";
+
   int views() const { return views_; }
 
   /// Whether a counter is too far behind to be a frame out of order, and so was reset.
@@ -53,7 +58,7 @@ class Numbering {
   void end(std::int64_t origin, bool lifts_doubt = false) const { sink_(EndMessage{name(origin), lifts_doubt}); }
 
  private:
-  static std::string name(std::int64_t origin) { return "scan-" + std::to_string(origin); }
+  static std::string name(std::int64_t origin) { return std::string(kNamePrefix) + std::to_string(origin); }
 
   int views_;
   MessageSink sink_;
