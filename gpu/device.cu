@@ -1,3 +1,4 @@
+#include "gpu/cufft_library.hpp"
 #include "gpu/device.hpp"
 #include "gpu/runtime.cuh"
 
@@ -12,7 +13,7 @@ std::optional<std::string> why_unusable() {
   // Fails without a driver, without a card, and for a card that this build has no code for.
   cudaFuncAttributes attributes{};
   const cudaError_t status = cudaFuncGetAttributes(&attributes, probe_kernel);
-  if (status == cudaSuccess) return std::nullopt;
+  if (status == cudaSuccess) return cufft().failure.empty() ? std::nullopt : std::optional(cufft().failure);
   cudaGetLastError();
   return status == cudaErrorInsufficientDriver ? "no NVIDIA driver, or one too old" : cudaGetErrorString(status);
 }

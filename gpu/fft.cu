@@ -1,4 +1,5 @@
 #include "core/error.hpp"
+#include "gpu/cufft_library.hpp"
 #include "gpu/fft.cuh"
 
 namespace conestream::gpu {
@@ -12,13 +13,14 @@ void check(cufftResult result, const char* action) {
 }  // namespace
 
 FftPlan::FftPlan(int length, int rows, cudaStream_t stream) {
-  check(cufftPlan1d(&handle_, length, CUFFT_C2C, rows), "make a plan");
-  check(cufftSetStream(handle_, stream), "choose a stream");
+  if (!cufft().failure.empty()) throw Error("{}", cufft().failure);
+  check(cufft().plan_1d(&handle_, length, CUFFT_C2C, rows), "make a plan");
+  check(cufft().set_stream(handle_, stream), "choose a stream");
 }
 
-FftPlan::~FftPlan() { cufftDestroy(handle_); }
+FftPlan::~FftPlan() { cufft().destroy(handle_); }
 
-void FftPlan::forward(float2* rows) const { check(cufftExecC2C(handle_, rows, rows, CUFFT_FORWARD), "transform"); }
-void FftPlan::inverse(float2* rows) const { check(cufftExecC2C(handle_, rows, rows, CUFFT_INVERSE), "transform"); }
+void FftPlan::forward(float2* rows) const { check(cufft().exec_c2c(handle_, rows, rows, CUFFT_FORWARD), "transform"); }
+void FftPlan::inverse(float2* rows) const { check(cufft().exec_c2c(handle_, rows, rows, CUFFT_INVERSE), "transform"); }
 
 }  // namespace conestream::gpu
