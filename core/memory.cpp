@@ -14,15 +14,23 @@ namespace conestream {
 namespace {
 
 /// Containers and systemd units set their limit on the process's control group or on one above it.
+std::size_t least_limit(const char* mount, std::filesystem::path group, const char* file) {
+  for (std::size_t least = SIZE_MAX;; group = group.parent_path()) {
+    if (std::size_t limit = 0; std::ifstream(mount / group / file) >> limit) least = std::min(least, limit);
+    if (!group.has_relative_path()) return least;
+  }
+}
+
 std::size_t control_group_limit() {
+  constexpr std::string_view kVersion1 = ":memory:/", kVersion2 = "0::/";
   std::size_t least = SIZE_MAX;
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
-      std::size_t limit = 0;
-      if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> limit) least = std::min(least, limit);
-      if (!group.has_relative_path()) break;
+    if (line.starts_with(kVersion2)) {
+      least = std::min(least, least_limit("/sys/fs/cgroup", line.substr(kVersion2.size()), "memory.max"));
+    } else if (const std::size_t at = line.find(kVersion1); at != std::string::npos) {
+      const std::string group = line.substr(at + kVersion1.size());
+      least = std::min(least, least_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
     }
   }
   return least;
