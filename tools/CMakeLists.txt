@@ -4,7 +4,15 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 set_target_properties(conestream_tools PROPERTIES SOURCES "${sources}")
 conestream_part(tools simulator "/tools/simulator/" PUBLIC conestream_stages conestream_io conestream_linear_fit)
 
-add_executable(conestream main.cpp)
+# This runs at every build, and touches commit.cpp only if the commit has changed.
+add_custom_target(
+  conestream_commit
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.cpp -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake
+  BYPRODUCTS commit.cpp
+  COMMENT "Looking up the commit"
+  VERBATIM)
+
+add_executable(conestream main.cpp ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 target_link_libraries(conestream PRIVATE conestream_tools)
 
 set_source_files_properties(simulator/shape.cpp simulator/simulator.cpp

@@ -5,7 +5,6 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/version.hpp"
 
 namespace conestream {
 namespace {
@@ -71,12 +70,15 @@ void Command::backend_option(std::string& request) {
   option("--backend", &request, "Where to compute; cuda never falls back").one_of({"auto", "cpu", "cuda"}).shown_as("");
 }
 
+void Command::version_flag(std::function<std::string()> text) {
+  app_->set_version_flag("--version", std::move(text), "Print the version, the commit, the back ends and the GPU");
+}
+
 void Command::on_run(std::function<void()> action) { app_->callback(std::move(action)); }
 
 int Command::main(int argc, char** argv, const std::function<void(Command)>& describe) {
   CLI::App app("Cone-beam CT reconstruction while the scan runs. Not a certified medical device.", "conestream");
   try {
-    app.set_version_flag("--version", fmt::format("conestream {}", version()));
     describe(Command(app));
     app.parse(argc, argv);
     return 0;

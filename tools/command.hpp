@@ -46,6 +46,9 @@ class Command {
   /// Adds --backend, for choose_backend().
   void backend_option(std::string& request);
 
+  /// Adds --version. `text` is called only if it is given.
+  void version_flag(std::function<std::string()> text);
+
   void on_run(std::function<void()> action);
 
   /// Parses the arguments, runs the command that they name, and returns the exit status.

@@ -1,8 +1,28 @@
+#include <fmt/core.h>
+
+#include "core/version.hpp"
+#include "gpu/device.hpp"
+#include "pipeline/backend_choice.hpp"
+#include "tools/commit.hpp"
 #include "tools/subcommands.hpp"
+
+namespace conestream {
+namespace {
+
+std::string version_text() {
+  const std::optional<std::string> obstacle = why_no_cuda();
+  return fmt::format("conestream {}\ncommit:    {}\nback ends: {}\nCPU:       {}\nGPU:       {}", version(), commit(),
+                     gpu::kBuilt ? "cpu, cuda" : "cpu", device_name(BackendKind::cpu),
+                     obstacle ? "none (" + *obstacle + ")" : device_name(BackendKind::cuda));
+}
+
+}  // namespace
+}  // namespace conestream
 
 int main(int argc, char** argv) {
   using namespace conestream;
   return Command::main(argc, argv, [](Command program) {
+    program.version_flag(version_text);
     add_demo(program);
     add_serve(program);
     add_send(program);
