@@ -26,9 +26,9 @@ void LinkOptions::add_to(Command command) {
       .shown_as("ADDRESS[/BITS]");
 }
 
-Access LinkOptions::access() const {
+Access LinkOptions::access(const LocalUsers& users) const {
   if (key_.has_value() == client_keys_.empty()) throw InputError("CURVE needs both --key and --client-key");
-  Access access;
+  Access access{.users = users};
   if (key_) access.key = read_key_pair(*key_);
   for (const std::filesystem::path& path : client_keys_) {
     for (std::string& key : read_public_keys(path)) access.client_keys.push_back(std::move(key));
@@ -41,9 +41,9 @@ Access LinkOptions::access() const {
   return access;
 }
 
-ReceiverSettings LinkOptions::receiver_settings(const std::string& listen) const {
+ReceiverSettings LinkOptions::receiver_settings(const std::string& listen, const LocalUsers& users) const {
   if (connect_ && listen != kDefaultEndpoint) throw InputError("give --listen or --connect, not both");
-  ReceiverSettings settings{connect_.value_or(listen), connect_.has_value(), subscribe_, dialect_, access()};
+  ReceiverSettings settings{connect_.value_or(listen), connect_.has_value(), subscribe_, dialect_, access(users)};
   if (settings.access.key && dialect_.name != DialectSettings::kOwn) {
     if (allowed_.empty()) throw InputError("{} senders cannot do CURVE, so their frames need --allow", dialect_.name);
     settings.access.key.reset();
@@ -51,12 +51,12 @@ ReceiverSettings LinkOptions::receiver_settings(const std::string& listen) const
   return settings;
 }
 
-std::unique_ptr<RequestServer> LinkOptions::request_server(const std::string& frames) const {
+std::unique_ptr<RequestServer> LinkOptions::request_server(const std::string& frames, const LocalUsers& users) const {
   if (requests_ == "off") return nullptr;
-  if (requests_) return std::make_unique<RequestServer>(ZmqEndpoint(*requests_), access());
+  if (requests_) return std::make_unique<RequestServer>(ZmqEndpoint(*requests_), access(users));
   if (connect_) return nullptr;  // The usual endpoint is named after one that is ours.
   try {
-    return std::make_unique<RequestServer>(ZmqEndpoint(frames).usual_request_endpoint(), access());
+    return std::make_unique<RequestServer>(ZmqEndpoint(frames).usual_request_endpoint(), access(users));
   } catch (const InputError& error) {
     logging::warning("senders get no answers unless --requests names an endpoint: {}", error.what());
     return nullptr;

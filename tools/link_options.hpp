@@ -18,14 +18,14 @@ class LinkOptions {
   void add_to(Command command);
 
   /// These throw an InputError for options that contradict each other.
-  ReceiverSettings receiver_settings(const std::string& listen) const;
+  ReceiverSettings receiver_settings(const std::string& listen, const LocalUsers& users) const;
   /// Null if there is to be none. `frames` is the endpoint as bound.
-  std::unique_ptr<RequestServer> request_server(const std::string& frames) const;
+  std::unique_ptr<RequestServer> request_server(const std::string& frames, const LocalUsers& users) const;
 
   const std::string& dialect() const { return dialect_.name; }
 
  private:
-  Access access() const;
+  Access access(const LocalUsers& users) const;
 
   std::optional<std::string> connect_, requests_;
   bool subscribe_ = false;

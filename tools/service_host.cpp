@@ -37,25 +37,28 @@ ListenAddress parse_address(std::string_view option, std::string_view text) {
   return parsed;
 }
 
-std::optional<HttpSettings> http_settings(const ServiceOptions& options) {
+std::optional<HttpSettings> http_settings(const ServiceOptions& options, const LocalUsers& users) {
   if (options.http == "off") return std::nullopt;
   HttpSettings settings;
   if (options.http) {
     const ListenAddress given = parse_address("--http", *options.http);
     settings = {given.address, given.port};
   }
+  settings.users = users;
   if (options.http_token_file) settings.token = trimmed(read_text_file(*options.http_token_file));
   check_http_access(settings.address, settings.token);  // Before anything is bound or made.
   return settings;
 }
 
-std::unique_ptr<NavigationFeed> navigation_feed(const ServiceOptions& options, const ScanMonitor& monitor) {
+std::unique_ptr<NavigationFeed> navigation_feed(const ServiceOptions& options, const LocalUsers& users,
+                                                const ScanMonitor& monitor) {
   if (options.igtl == "off") {
     if (!options.igtl_allowed.empty()) throw InputError("--igtl-allow needs --igtl");
     return nullptr;
   }
   const ListenAddress given = parse_address("--igtl", options.igtl);
-  auto feed = std::make_unique<NavigationFeed>(IgtlSettings{given.address, given.port, options.igtl_allowed}, monitor);
+  auto feed =
+      std::make_unique<NavigationFeed>(IgtlSettings{given.address, given.port, options.igtl_allowed, users}, monitor);
   logging::info("OpenIGTLink is at {} port {}", given.address, feed->port());
   return feed;
 }
@@ -95,6 +98,8 @@ void ServiceOptions::add_to(Command command) {
       .option("--http-token-file", &http_token_file,
               "Holds the token that HTTP clients must give; needed beyond loopback")
       .shown_as("FILE");
+  command.option("--allow-group", &allowed_groups, "Admit its members on this machine, beside the service's own group")
+      .shown_as("GROUP");
   command.option("--dicom", &dicom, "Also write each scan as a DICOM series");
   command.option("--no-journal", &no_journal, "Keep no raw frames, so that a crash loses the open scan");
   command.option("--igtl", &igtl, "Where to serve OpenIGTLink; 3D Slicer expects port 18944")
@@ -106,16 +111,17 @@ void ServiceOptions::add_to(Command command) {
 }
 
 ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setups)
-    : http_settings_(http_settings(options)),
-      receiver_(options.link.receiver_settings(options.listen), setups),
-      requests_(options.link.request_server(receiver_.endpoint())),
+    : users_(options.allowed_groups),
+      http_settings_(http_settings(options, users_)),
+      receiver_(options.link.receiver_settings(options.listen, users_), setups),
+      requests_(options.link.request_server(receiver_.endpoint(), users_)),
       facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), options.link.dialect(), setups)),
       archive_(kept_private(options.output), monitor_, {checked_for_dicom(options.dicom, setups), !options.no_journal}),
       service_(std::move(setups), facts_.backend, archive_, monitor_,
                [this](const FinishedScan& scan) {
                  if (navigation_) navigation_->send_scan(scan);
                }),
-      navigation_(navigation_feed(options, monitor_)),
+      navigation_(navigation_feed(options, users_, monitor_)),
       library_(options.output, facts_.backend, monitor_),
       api_(facts_, service_, monitor_, library_, [this](const std::string& id, const Volume& mask) {
         if (navigation_) navigation_->send_mask(id, mask);

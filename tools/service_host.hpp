@@ -25,7 +25,7 @@ struct ServiceOptions {
   std::optional<std::filesystem::path> http_token_file;
   bool dicom = false, no_journal = false;
   std::string igtl = "off";
-  std::vector<std::string> igtl_allowed;
+  std::vector<std::string> igtl_allowed, allowed_groups;
   LinkOptions link;  ///< For `serve` alone, so add_to() leaves them out.
 
   void add_to(Command command);
@@ -44,6 +44,7 @@ class ServiceHost {
   void run(const std::function<bool()>& stopping) { receiver_.run(service_, stopping); }
 
  private:
+  LocalUsers users_;
   std::optional<HttpSettings> http_settings_;
   FrameReceiver receiver_;
   std::unique_ptr<RequestServer> requests_;

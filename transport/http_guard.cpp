@@ -43,14 +43,17 @@ void check_http_access(const std::string& address, const std::optional<std::stri
   }
 }
 
-HttpGuard::HttpGuard(const std::string& address, std::optional<std::string> token) : token_(std::move(token)) {
+HttpGuard::HttpGuard(const std::string& address, std::optional<std::string> token, LocalUsers users)
+    : token_(std::move(token)), users_(std::move(users)) {
   check_http_access(address, token_);
 }
 
 std::optional<ApiReply> HttpGuard::refuse_page(const Credentials& caller) const {
+  if (token_) return std::nullopt;
   // Another site can point its own name at this machine, and its pages then count as our origin. It has no token.
-  if (!token_ && !is_loopback(without_port(caller.host))) return error_reply(403, "the Host must be a loopback name");
-  return std::nullopt;
+  if (!is_loopback(without_port(caller.host))) return error_reply(403, "the Host must be a loopback name");
+  const std::string cause = users_.objection(caller.connection.peer_user(), "--http-token-file");
+  return cause.empty() ? std::nullopt : std::optional(error_reply(403, cause));
 }
 
 std::optional<ApiReply> HttpGuard::refuse_api(const Credentials& caller) const {

@@ -64,9 +64,13 @@ class BoundedPool : public httplib::TaskQueue {
   std::vector<std::jthread> workers_;
 };
 
-Credentials credentials_of(const Request& request) {
-  return {request.get_header_value("Host"), request.get_header_value("Origin"),
-          request.get_header_value("Sec-Fetch-Site"), request.get_header_value("Authorization")};
+Credentials credentials_of(const Request& request, const TcpAddress& own) {
+  const TcpAddress peer{parse_ip_address(request.remote_addr).value_or(in6_addr{}), request.remote_port};
+  return {{own, peer},
+          request.get_header_value("Host"),
+          request.get_header_value("Origin"),
+          request.get_header_value("Sec-Fetch-Site"),
+          request.get_header_value("Authorization")};
 }
 
 void send_file(const ApiReply& reply, Response& response) {
@@ -93,7 +97,7 @@ void send(ApiReply reply, Response& response) {
 class HttpServer::Listener : public httplib::Server {
  public:
   Listener(const HttpSettings& settings, ServiceApi& api, PageFiles page_files)
-      : guard_(settings.address, settings.token), api_(api), page_files_(std::move(page_files)) {
+      : guard_(settings.address, settings.token, settings.users), api_(api), page_files_(std::move(page_files)) {
     configure();
     bind(settings);
     thread_ = std::jthread([this] { listen_after_bind(); });
@@ -136,6 +140,7 @@ class HttpServer::Listener : public httplib::Server {
       throw InputError("cannot serve HTTP on {} port {}: {}", settings.address, settings.port.value_or(0),
                        system_cause());
     ::listen(svr_sock_, kBacklog);  // httplib's 5 is fewer than one page asks for at once.
+    address_ = TcpConnection::of(svr_sock_).own;
     const bool is_ipv6 = settings.address.find(':') != std::string::npos;
     url = fmt::format("http://{}:{}/", is_ipv6 ? "[" + settings.address + "]" : settings.address, port);
   }
@@ -146,7 +151,7 @@ class HttpServer::Listener : public httplib::Server {
     const_cast<Request&>(request).headers.erase("Accept-Encoding");
     const_cast<Request&>(request).ranges.clear();
     const bool for_api = request.path.starts_with(kApiPrefix);
-    const Credentials caller = credentials_of(request);
+    const Credentials caller = credentials_of(request, address_);
     if (auto refusal = for_api ? guard_.refuse_api(caller) : guard_.refuse_page(caller)) {
       send(std::move(*refusal), response);
     } else if (!for_api) {
@@ -197,6 +202,7 @@ class HttpServer::Listener : public httplib::Server {
   }
 
   HttpGuard guard_;
+  TcpAddress address_;
   ServiceApi& api_;
   PageFiles page_files_;
   std::atomic<int> event_streams_ = 0;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "transport/api/service_api.hpp"
+#include "transport/sockets/local_users.hpp"
 
 namespace conestream {
 
@@ -16,6 +17,7 @@ struct HttpSettings {
   std::string address = "127.0.0.1";
   std::optional<int> port;  ///< 0 means any free one. By default the usual port or, if that is taken, any.
   std::optional<std::string> token;
+  LocalUsers users;  ///< Who is admitted if there is no token.
 };
 
 /// Serves the API under /api/, and the viewer's page, on threads of its own.

@@ -1,12 +1,10 @@
 #include "transport/igtl_listener.hpp"
 
-#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 
@@ -19,46 +17,22 @@
 namespace conestream {
 namespace {
 
-std::optional<in6_addr> parse_address(const std::string& text) {
-  in6_addr address{};
-  const std::string mapped = text.find(':') == std::string::npos ? "::ffff:" + text : text;
-  if (inet_pton(AF_INET6, mapped.c_str(), &address) != 1) return std::nullopt;
-  return address;
-}
-
 void switch_on(const Descriptor& socket, int level, int option) {
   const int on = 1;
   setsockopt(socket.number(), level, option, &on, sizeof on);
 }
-
-/// A socket's address, as the system hands it out.
-struct Endpoint {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof storage;
-
-  sockaddr* raw() { return reinterpret_cast<sockaddr*>(&storage); }
-
-  std::pair<std::string, int> host_and_port() {
-    std::array<char, NI_MAXHOST> host{};
-    std::array<char, NI_MAXSERV> port{'0'};
-    getnameinfo(raw(), size, host.data(), host.size(), port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
-    const std::string scoped = host.data();
-    return {scoped.substr(0, scoped.find('%')), std::stoi(port.data())};
-  }
-};
 
 std::vector<Network> allowed_networks(const IgtlSettings& settings) {
   std::vector<Network> networks;
   for (const std::string& list : settings.allowed) {
     for (const std::string_view entry : words_of(list, ", ")) networks.push_back(Network::parse(std::string(entry)));
   }
-  if (!networks.empty()) return networks;
-  if (!is_loopback(settings.address)) {
+  if (networks.empty() && !is_loopback(settings.address)) {
     throw InputError(
         "sending patient images over OpenIGTLink on {}, beyond loopback, needs a list of allowed addresses",
         in_quotes(settings.address));
   }
-  return {Network::parse("127.0.0.0/8"), Network::parse("::1")};
+  return networks;
 }
 
 Descriptor listen_on(const std::string& address, int port) {
@@ -83,7 +57,7 @@ Descriptor listen_on(const std::string& address, int port) {
 Network Network::parse(const std::string& text) {
   const std::size_t slash = text.find('/');
   const int width = text.find(':') == std::string::npos ? 32 : 128;
-  const std::optional<in6_addr> address = parse_address(text.substr(0, slash));
+  const std::optional<in6_addr> address = parse_ip_address(text.substr(0, slash));
   const double bits = slash == std::string::npos ? width : parse_number(text.substr(slash + 1)).value_or(-1);
   if (!address || bits < 0 || bits > width || bits != std::floor(bits)) {
     throw InputError("{} is neither an IP address nor a network such as 10.0.0.0/24", in_quotes(text));
@@ -100,21 +74,26 @@ bool Network::contains(const in6_addr& other) const {
 }
 
 IgtlListener::IgtlListener(const IgtlSettings& settings)
-    : allowed_(allowed_networks(settings)), socket_(listen_on(settings.address, settings.port)) {
-  Endpoint own;
-  getsockname(socket_.number(), own.raw(), &own.size);
-  port_ = own.host_and_port().second;
+    : allowed_(allowed_networks(settings)),
+      users_(settings.users),
+      socket_(listen_on(settings.address, settings.port)),
+      port_(TcpConnection::of(socket_.number()).own.port) {}
+
+std::string IgtlListener::objection(const TcpConnection& connection) const {
+  if (allowed_.empty()) return users_.objection(connection.peer_user(), "--igtl-allow");
+  const auto holds_peer = [&](const Network& each) { return each.contains(connection.peer.address); };
+  return std::ranges::any_of(allowed_, holds_peer) ? "" : "--igtl-allow does not name it";
 }
 
 std::optional<Peer> IgtlListener::accept() {
-  Endpoint caller;
-  Descriptor socket(accept4(socket_.number(), caller.raw(), &caller.size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  Descriptor socket(accept4(socket_.number(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (socket.number() < 0) return std::nullopt;
-  const std::string host = caller.host_and_port().first;
-  const std::optional<in6_addr> address = parse_address(host);
-  if (!address || std::ranges::none_of(allowed_, [&](const Network& each) { return each.contains(*address); })) {
+  const TcpConnection connection = TcpConnection::of(socket.number());
+  const std::string host = connection.peer.host();
+  if (const std::string cause = objection(connection); !cause.empty()) {
     // Clients try again several times a second.
-    if (std::exchange(last_refused_, host) != host) logging::warning("OpenIGTLink: {} is not allowed to connect", host);
+    const std::string refusal = fmt::format("OpenIGTLink: {} is not allowed to connect: {}", host, cause);
+    if (std::exchange(last_refusal_, refusal) != refusal) logging::warning("{}", refusal);
     return std::nullopt;
   }
   switch_on(socket, IPPROTO_TCP, TCP_NODELAY);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "transport/igtl_server.hpp"
+#include "transport/sockets/tcp_connection.hpp"
 
 namespace conestream {
 
@@ -56,10 +57,13 @@ class IgtlListener {
   std::optional<Peer> accept();
 
  private:
+  std::string objection(const TcpConnection& connection) const;
+
   std::vector<Network> allowed_;
+  LocalUsers users_;
   Descriptor socket_;
   int port_ = 0;
-  std::string last_refused_;
+  std::string last_refusal_;
 };
 
 }  // namespace conestream

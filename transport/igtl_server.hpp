@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/volume.hpp"
+#include "transport/sockets/local_users.hpp"
 
 namespace conestream {
 
@@ -13,6 +14,7 @@ struct IgtlSettings {
   int port = 18944;                   ///< 0 takes any that is free.
   /// Addresses, or networks such as 10.0.0.0/24, that alone may connect. Needed beyond loopback.
   std::vector<std::string> allowed;
+  LocalUsers users;  ///< Who may connect if there is no such list.
 };
 
 /// Sends volumes to 3D Slicer and navigation systems over OpenIGTLink.

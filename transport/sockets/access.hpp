@@ -6,6 +6,7 @@
 
 #include "transport/igtl_listener.hpp"
 #include "transport/sockets/keys.hpp"
+#include "transport/sockets/local_users.hpp"
 
 namespace conestream {
 
@@ -14,6 +15,7 @@ struct Access {
   std::optional<KeyPair> key;  ///< The service's. It turns CURVE on.
   std::vector<std::string> client_keys;
   std::vector<Network> networks;
+  LocalUsers users;  ///< Decides where neither list does.
 };
 
 /// What a client needs where the service has CURVE on.

@@ -1,5 +1,7 @@
 #include "transport/sockets/guarded_socket.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,6 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "io/text.hpp"
 #include "transport/sockets/parts.hpp"
 
 namespace conestream {
@@ -24,6 +27,27 @@ std::string z85_key(std::string_view bytes) {
   std::array<char, 41> text{};
   if (bytes.size() == 32) zmq_z85_encode(text.data(), reinterpret_cast<const std::uint8_t*>(bytes.data()), 32);
   return text.data();
+}
+
+Verdict judge_address(std::string_view peer, const std::vector<Network>& networks) {
+  const in6_addr from = Network::parse(std::string(peer.substr(0, peer.find('%')))).address;
+  if (std::ranges::any_of(networks, [&](const Network& each) { return each.contains(from); })) return {true};
+  return {false, "--allow does not name it"};
+}
+
+/// ZeroMQ gives such a peer's address as HOST:UID:GID:PID, and the host may be empty.
+Verdict judge_ipc_peer(std::string_view peer, const LocalUsers& users) {
+  const std::vector<std::string_view> fields = words_of(peer, ":");
+  const std::optional<uid_t> user = fields.size() < 3 ? std::nullopt : parse_number(fields[fields.size() - 3]);
+  const std::string objection = users.objection(user, "--key and --client-key");
+  return {objection.empty(), objection};
+}
+
+/// The handshake decides who is admitted, and can say why not.
+void open_to_every_user(const ZmqEndpoint& bound) {
+  constexpr mode_t kReadAndWrite = 0666;
+  if (bound.is_ipc() && !bound.is_abstract())
+    chmod(bound.text().substr(bound.text().find("//") + 2).c_str(), kReadAndWrite);
 }
 
 }  // namespace
@@ -71,14 +95,6 @@ void GuardedSocket::set_options() {
     socket_.set(option::curve_server, true);
     socket_.set(option::curve_secretkey, plan_.access.key->secret_key);
   }
-  if (plan_.endpoint.is_abstract()) {  // It has no file whose permissions could keep other users out.
-    const uid_t user = geteuid();
-    const gid_t group = getegid();
-    if (zmq_setsockopt(socket_.handle(), ZMQ_IPC_FILTER_UID, &user, sizeof user) != 0 ||
-        zmq_setsockopt(socket_.handle(), ZMQ_IPC_FILTER_GID, &group, sizeof group) != 0) {
-      throw zmq::error_t();
-    }
-  }
 }
 
 void GuardedSocket::attach() {
@@ -87,6 +103,7 @@ void GuardedSocket::attach() {
     if (plan_.connects) return socket_.connect(text);
     plan_.endpoint.check_path_is_free();
     socket_.bind(text);
+    open_to_every_user(plan_.endpoint);
   } catch (const zmq::error_t& error) {
     throw InputError("cannot {} '{}': {}", plan_.connects ? "connect to" : "listen on", text, error.what());
   }
@@ -113,34 +130,34 @@ void GuardedSocket::mend_connection() {
   attach();
 }
 
-std::string GuardedSocket::objection(std::string_view peer, std::string_view client_key) const {
+Verdict GuardedSocket::judge(std::string_view peer, std::string_view client_key) {
   const Access& access = plan_.access;
   if (access.key && std::ranges::count(access.client_keys, client_key) == 0) {
-    return fmt::format("its key {} is no --client-key", client_key);
+    return {false, fmt::format("its key {} is no --client-key", client_key)};
   }
-  if (access.networks.empty() || plan_.endpoint.is_ipc()) return "";
   try {
-    const in6_addr from = Network::parse(std::string(peer.substr(0, peer.find('%')))).address;
-    if (std::ranges::any_of(access.networks, [&](const Network& each) { return each.contains(from); })) return "";
-  } catch (const InputError& error) {
-    return error.what();
+    if (!access.networks.empty() && !plan_.endpoint.is_ipc()) return judge_address(peer, access.networks);
+    if (access.key) return {true};
+    if (plan_.endpoint.is_ipc()) return judge_ipc_peer(peer, access.users);
+    return gate_.judge(endpoint_, plan_.connects, access.users);
+  } catch (const std::runtime_error& error) {
+    return {false, error.what()};
   }
-  return "--allow does not name it";
 }
 
-void GuardedSocket::answer_zap_requests(zmq::socket_t zap) const {
+void GuardedSocket::answer_zap_requests(zmq::socket_t zap) {
   try {
     for (std::uint64_t refused = 0;;) {
       std::vector<WirePart> request = receive_parts(zap, ZapPart::count);
       request.resize(ZapPart::count);
       const std::string_view peer = request[ZapPart::address].bytes();
-      const std::string cause = objection(peer, z85_key(request[ZapPart::credential].bytes()));
+      const auto [admits, cause] = judge(peer, z85_key(request[ZapPart::credential].bytes()));
       refused += !cause.empty();
       // Peers try again several times a second.
       if (!cause.empty() && (refused <= 10 || std::has_single_bit(refused))) {
         logging::warning("refused {} on {}: {}", peer, endpoint_, cause);
       }
-      send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), cause.empty() ? "200" : "400", "", "", ""});
+      send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), admits ? "200" : "400", "", "", ""});
     }
   } catch (const zmq::error_t& error) {
     if (error.num() != ETERM) throw;  // Ending the process is better than going on unguarded.

@@ -10,6 +10,7 @@
 #include "transport/json_header.hpp"
 #include "transport/sockets/access.hpp"
 #include "transport/sockets/connection_watch.hpp"
+#include "transport/sockets/loopback_gate.hpp"
 #include "transport/sockets/zmq_endpoint.hpp"
 
 namespace conestream {
@@ -42,14 +43,15 @@ class GuardedSocket {
   void set_options();
   void attach();
   void mend_connection();
-  void answer_zap_requests(zmq::socket_t zap) const;
-  std::string objection(std::string_view address, std::string_view client_key) const;
+  void answer_zap_requests(zmq::socket_t zap);
+  Verdict judge(std::string_view peer, std::string_view client_key);
 
   SocketPlan plan_;
   zmq::context_t context_;
   zmq::socket_t socket_;
   std::optional<ConnectionWatch> watch_;
   std::string endpoint_;
+  LoopbackGate gate_;
   bool was_connected_ = false, was_abandoned_ = false;
   std::jthread zap_handler_;
 };
