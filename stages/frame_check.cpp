@@ -40,15 +40,14 @@ void check_line_integrals(const FrameSamples& samples) {
   }
 }
 
-void check_intensities(const FrameSamples& samples, PixelType type, const FlatField& flat_field) {
+void check_intensities(const FrameSamples& samples, const FlatField& flat_field) {
   if (flat_field.flat.empty()) return;
   const float flat = samples_of(flat_field.flat.pixels.data(), flat_field.flat.columns, flat_field.flat.rows)
                          .quantile(0.5),
               high = samples.quantile(0.99);
-  const bool fractional = type == PixelType::float32 || type == PixelType::float64;
   const bool far_below_flat = high < flat / 100;
   const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0 && high > 1.2F * flat;
-  if (fractional && samples.has_structure() && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
+  if (samples.has_structure() && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
     throw InputError(
         "detector.values is intensity with a flat near {:g}, but the frame's values lie between {:g} and {:g}, which "
         "looks like line integrals: set detector.values to line_integrals",
@@ -76,12 +75,14 @@ void check_flat(const Frame& flat, const Image<float>& dark) {
 }
 
 void check_frame_values(const Frame& frame, Values values, const FlatField& flat_field) {
+  const bool fractional = frame.type == PixelType::float32 || frame.type == PixelType::float64;
+  if (values == Values::intensity && !fractional) return;
   const FrameSamples samples =
       frame.visit([&](auto pixels) { return samples_of(pixels.data(), frame.columns, frame.rows); });
   if (values == Values::line_integrals) {
     check_line_integrals(samples);
   } else {
-    check_intensities(samples, frame.type, flat_field);
+    check_intensities(samples, flat_field);
   }
 }
 
