@@ -74,14 +74,17 @@ PatientPosition read_patient_position(const Setting& setting) {
 }  // namespace
 
 Setup load_config(const std::filesystem::path& path, const std::filesystem::path& frames) {
-  const Setting root = Setting::root_of(path);
+  return read_setup(Setting::root_of(path), path.stem().string(), frames);
+}
+
+Setup read_setup(const Setting& root, const std::string& protocol, const std::filesystem::path& frames) {
   root.allow_keys(
       {"protocol", "patient_position", "detector", "geometry", "volume", "filter", "corrections", "stream", "gpu"});
   for (const std::string_view name : {"detector", "geometry", "volume"}) {
     if (!root[name]) root[name].refuse("this section is required");
   }
   Setup setup;
-  setup.protocol = root["protocol"] ? root["protocol"].text() : path.stem().string();
+  setup.protocol = root["protocol"] ? root["protocol"].text() : protocol;
   if (const Setting position = root["patient_position"]) setup.patient_position = read_patient_position(position);
   setup.volume = read_volume_settings(root["volume"]);
   setup.filter = read_filter(root["filter"]);

@@ -59,10 +59,12 @@ YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text
   }
 }
 
-Setting Setting::root_of(const std::filesystem::path& file) {
+Setting Setting::root_of(const std::filesystem::path& file) { return root_of(file, read_text_file(file)); }
+
+Setting Setting::root_of(const std::filesystem::path& file, const std::string& text) {
   Setting root;
   root.file_ = file;
-  root.node_ = std::make_shared<YAML::Node>(parse_yaml(file, read_text_file(file)));
+  root.node_ = std::make_shared<YAML::Node>(parse_yaml(file, text));
   return root;
 }
 

@@ -27,6 +27,8 @@ YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text
 class Setting {
  public:
   static Setting root_of(const std::filesystem::path& file);
+  /// `file` need not exist: it names the text in messages, and relative paths start beside it.
+  static Setting root_of(const std::filesystem::path& file, const std::string& text);
 
   explicit operator bool() const { return node_ != nullptr; }
   Setting operator[](std::string_view key) const;

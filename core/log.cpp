@@ -4,7 +4,10 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <mutex>
 #include <string>
+
+#include "core/log_sink.hpp"
 
 namespace conestream::logging {
 namespace {
@@ -20,12 +23,27 @@ spdlog::logger& logger() {
   return *instance;
 }
 
+std::mutex sink_mutex;
+std::shared_ptr<const Sink> sink;
+
+std::shared_ptr<const Sink> current_sink() {
+  const std::scoped_lock lock(sink_mutex);
+  return sink;
+}
+
 }  // namespace
+
+void redirect(Sink to) {
+  auto next = std::make_shared<const Sink>(std::move(to));
+  const std::scoped_lock lock(sink_mutex);
+  sink.swap(next);
+}
 
 void write(Level level, std::string_view line) {
   // Lines quote names from files and the wire, which must neither steer the terminal nor forge another line.
   std::string text(line);
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  if (const auto redirected = current_sink()) return (*redirected)(level, text);
   switch (level) {
     case Level::info:
       return logger().info("{}", text);

@@ -9,6 +9,7 @@
 #include "io/file.hpp"
 #include "io/slice_picture.hpp"
 #include "io/volume_file.hpp"
+#include "pipeline/flaws.hpp"
 #include "pipeline/journal/journalled_scan.hpp"
 #include "pipeline/reconstructor.hpp"
 #include "pipeline/service/scan_patient.hpp"
@@ -77,20 +78,6 @@ Reconstruction run(Reconstructor& reconstructor, const std::vector<Projection>& 
   return result.get();
 }
 
-void report_flaws(const Reconstruction& result) {
-  for (const auto& [view, reason] : result.discarded) logging::warning("view {} was left out: {}", view, reason);
-  if (result.status == ScanStatus::failed)
-    throw InputError("the frames cannot give a right volume: {}", result.failure);
-  if (!result.missing_views.empty()) {
-    logging::warning("the volume is degraded: {} views are missing, from view {} on", result.missing_views.size(),
-                     result.missing_views.front());
-  }
-  if (result.clamped_pixels > 0) {
-    logging::warning("{} pixels were at or below their dark level, or not finite, and were clamped",
-                     result.clamped_pixels);
-  }
-}
-
 void dump_view(const Arguments& arguments, const StoredScan& scan, BackendKind backend) {
   const std::vector<Projection>& all = scan.projections;
   const int view = arguments.dump_view.value_or(all[all.size() / 2].view);
@@ -127,7 +114,8 @@ void reconstruct(const Arguments& arguments) {
   if (arguments.dump_folder) dump_view(arguments, scan, backend);
   Reconstructor reconstructor(setup, backend, Reconstructor::Feed::stored);
   const Reconstruction result = run(reconstructor, scan.projections);
-  report_flaws(result);
+  for (const std::string& warning : warnings_about(result)) logging::warning("{}", warning);
+  if (result.status == ScanStatus::failed) throw InputError("{}", why_failed(result));
   const Volume volume = to_patient(result.volume, setup.patient_position);
   // DICOM comes first: its folder must be empty, and may be where the volume goes.
   if (dicom) {
