@@ -9,7 +9,13 @@ include(cmake/compilers.cmake)
 include(cmake/folder.cmake)
 
 # Each folder uses only those before it. The benchmark reports its error against the tests' reference.
-foreach(folder core stages cpu gpu io config pipeline calib transport tests/reference tools)
+foreach(folder core stages cpu gpu io config pipeline calib library python)
+  add_subdirectory(${folder})
+endforeach()
+if(SKBUILD)
+  return()  # pip wants only the Python module, and none of the packages that the rest needs.
+endif()
+foreach(folder transport tests/reference tools bench)
   add_subdirectory(${folder})
 endforeach()
 

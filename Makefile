@@ -1,7 +1,7 @@
 # Shortcuts for Debian and Ubuntu. Each installs the packages that it lacks, with sudo if need be.
 #   make demo    builds, and streams a simulated scan through the service
 #   make build   builds build/release/conestream
-#   make test    builds, and runs the unit tests and the tests of the command
+#   make test    builds, and runs the unit tests and the tests of the command and the Python module
 #   make lint    checks format, static analysis and the order of the folders
 #   make asan    runs the pipeline's tests under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make tsan    runs them under ThreadSanitizer
@@ -12,7 +12,7 @@
 BUILD_PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libcpp-httplib-dev libeigen3-dev libfmt-dev \
   libgmock-dev libgtest-dev libhwy-dev libinsighttoolkit5-dev libkissfft-dev libopenigtlink-dev libpng-dev \
   libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev libyaml-cpp-dev libzmq3-dev cppzmq-dev? nlohmann-json3-dev \
-  libdeflate-dev liblz4-dev zlib1g-dev
+  libdeflate-dev liblz4-dev zlib1g-dev pybind11-dev python3-dev
 TEST_PACKAGES := python3-pytest python3-nibabel python3-numpy python3-pil python3-pydicom python3-scipy \
   python3-tifffile python3-yaml python3-zmq python3-cbor2 python3-crcmod python3-lz4 \
   python3-pip dicom3tools libgdcm-tools chromium?
@@ -39,7 +39,7 @@ build: configure
 
 configure:
 	$(call install,$(BUILD_PACKAGES))
-	cmake --preset release --log-level=NOTICE $(CMAKE_FLAGS)
+	cmake --preset release --log-level=NOTICE -DPython_EXECUTABLE=$(PYTHON) $(CMAKE_FLAGS)
 
 demo: build
 	$(BUILD)/conestream demo
@@ -48,7 +48,7 @@ test: configure $(TEST_SITE)/installed
 	$(call install,$(TEST_PACKAGES))
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	CONESTREAM=$(CURDIR)/$(BUILD)/conestream PYTHONPATH=$(TEST_SITE) $(PYTHON) -m pytest tests/cli
+	CONESTREAM=$(CURDIR)/$(BUILD)/conestream PYTHONPATH=$(TEST_SITE):$(BUILD)/python $(PYTHON) -m pytest
 
 lint: configure $(VENV)/installed
 	$(call install,$(LINT_PACKAGES))
@@ -56,7 +56,7 @@ lint: configure $(VENV)/installed
 	$(PYTHON) .ci/check_includes.py
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy $(call sources,py,tests/)
+	$(VENV)/bin/mypy $(call sources,py|pyi,tests/)
 	$(PYTHON) .ci/tidy.py $(BUILD)
 
 # On one core oneTBB seldom moves work between threads, which ThreadSanitizer would take minutes to suppress.

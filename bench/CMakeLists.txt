@@ -1,0 +1,2 @@
+add_executable(library_speed EXCLUDE_FROM_ALL library_speed.cpp)
+target_link_libraries(library_speed PRIVATE conestream::conestream)

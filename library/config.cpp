@@ -1,0 +1,85 @@
+#include "config/config.hpp"
+
+#include <algorithm>
+
+#include "config/sections.hpp"
+#include "io/file.hpp"
+#include "library/boundary.hpp"
+#include "library/frames.hpp"
+
+namespace conestream {
+namespace {
+
+using detail::Access;
+
+template <class Change>
+Config changed(const Config& config, const Change& change) {
+  Setup setup = Access::setup_of(config);
+  detail::with_public_errors([&] { change(setup); });
+  return Access::config_of(std::move(setup));
+}
+
+Image<float> mean_level(const std::vector<FrameView>& frames, const Detector& detector) {
+  if (detector.values == Values::line_integrals) {
+    throw InputError("detector.values is line_integrals, which takes no darks or flats");
+  }
+  if (frames.empty()) throw InputError("a dark or a flat needs at least one frame");
+  FrameMean mean;
+  for (const FrameView& frame : frames) {
+    detail::check_frame_view(frame, detector);
+    mean.add(detail::frame_of(frame));
+  }
+  return mean.mean();
+}
+
+}  // namespace
+
+Config Config::from_file(const std::filesystem::path& path) {
+  detail::with_file_errors([&] { require_file(path); });
+  return detail::with_public_errors([&] { return Access::config_of(load_config(path)); });
+}
+
+Config Config::from_yaml(const std::string& text, const std::filesystem::path& folder) {
+  return detail::with_public_errors(
+      [&] { return Access::config_of(read_setup(Setting::root_of(folder / "<configuration>", text), "default")); });
+}
+
+Config& Config::set_dark(const std::vector<FrameView>& frames) {
+  const auto change = [&](Setup& setup) { setup.detector.flat_field.dark = mean_level(frames, setup.detector); };
+  return *this = changed(*this, change);
+}
+
+Config& Config::set_flat(const std::vector<FrameView>& frames, std::optional<double> dose) {
+  const auto change = [&](Setup& setup) {
+    detail::check_readings({.dose = dose});
+    FlatField& field = setup.detector.flat_field;
+    field.flat = mean_level(frames, setup.detector);
+    if (dose) field.dose = dose;
+  };
+  return *this = changed(*this, change);
+}
+
+Config& Config::set_bad_pixels(const FrameView& map) {
+  const auto change = [&](Setup& setup) {
+    detail::check_frame_view(map, setup.detector);
+    Image<std::uint8_t>& bad = setup.detector.bad_pixels = {map.columns, map.rows};
+    std::ranges::transform(to_image(detail::frame_of(map)).pixels, bad.pixels.begin(),
+                           [](float value) { return value != 0; });
+  };
+  return *this = changed(*this, change);
+}
+
+Config& Config::set_patient_position(const std::string& position) {
+  return *this = changed(*this, [&](Setup& setup) { setup.patient_position = parse_patient_position(position); });
+}
+
+int Config::columns() const { return state_->setup.detector.columns; }
+int Config::rows() const { return state_->setup.detector.rows; }
+int Config::views() const { return state_->setup.geometry.views(); }
+bool Config::is_hounsfield() const { return state_->setup.volume.water_per_mm.has_value(); }
+
+VoxelGrid Config::grid() const {
+  return detail::to_voxel_grid(to_patient(state_->setup.volume.grid, state_->setup.patient_position));
+}
+
+}  // namespace conestream

@@ -1,0 +1,109 @@
+#include "library/frames.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "config/limits.hpp"
+#include "core/memory.hpp"
+#include "cpu/copy.hpp"
+#include "library/boundary.hpp"
+#include "stages/frame_check.hpp"
+
+namespace conestream::detail {
+namespace {
+
+Frame shape_of(const FrameView& view) { return {to_pixel_type(view.type), view.columns, view.rows}; }
+
+bool has_packed_rows(const FrameView& view) {
+  return std::cmp_equal(view.column_stride, size_of(to_pixel_type(view.type))) && !view.swapped_bytes;
+}
+
+template <std::size_t kBytes>
+void gather_row(const FrameView& view, const std::byte* from, std::byte* to) {
+  for (int column = 0; column < view.columns; ++column, from += view.column_stride, to += kBytes) {
+    std::memcpy(to, from, kBytes);
+    if (view.swapped_bytes) std::reverse(to, to + kBytes);
+  }
+}
+
+void pack_rows(const FrameView& view, int first, int end, void* frame) {
+  const std::ptrdiff_t row_bytes = shape_of(view).bytes() / view.rows;
+  const std::byte* from = static_cast<const std::byte*>(view.pixels) + first * view.row_stride;
+  std::byte* to = static_cast<std::byte*>(frame) + first * row_bytes;
+  if (is_packed(view)) return cpu::copy_past_cache(std::span(from, (end - first) * row_bytes), to);
+  for (int row = first; row < end; ++row, from += view.row_stride, to += row_bytes) {
+    if (has_packed_rows(view)) {
+      std::memcpy(to, from, row_bytes);
+    } else {
+      visit_pixel_type(to_pixel_type(view.type), [&](auto zero) { gather_row<sizeof zero>(view, from, to); });
+    }
+  }
+}
+
+}  // namespace
+
+void check_frame_view(const FrameView& view, const Detector& detector) {
+  check_frame_size(shape_of(view), detector);
+  if (view.pixels == nullptr) throw InputError("the frame's pixels are a null pointer");
+  // A stride that was counted in pixels makes the rows overlap.
+  const std::ptrdiff_t row_stride = std::abs(view.row_stride), column_stride = std::abs(view.column_stride);
+  if (has_packed_rows(view) && row_stride > 0 && row_stride < view.columns * column_stride) {
+    throw InputError("the frame's rows have {} bytes, but lie {} bytes apart", view.columns * column_stride,
+                     row_stride);
+  }
+}
+
+void check_readings(const Readings& readings) {
+  if (const auto angle = readings.angle_deg; angle && !(std::abs(*angle) <= limits::kAngleDeg.most)) {
+    throw InputError("the angle {} is out of range", *angle);
+  }
+  if (const auto dose = readings.dose; dose && !(*dose > 0 && std::isfinite(*dose))) {
+    throw InputError("the dose must be a finite number above 0, not {}", *dose);
+  }
+}
+
+void check_frame_count(std::size_t count, const Geometry& geometry) {
+  if (std::cmp_equal(count, geometry.views())) return;
+  throw InputError("there are {} frames, but the geometry has {} views", count, geometry.views());
+}
+
+bool is_packed(const FrameView& view) {
+  return has_packed_rows(view) && view.row_stride == view.columns * view.column_stride &&
+         reinterpret_cast<std::uintptr_t>(view.pixels) % view.column_stride == 0;
+}
+
+Frame frame_of(const FrameView& view, const std::shared_ptr<const void>& owner) {
+  Frame frame = shape_of(view);
+  if (is_packed(view)) {
+    frame.pixels = {owner, view.pixels};
+  } else {
+    const std::shared_ptr<std::byte[]> copy(new std::byte[frame.bytes()]);
+    pack_rows(view, 0, view.rows, copy.get());
+    frame.pixels = {copy, copy.get()};
+  }
+  return frame;
+}
+
+Frame FrameCopies::copy(int view, const FrameView& frame) {
+  constexpr std::size_t kBytesPerTask = 1 << 18;
+  Frame copied = shape_of(frame);
+  const std::size_t bytes = copied.bytes();
+  std::shared_ptr<void>& block = blocks_[bytes];
+  if (!block) {
+    require_host_memory(views_ * bytes, fmt::format("keeping {} frames of {}", views_, name_of(copied.type)));
+    block = allocate_zeros(views_ * bytes);
+  }
+  void* const place = static_cast<std::byte*>(block.get()) + view * bytes;
+  const tbb::blocked_range<int> rows(0, frame.rows, std::max<std::size_t>(kBytesPerTask * frame.rows / bytes, 1));
+  // The caller holds a lock, and must not pick up one of its own tasks that wants it too.
+  tbb::this_task_arena::isolate(
+      [&] { tbb::parallel_for(rows, [&](const auto& part) { pack_rows(frame, part.begin(), part.end(), place); }); });
+  copied.pixels = {block, place};
+  return copied;
+}
+
+}  // namespace conestream::detail

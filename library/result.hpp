@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+
+#include "library/boundary.hpp"
+#include "pipeline/reconstructor.hpp"
+#include "pipeline/region_grower.hpp"
+
+namespace conestream::detail {
+
+/// A session's latest volume where its back end made it. Results do not keep it alive, or they would fill the GPU.
+struct Resident {
+  Volume volume;
+  std::shared_ptr<RegionGrower> grower;
+};
+
+struct ResultState {
+  std::shared_ptr<const Setup> setup;
+  Volume volume;  ///< This and the resident one are in the patient's frame.
+  std::weak_ptr<const Resident> resident;
+  Status status = Status::complete;
+  int views_used = 0;
+  std::vector<int> missing_views;
+  std::vector<std::string> warnings;
+  std::chrono::system_clock::time_point started_at;
+};
+
+/// Throws an InputError that names what is wrong with the growth.
+Segment grow_segment(RegionGrower& grower, const Volume& volume, const Growth& growth);
+
+/// Tells a name that no format has, which is bad input, from a file that cannot be written.
+void save_volume(const std::filesystem::path& path, const Volume& volume);
+
+}  // namespace conestream::detail

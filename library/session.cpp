@@ -1,0 +1,67 @@
+#include "library/session_state.hpp"
+
+namespace conestream {
+
+using detail::with_public_errors;
+
+Session::Session(const Config& config, Processor processor, Pace pace) {
+  const std::string_view request = processor == Processor::cpu ? "cpu" : processor == Processor::cuda ? "cuda" : "auto";
+  const auto feed = pace == Pace::live ? Reconstructor::Feed::live : Reconstructor::Feed::stored;
+  with_public_errors([&] {
+    state_ = std::make_unique<detail::SessionState>(detail::Access::setup_of(config), choose_backend(request), feed);
+  });
+}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+Processor Session::processor() const {
+  return state_->backend() == BackendKind::cuda ? Processor::cuda : Processor::cpu;
+}
+
+void Session::begin() {
+  with_public_errors([&] { state_->begin(); });
+}
+
+void Session::push_dark(const FrameView& frame) {
+  with_public_errors([&] { state_->calibrate(FrameKind::dark, frame, std::nullopt); });
+}
+
+void Session::push_flat(const FrameView& frame, std::optional<double> dose) {
+  with_public_errors([&] { state_->calibrate(FrameKind::flat, frame, dose); });
+}
+
+void Session::push(int view, const FrameView& frame, const Readings& readings) {
+  with_public_errors([&] { state_->push(view, frame, readings, nullptr); });
+}
+
+void Session::lend(int view, const FrameView& frame, const std::shared_ptr<const void>& owner,
+                   const Readings& readings) {
+  with_public_errors([&] { state_->push(view, frame, readings, &owner); });
+}
+
+int Session::views_pushed() const { return state_->views_pushed(); }
+int Session::views_done() const { return state_->views_done(); }
+
+std::optional<Slice> Session::slice(int axis, int index) const {
+  return with_public_errors([&] { return state_->slice(axis, index); });
+}
+
+Result Session::finish() {
+  return with_public_errors([&] { return state_->finish(); });
+}
+
+void Session::cancel() {
+  with_public_errors([&] { state_->cancel(); });
+}
+
+Result Session::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings) {
+  return with_public_errors([&] { return state_->reconstruct(frames, readings); });
+}
+
+Result reconstruct(const Config& config, const std::vector<FrameView>& frames, Processor processor) {
+  return Session(config, processor, Pace::stored).reconstruct(frames);
+}
+
+}  // namespace conestream

@@ -1,0 +1,180 @@
+#include "library/session_state.hpp"
+
+#include <tbb/task_arena.h>
+
+#include "core/log.hpp"
+#include "pipeline/flaws.hpp"
+#include "pipeline/partial_volume.hpp"
+
+namespace conestream::detail {
+namespace {
+
+static_assert(static_cast<Status>(ScanStatus::failed) == Status::failed);
+
+template <class Work>
+decltype(auto) naming_view(int view, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("view {}: {}", view, error.what());
+  }
+}
+
+}  // namespace
+
+SessionState::SessionState(const Setup& setup, BackendKind backend, Reconstructor::Feed feed)
+    : loads_(setup.geometry.views()),
+      copies_(setup.geometry.views()),
+      protocol_(setup, backend, [feed](const Setup& wanted, BackendKind kind) {
+        return std::make_shared<Reconstructor>(wanted, kind, feed);
+      }) {
+  protocol_.use(backend);
+}
+
+std::optional<Slice> SessionState::slice(int axis, int index) {
+  std::optional<Slice> slice;
+  if (views_pushed_ == 0) return slice;
+  reconstructor().with_partial_volume([&](const Volume& sum, double per_mm) {
+    slice = to_slice(renderer_.slice(in_finished_units(sum, per_mm, setup().volume.water_per_mm), axis, index));
+  });
+  return slice;
+}
+
+void SessionState::begin() {
+  const std::scoped_lock lock(turn_);
+  open();
+  try {
+    start();
+  } catch (const InputError&) {
+    is_started_ = false;  // The scan may yet bring the flats that it needs.
+  }
+}
+
+void SessionState::calibrate(FrameKind kind, const FrameView& frame, std::optional<double> dose) {
+  const std::scoped_lock lock(turn_);
+  require_open();
+  if (views_pushed_ > 0) throw std::logic_error("darks and flats must come before the scan's first projection");
+  check_frame_view(frame, setup().detector);
+  check_readings({.dose = dose});
+  const FrameMessage message{std::to_string(scans_opened_), kind, calibration_frames_, frame_of(frame), {}, dose};
+  protocol_.check(message);
+  protocol_.calibrate(message);
+  ++calibration_frames_;
+  is_started_ = false;
+}
+
+void SessionState::push(int view, const FrameView& frame, const Readings& readings,
+                        const std::shared_ptr<const void>* lender) {
+  const std::scoped_lock lock(turn_);
+  require_open();
+  start();
+  const Frame kept = naming_view(view, [&] {
+    if (view < 0 || view >= std::ssize(loads_)) throw InputError("the views are 0 to {}", loads_.size() - 1);
+    if (loads_[view]) throw InputError("this scan has that view already");
+    check_frame_view(frame, setup().detector);
+    check_readings(readings);
+    Frame packed = lender && is_packed(frame) ? frame_of(frame, *lender) : copies_.copy(view, frame);
+    protocol_.check({.index = view, .frame = packed});
+    return packed;
+  });
+  add(view, [kept] { return kept; }, readings);
+}
+
+Result SessionState::finish() {
+  const std::scoped_lock lock(turn_);
+  require_open();
+  if (views_pushed_ == 0) throw std::logic_error("the scan has no projection yet");
+  return conclude();
+}
+
+void SessionState::cancel() {
+  ++waiting_cancels_;
+  const std::scoped_lock lock(turn_);
+  --waiting_cancels_;
+  // Only a new beginning stops the reconstructor, and takes the old sum out of sight.
+  if (views_pushed_ > 0) tbb::this_task_arena::isolate([&] { reconstructor().begin(); });
+  close();
+}
+
+Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings) {
+  check_frame_count(frames.size(), setup().geometry);
+  if (!readings.empty() && readings.size() != frames.size()) {
+    throw InputError("there are {} frames, but readings for {}", frames.size(), readings.size());
+  }
+  const auto readings_of = [&](int view) { return readings.empty() ? Readings{} : readings[view]; };
+  for (int view = 0; view < std::ssize(frames); ++view) {
+    naming_view(view, [&] { check_frame_view(frames[view], setup().detector), check_readings(readings_of(view)); });
+  }
+  const std::scoped_lock lock(turn_);
+  open();
+  start();
+  for (int view = 0; view < std::ssize(frames); ++view) {
+    const auto load = [this, view, frame = frames[view]] {
+      Frame packed = frame_of(frame);
+      naming_view(view, [&] { protocol_.check({.index = view, .frame = packed}); });
+      return packed;
+    };
+    add(view, load, readings_of(view));
+  }
+  return conclude();
+}
+
+void SessionState::open() {
+  if (views_pushed_ > 0) throw std::logic_error("a scan is open: finish() or cancel() it first");
+  is_open_ = true;
+  ++scans_opened_;
+  calibration_frames_ = 0;
+  opened_at_ = std::chrono::system_clock::now();
+  resident_.reset();
+}
+
+void SessionState::require_open() const {
+  if (!is_open_) throw std::logic_error("no scan is open: call begin() first");
+}
+
+void SessionState::start() {
+  if (is_started_) return;
+  if (!protocol_.why_no_flat().empty()) {
+    throw InputError("there is no flat: push flats before the projections, or give the configuration one");
+  }
+  tbb::this_task_arena::isolate([&] { protocol_.begin(protocol_.flat_field()); });
+  is_started_ = true;
+}
+
+void SessionState::add(int view, Load load, const Readings& readings) {
+  loads_[view] = std::move(load);
+  const auto unless_cancelled = [this, view] {
+    if (waiting_cancels_ > 0) throw Cancelled();
+    return loads_[view]();
+  };
+  ++views_pushed_;
+  reconstructor().add({view, unless_cancelled, readings.angle_deg, readings.dose});
+}
+
+Result SessionState::conclude() {
+  Reconstruction made;
+  try {
+    made = tbb::this_task_arena::isolate([&] { return reconstructor().finish(); });
+  } catch (...) {
+    close();
+    throw;
+  }
+  close();
+  const std::optional<PatientPosition> position = setup().patient_position;
+  resident_ = std::make_shared<Resident>(Resident{to_patient(made.resident, position), grower_});
+  const auto result = Access::make<Result>(std::make_shared<ResultState>(ResultState{
+      protocol_.shared_setup(), to_patient(made.volume, position), resident_, static_cast<Status>(made.status),
+      made.views_used, made.missing_views, warnings_about(made), opened_at_}));
+  for (const std::string& warning : result.warnings()) logging::warning("{}", warning);
+  if (made.status == ScanStatus::failed) throw ScanFailed(why_failed(made), result);
+  return result;
+}
+
+/// The reconstructor must be at rest.
+void SessionState::close() {
+  is_open_ = is_started_ = false;
+  views_pushed_ = 0;
+  std::ranges::fill(loads_, nullptr);
+}
+
+}  // namespace conestream::detail

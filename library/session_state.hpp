@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "library/frames.hpp"
+#include "library/result.hpp"
+#include "pipeline/renderer.hpp"
+#include "pipeline/service/protocol.hpp"
+
+namespace conestream::detail {
+
+/// A Session's scan. Frames, darks and flats are judged by the same Protocol as the service's.
+class SessionState {
+ public:
+  SessionState(const Setup& setup, BackendKind backend, Reconstructor::Feed feed);
+
+  BackendKind backend() const { return protocol_.backend(); }
+  int views_pushed() const { return views_pushed_; }
+  int views_done() const { return views_pushed_ > 0 ? reconstructor().views_done() : 0; }
+  std::optional<Slice> slice(int axis, int index);
+
+  void begin();
+  void calibrate(FrameKind kind, const FrameView& frame, std::optional<double> dose);
+  /// Copies the frame unless there is a `lender`, which may be empty.
+  void push(int view, const FrameView& frame, const Readings& readings, const std::shared_ptr<const void>* lender);
+  Result finish();
+  void cancel();
+  Result reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings);
+
+ private:
+  using Load = std::function<Frame()>;
+
+  const Setup& setup() const { return protocol_.setup(); }
+  Reconstructor& reconstructor() const { return *protocol_.reconstructor(); }
+
+  // These need the turn.
+  void open();
+  void require_open() const;
+  void start();
+  void add(int view, Load load, const Readings& readings);
+  Result conclude();
+  void close();
+
+  std::mutex turn_;
+  std::atomic<int> waiting_cancels_ = 0, views_pushed_ = 0;
+  bool is_open_ = false;
+  bool is_started_ = false;  ///< The reconstructor has begun, with the darks and flats in force.
+  std::uint64_t scans_opened_ = 0;
+  int calibration_frames_ = 0;
+  std::chrono::system_clock::time_point opened_at_;
+  std::vector<Load> loads_;  ///< By view. They hold the frames, which are read again if a view must be redone.
+  FrameCopies copies_;
+  Renderer renderer_;
+  std::shared_ptr<RegionGrower> grower_ = std::make_shared<RegionGrower>();
+  std::shared_ptr<const Resident> resident_;
+  Protocol protocol_;  // Last, so that its reconstructor stops before the frames go.
+};
+
+}  // namespace conestream::detail

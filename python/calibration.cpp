@@ -1,0 +1,166 @@
+#include "python/calibration.hpp"
+
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+#include <atomic>
+
+#include "calib/files.hpp"
+#include "calib/report/reports.hpp"
+#include "config/limits.hpp"
+#include "library/boundary.hpp"
+#include "library/frames.hpp"
+#include "python/buffers.hpp"
+#include "python/interpreter.hpp"
+#include "stages/frame_check.hpp"
+
+namespace conestream::python {
+namespace {
+
+using detail::Access;
+using namespace py::literals;
+using Buffers = std::vector<py::buffer>;
+
+/// A calibration reads frames all along, and so is stopped by refusing it the next.
+class Calibrating {
+ public:
+  FrameReader reader_of(const Frames& frames, const Detector& detector) const {
+    for (const FrameView& view : frames.views()) detail::check_frame_view(view, detector);
+    return [this, &frames](int index) {
+      if (is_stopped_) throw Cancelled();
+      return detail::frame_of(frames.views().at(index));
+    };
+  }
+
+  template <class Work>
+  auto run(const Work& work) {
+    return interruptibly([&] { return detail::with_public_errors(work); }, [&] { is_stopped_ = true; });
+  }
+
+ private:
+  std::atomic<bool> is_stopped_ = false;
+};
+
+template <class Fit>
+struct Finding {
+  Fit fit;
+  Report report;
+};
+
+template <class Fit>
+Finding(Fit, Report) -> Finding<Fit>;
+
+/// `calibrate` takes the scan, and gives a Finding.
+template <class Calibrate>
+auto calibrate_scan(const Config& config, const Buffers& buffers, const Calibrate& calibrate) {
+  const Frames frames(buffers);
+  const Setup& setup = Access::setup_of(config);
+  Calibrating calibrating;
+  return calibrating.run([&] {
+    detail::check_frame_count(frames.views().size(), setup.geometry);
+    const auto checked_frame = [&setup, read = calibrating.reader_of(frames, setup.detector)](int view) {
+      Frame frame = read(view);
+      check_frame_values(frame, setup.detector.values, setup.detector.flat_field);
+      return frame;
+    };
+    return calibrate(Scan{setup, checked_frame});
+  });
+}
+
+py::dict with_report(const Report& report, py::dict fields) {
+  fields["summary"] = report.text();
+  fields["warnings"] = report.warnings();
+  fields["html"] = report.html();
+  return fields;
+}
+
+template <class T>
+Memory memory_of(Image<T> image) {
+  return Memory::given(std::move(image.pixels), image.rows, image.columns);
+}
+
+py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers) {
+  const Frames darks(dark_buffers), flats(flat_buffers);
+  Calibrating calibrating;
+  auto [panel, report] = calibrating.run([&] {
+    if (darks.views().empty() || flats.views().empty()) throw InputError("both darks and flats are needed");
+    const Detector like{darks.views()[0].columns, darks.views()[0].rows};
+    const auto [least, most] = limits::kDetectorSide;
+    if (std::min(like.columns, like.rows) < least || std::max(like.columns, like.rows) > most) {
+      throw InputError("a frame's sides must have {} to {} pixels, not {}x{}", least, most, like.columns, like.rows);
+    }
+    const auto series = [&](const char* name, const Frames& frames) {
+      return Series{name, static_cast<int>(frames.views().size()), calibrating.reader_of(frames, like)};
+    };
+    const DetectorCalibration fit = calibrate_detector(series("darks", darks), series("flats", flats));
+    return Finding{fit, report_on(fit, {})};
+  });
+  return with_report(report, py::dict("dark"_a = memory_of(panel.darks.mean), "flat"_a = memory_of(panel.flats.mean),
+                                      "bad_pixels"_a = memory_of(panel.bad_pixels())));
+}
+
+py::dict axis(const Config& config, const Buffers& frames) {
+  const auto [found, report] = calibrate_scan(config, frames, [](const Scan& scan) {
+    const AxisCalibration fit = calibrate_axis(scan);
+    return Finding{fit, report_on(fit, scan)};
+  });
+  Setup setup = Access::setup_of(config);
+  setup.geometry = circular_geometry(found.circle, setup.geometry.angles_deg, setup.detector);
+  const auto [u, v] = found.circle.offset_mm;
+  return with_report(
+      report, py::dict("config"_a = Access::config_of(std::move(setup)), "offset_mm"_a = std::pair(u, v),
+                       "roll_deg"_a = found.circle.roll_deg, "offset_error_mm"_a = found.offset_error_mm,
+                       "roll_error_deg"_a = found.roll_error_deg, "direction_confirmed"_a = found.direction_confirmed));
+}
+
+/// As geometry.vectors has them.
+Memory vectors_of(const Geometry& geometry, Orientation orientation) {
+  constexpr int kNumbersPerView = 12;
+  std::vector<double> numbers;
+  for (const Pose& delivered : geometry.poses) {
+    const Pose pose = as_upright(delivered, orientation);
+    for (const Vec3 part : {pose.source, pose.center, pose.column_step, pose.row_step}) {
+      numbers.insert(numbers.end(), {part.x, part.y, part.z});
+    }
+  }
+  return Memory::given(std::move(numbers), geometry.views(), kNumbersPerView);
+}
+
+py::dict beads(const Config& config, const Buffers& frames, const std::filesystem::path& phantom, bool recenter) {
+  const auto [found, report] = calibrate_scan(config, frames, [&](const Scan& scan) {
+    const std::vector<Bead> table = read_bead_table(phantom);
+    const PoseFrame frame = recenter ? PoseFrame::orbit : PoseFrame::phantom;
+    const BeadCalibration fit = calibrate_beads(scan, table, frame);
+    return Finding{fit, report_on(fit, scan, table, frame)};
+  });
+  Setup setup = Access::setup_of(config);
+  setup.geometry = found.geometry;
+  return with_report(report,
+                     py::dict("config"_a = Access::config_of(setup),
+                              "vectors"_a = vectors_of(found.geometry, setup.detector.orientation),
+                              "nominal_deg"_a = found.geometry.angles_deg, "residual_pixels"_a = found.residual));
+}
+
+py::dict water(const Config& config, const Buffers& frames) {
+  const auto [found, report] = calibrate_scan(config, frames, [](const Scan& scan) {
+    const WaterCalibration fit = calibrate_water(scan);
+    return Finding{fit, report_on(fit)};
+  });
+  Setup setup = Access::setup_of(config);
+  setup.volume.water_per_mm = found.water_per_mm;
+  setup.corrections.beam_hardening = found.beam_hardening;
+  return with_report(report,
+                     py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water_per_mm,
+                              "beam_hardening"_a = found.beam_hardening));
+}
+
+}  // namespace
+
+void bind_calibration(py::module_& module) {
+  module.def("calibrate_detector", detector, "darks"_a, "flats"_a);
+  module.def("calibrate_axis", axis, "config"_a, "frames"_a);
+  module.def("calibrate_beads", beads, "config"_a, "frames"_a, "phantom"_a, "recenter"_a);
+  module.def("calibrate_water", water, "config"_a, "frames"_a);
+}
+
+}  // namespace conestream::python

@@ -1,0 +1,99 @@
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import FilePath, affine_of
+from ._regions import Axes, Connectivity, Region, grow_with
+
+Status: TypeAlias = Literal["complete", "degraded", "failed"]
+_STATUSES: tuple[Status, ...] = ("complete", "degraded", "failed")
+
+
+class Result:
+    """A finished scan. It, and any array from it, may outlive the Session."""
+
+    def __init__(self, core: _core.Result) -> None:
+        self._core = core
+
+    @property
+    def volume(self) -> NDArray[np.float32]:
+        """Indexed [k, j, i]. It is the library's own memory, and read-only: copy it to change it."""
+        return np.asarray(self._core.voxels())
+
+    @property
+    def affine(self) -> NDArray[np.float64]:
+        """Takes (k, j, i, 1) to millimetres in LPS, turned to match the patient's position if there is one."""
+        return affine_of(self._core.grid())
+
+    @property
+    def units(self) -> Literal["HU", "1/mm"]:
+        return "HU" if self._core.is_hounsfield() else "1/mm"
+
+    @property
+    def status(self) -> Status:
+        """A scan is degraded if views are missing, and the others have made up for them."""
+        return _STATUSES[self._core.status()]
+
+    @property
+    def views_used(self) -> int:
+        return self._core.views_used()
+
+    @property
+    def missing_views(self) -> list[int]:
+        """Those that never came, and those left out as blank, saturated or with NaN."""
+        return self._core.missing_views()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What whoever uses the volume should be told."""
+        return self._core.warnings()
+
+    def grow(
+        self,
+        seeds: ArrayLike = (),
+        *,
+        lower: float | None = None,
+        upper: float | None = None,
+        tolerance: float | None = None,
+        connectivity: Connectivity = 6,
+        seeds_mm: ArrayLike = (),
+        box: ArrayLike | None = None,
+    ) -> Region:
+        """Every voxel from `lower` to `upper`, or within `tolerance` of the seeds' values, that is connected to a seed.
+
+        `seeds` is an index of the volume, or several. `box` is the first and the last index to search.
+        This runs on the GPU until the volume's Session begins again or ends, and else on the CPU.
+        """
+        return grow_with(self._core.grow, Axes(), seeds, seeds_mm, lower, upper, tolerance, connectivity, box)
+
+    def save(self, path: FilePath) -> None:
+        """As .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd. Replaces the file atomically."""
+        self._core.save(path)
+
+    def save_dicom(self, folder: FilePath, **fields: str) -> None:
+        """As a CT series in a new or empty folder. The fields are such as `patient_name` and `patient_id`."""
+        self._core.save_dicom(folder, fields)
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.status}, {self.volume.shape} in {self.units}, from {self.views_used} views>"
+
+
+class ScanFailed(RuntimeError):
+    """The frames that came cannot give a right volume."""
+
+    result: Result
+    """What they did give, for finding the fault."""
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Only the message travels to another process."""
+        return type(self), self.args
+
+
+def result_unless_failed(core: _core.Result, failure: str) -> Result:
+    if failure:
+        error = ScanFailed(failure)
+        error.result = Result(core)
+        raise error
+    return Result(core)

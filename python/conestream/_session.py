@@ -1,0 +1,121 @@
+import operator
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import Frames, frame_buffers, samples
+from ._config import Config, ConfigLike
+from ._result import Result, result_unless_failed
+
+Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
+_BACKENDS: tuple[Backend, ...] = ("auto", "cpu", "cuda")
+
+
+class Session:
+    """Reconstructs one configuration's scans, one after another. All that is slow to set up is done once, here.
+
+    With `live`, each frame goes in as soon as it can. Without it frames go in by full batches, and the same frames in
+    the same order give the same bits. Any thread may call anything: calls that change the scan take turns.
+    """
+
+    def __init__(self, config: ConfigLike, backend: Backend = "auto", *, live: bool = True) -> None:
+        if backend not in _BACKENDS:
+            raise ValueError(f"the back end must be auto, cpu or cuda, not {backend!r}")
+        self._config = Config(config)
+        self._core = _core.Session(self._config._core, _BACKENDS.index(backend), live)
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def backend(self) -> Backend:
+        """The one that was chosen: never "auto"."""
+        return _BACKENDS[self._core.processor()]
+
+    def begin(self) -> None:
+        """Opens a scan. One that has projections must be finished or cancelled first."""
+        self._core.begin()
+
+    def push_dark(self, frames: Frames) -> None:
+        """One or several, before the scan's first projection. Their mean holds until a later scan brings its own."""
+        self._core.push_flat_field(frame_buffers(frames), False, None)
+
+    def push_flat(self, frames: Frames, *, dose: float | None = None) -> None:
+        """As push_dark()."""
+        self._core.push_flat_field(frame_buffers(frames), True, dose)
+
+    def push(
+        self,
+        view: int,
+        frame: ArrayLike,
+        *,
+        angle_deg: float | None = None,
+        dose: float | None = None,
+        copy: bool = True,
+    ) -> None:
+        """Takes the projection of a view, in any order, and does not wait for its reconstruction.
+
+        `angle_deg` and `dose` are as measured. Without `copy`, the frame must stay as it is until the scan is over.
+        """
+        self._core.push(operator.index(view), samples(frame, "frame", 2), angle_deg, dose, copy)
+
+    @property
+    def views_pushed(self) -> int:
+        return self._core.views_pushed()
+
+    @property
+    def views_done(self) -> int:
+        """How many views of the open scan are in its volume."""
+        return self._core.views_done()
+
+    def slice(self, index: int, axis: int = 0) -> NDArray[np.float32] | None:
+        """What `volume.take(index, axis)` is so far in the open scan, or None if no view is in it yet."""
+        shape = self._config.volume_shape
+        if not (-3 <= axis < 3 and -shape[axis] <= index < shape[axis]):
+            raise IndexError(f"a volume of the shape {shape} has no slice {index} along axis {axis}")
+        pixels = self._core.slice(2 - axis % 3, index % shape[axis])
+        return None if pixels is None else np.asarray(pixels)
+
+    def finish(self) -> Result:
+        """Waits for the volume, and makes up for missing views. Raises ScanFailed if too many are missing.
+
+        The scan is over however this ends, Ctrl-C included, unless it has no projection yet.
+        """
+        return result_unless_failed(*self._core.finish())
+
+    def cancel(self) -> None:
+        """Drops the open scan, if any. Another thread's finish() or reconstruct() raises Cancelled."""
+        self._core.cancel()
+
+    def reconstruct(
+        self, frames: Frames, *, angles_deg: ArrayLike | None = None, doses: ArrayLike | None = None
+    ) -> Result:
+        """A whole scan, from a stack [view, row, column] or a sequence of frames, which are read where they lie."""
+        readings: list[tuple[float | None, float | None]] = []
+        if angles_deg is not None or doses is not None:
+            readings = list(zip(self._per_view(angles_deg, "angles_deg"), self._per_view(doses, "doses"), strict=True))
+        return result_unless_failed(*self._core.reconstruct(frame_buffers(frames), readings))
+
+    def _per_view(self, values: ArrayLike | None, what: str) -> list[float | None]:
+        views = self._config.frames_shape[0]
+        if values is None:
+            return [None] * views
+        numbers = samples(values, what, 1)
+        if len(numbers) != views:
+            raise ValueError(f"there are {len(numbers)} {what}, but the geometry has {views} views")
+        return numbers.tolist()
+
+
+def reconstruct(
+    config: ConfigLike,
+    frames: Frames,
+    backend: Backend = "auto",
+    *,
+    angles_deg: ArrayLike | None = None,
+    doses: ArrayLike | None = None,
+) -> Result:
+    """The same volume, bit for bit, as `conestream reconstruct` makes. For several scans a Session is faster."""
+    return Session(config, backend, live=False).reconstruct(frames, angles_deg=angles_deg, doses=doses)

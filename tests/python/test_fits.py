@@ -1,0 +1,53 @@
+"""Calibration from arrays."""
+
+import numpy as np
+import pytest
+import tifffile
+from library_kit import ROUNDING_HU, SCANNER, error_hu, program, read_stack, simulate, with_keys
+
+import conestream
+
+
+def drawn(scan, scanner=SCANNER):
+    """The scanner with its true panel, but the geometry of its drawing."""
+    files = {name: scan.folder / f"{name}.tif" for name in ("dark", "flat", "bad_pixels")}
+    return scanner | {"detector": scanner["detector"] | files}
+
+
+def test_detector_finds_the_planted_pixels(scan):
+    darks, flats = read_stack(scan.folder / "darks"), read_stack(scan.folder / "flats")
+    fit = conestream.calibrate_detector(darks, list(np.asfortranarray(flats)))
+    assert np.array_equal(fit.bad_pixels, tifffile.imread(scan.folder / "bad_pixels.tif") > 0)
+    assert np.median(fit.flat / flats.mean(axis=0)) == pytest.approx(1, abs=1e-4)
+    assert "<svg" in fit.html and "darks" in fit.summary.lower()
+    for cause, series in {"swapped": (flats, darks), "both": (darks, []), "sides": (darks[:, :0], flats)}.items():
+        with pytest.raises(ValueError, match=cause):
+            conestream.calibrate_detector(*series)
+
+
+def test_axis_finds_offset_and_roll(tmp_path):
+    scan = simulate(tmp_path, "--offset", 3, "--roll", 0.8)
+    fit = conestream.calibrate_axis(drawn(scan), scan.frames)
+    assert (fit.offset_mm[0], fit.roll_deg) == pytest.approx((3, 0.8), abs=0.15)
+    stated = drawn(scan, with_keys("geometry", offset_mm=fit.offset_mm, roll_deg=fit.roll_deg))
+    assert error_hu(conestream.reconstruct(fit.config, scan.frames), conestream.reconstruct(stated, scan.frames)) == 0
+
+
+def test_water_makes_water_flat_and_zero(tmp_path):
+    scan = simulate(tmp_path, "--phantom", "water", "--spectrum")
+    fit = conestream.calibrate_water(drawn(scan), scan.frames)
+    assert len(fit.beam_hardening) > 1
+    assert abs(conestream.reconstruct(fit.config, scan.frames).volume[8:12, 24:36, 26:38].mean()) < 5
+
+
+def test_beads_give_the_commands_poses_from_rows_or_a_file(tmp_path):
+    scanner = with_keys("detector", columns=320, rows=288, pixel_mm=1.3)
+    scan = simulate(tmp_path, "--phantom", "beads", "--sway", 1, scanner=scanner)
+    table = scan.folder / "beads.csv"
+    words = scan.config, scan.folder / "frames", "--phantom", table, "--recenter", "-o", tmp_path / "fit.yaml"
+    program("calibrate", "beads", *words)
+    for phantom in (table, np.loadtxt(table, delimiter=",", skiprows=1)):
+        fit = conestream.calibrate_beads(scan.config, scan.frames, phantom, recenter=True)
+        assert fit.vectors == pytest.approx(np.loadtxt(tmp_path / "fit.vectors.txt"), abs=1e-4)
+    expected = conestream.reconstruct(tmp_path / "fit.yaml", scan.frames)
+    assert error_hu(conestream.reconstruct(fit.config, scan.frames), expected) < ROUNDING_HU
