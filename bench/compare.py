@@ -33,7 +33,7 @@ def bench(options: argparse.Namespace, workload: str, cpus: Sequence[int] = ()) 
     command = ["taskset", "--cpu-list", ",".join(map(str, cpus))] if cpus else []
     command += [options.program, "bench", workload, "--json"]
     settings = vars(options) | ({"only": "backproject,fdk"} if cpus else {})  # All that the scaling table shows.
-    for name in ("backend", "repeats", "shrink", "fps", "only"):
+    for name in ("backend", "repeats", "scale", "fps", "only"):
         if (value := settings[name]) is not None:
             command += [f"--{name}", str(value)]
     finished = subprocess.run(command, stdout=subprocess.PIPE)
@@ -113,7 +113,7 @@ def parse_arguments() -> argparse.Namespace:
     command.add_argument("--save", type=Path, metavar="RESULTS.json")
     command.add_argument("--scaling", action="store_true", help="also time conestream on 1, 2, 4 ... physical cores")
     command.add_argument("--peer-repeats", type=positive, default=3, metavar="N", help="runs after a warm-up")
-    for name, metavar in (("repeats", "N"), ("shrink", "N"), ("fps", "N"), ("only", "LIST")):
+    for name, metavar in (("repeats", "N"), ("scale", "X"), ("fps", "N"), ("only", "LIST")):
         command.add_argument(f"--{name}", metavar=metavar, help="passed to `conestream bench`")
 
     for name, output in (("tables", "Markdown tables"), ("chart", "an SVG chart")):

@@ -49,11 +49,13 @@ class CpuBackend final : public Backend {
   Image<float> line_integral_sum() const override { return preparation_.line_integral_sum(); }
   Volume sum() const override { return sum_; }
 
-  Volume finish() override {
+  FinishedSlab finish(std::optional<int> last_slot, std::span<float> host) override {
+    const Interval last_batch = last_slot ? backproject(*last_slot) : Interval{};
     for_each_line([finishing = finishing_, width = sum_.grid.size[0]](float* line, int j, int k) {
       for (int i = 0; i < width; ++i) line[i] = finishing(line[i], i, j, k);
     });
-    return std::exchange(sum_, Volume{sum_.grid});
+    download(sum_, host);
+    return {std::exchange(sum_, Volume{sum_.grid}), last_batch};
   }
 
   void download(const Volume& volume, std::span<float> host) override {

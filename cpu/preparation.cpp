@@ -68,11 +68,12 @@ void Preparation::find_line_integrals(std::span<const BatchView> views) {
       const ViewPlan& plan = views[view].plan;
       if (!plan.panel_rows.contains(row)) continue;
       float* const integrals = line_integrals(view) + first;
+      const bool is_counted = plan.counts_clamped_in(row);
       visit_raw(plan, views[view].pixels, [&](const auto* raw) {
         for (int column = 0; column < columns; ++column) {
           const LineIntegral integral = correction.line_integral(raw, column, row, plan.log_dose);
           integrals[column] = integral.value - correction.ring_offset(first + column);
-          clamped += integral.clamped && plan.is_first_visit;
+          clamped += integral.clamped && is_counted;
         }
       });
       if (sum_.empty() || !plan.is_first_visit) continue;
@@ -86,7 +87,7 @@ void Preparation::build_row(const ViewPlan& plan, int view, int row, float* padd
   const ViewLayout layout = layout_;
   RowBuilder builder(plan, layout, line_integrals(view), row);
   for (int column = 0; column < layout.columns; ++column) {
-    if (builder.covers(column)) padded[2 * column] = builder.measure(column);
+    if (builder.covers(column)) padded[2 * column] = builder.measure(column, builder.sample(column));
   }
   builder.close(layout);
   for (int index = 0; index < layout.padded_columns; ++index) {

@@ -6,34 +6,27 @@
 #include "core/memory.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/backprojection.cuh"
+#include "gpu/footprint.cuh"
 #include "gpu/preparation.cuh"
 
 namespace conestream::gpu {
 namespace {
 
-constexpr int kFinishThreads = 128, kFinishDepth = 8;
+/// The volume is finished and downloaded in this many parts. The first part's work is all that the copy waits for.
+constexpr int kFinishParts = 8;
 
-__global__ void finish_kernel(float* sum, int3 size, Finishing finishing) {
-  const int i = blockIdx.x * kFinishThreads + threadIdx.x, j = blockIdx.y, first_k = blockIdx.z * kFinishDepth;
-  if (i >= size.x) return;
-  const std::size_t slice = static_cast<std::size_t>(size.x) * size.y;
-  float* const voxel = sum + first_k * slice + static_cast<std::size_t>(j) * size.x + i;
-  float values[kFinishDepth];  // All the loads go out before the first store.
-  for (int k = 0; k < kFinishDepth; ++k) values[k] = first_k + k < size.z ? voxel[k * slice] : 0;
-  for (int k = 0; k < kFinishDepth; ++k) {
-    if (first_k + k < size.z) voxel[k * slice] = finishing(values[k], i, j, first_k + k);
-  }
-}
-
-/// Runs work on a stream and says when, by events.
+/// Says when some work on a stream ran, by events.
 class Timer {
  public:
   template <class Work>
-  Interval run(const Stream& stream, const Event& epoch, const Work& work) const {
+  void queue(const Stream& stream, const Work& work) const {
     start_.record(stream);
     work();
     end_.record(stream);
-    stream.synchronize();
+  }
+
+  Interval wait(const Event& epoch) const {
+    end_.synchronize();
     const double start = start_.milliseconds_since(epoch);
     return {start, start + end_.milliseconds_since(start_)};
   }
@@ -78,13 +71,16 @@ class GpuBackend final : public Backend {
 
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
     const OnDevice on(device_);
-    return prepare_timer_.run(preparation_.stream(), epoch_, [&] { preparation_.prepare(views, depth, slots_[slot]); });
+    prepare_timer_.queue(preparation_.stream(), [&] { preparation_.prepare(views, depth, slots_[slot]); });
+    return prepare_timer_.wait(epoch_);
   }
 
   Interval backproject(int slot) override {
     const OnDevice on(device_);
-    return backproject_timer_.run(stream_, epoch_,
-                                  [&] { backprojectors_[slot](slots_[slot].views(), finishing_, voxels(), stream_); });
+    backproject_timer_.queue(stream_, [&] {
+      backprojectors_[slot](slots_[slot].views(), {voxels(), finishing_, {0, sum_.grid.size[2] - 1}}, stream_);
+    });
+    return backproject_timer_.wait(epoch_);
   }
 
   ViewTrace trace(const BatchView& view) override {
@@ -104,14 +100,23 @@ class GpuBackend final : public Backend {
 
   Volume sum() const override { return sum_; }
 
-  Volume finish() override {
+  FinishedSlab finish(std::optional<int> last_slot, std::span<float> host) override {
     const OnDevice on(device_);
-    const auto [width, length, depth] = sum_.grid.size;
-    const dim3 blocks(blocks_for(width, kFinishThreads), length, blocks_for(depth, kFinishDepth));
-    finish_kernel<<<blocks, kFinishThreads, 0, stream_>>>(voxels(), {width, length, depth}, finishing_);
-    check_launch();
-    stream_.synchronize();
-    return std::exchange(sum_, Volume{sum_.grid, sum_.type, sum_.location});
+    const int slot = last_slot.value_or(0);
+    PackedViews batch = slots_[slot].views();
+    if (!last_slot) batch.count = 0;
+    const int parts = static_cast<int>(blocks_for(sum_.grid.size[2], part_depth()));
+    backproject_timer_.queue(stream_, [&] {
+      for (int part = 0; part < parts; ++part) {
+        backprojectors_[slot](batch, {voxels(), finishing_, slices_of(part), true}, stream_);
+        part_finished_[part].record(stream_);
+      }
+    });
+    for (int part = 0; part < parts; ++part) queue_download(part, host);
+    const Interval interval = backproject_timer_.wait(epoch_);
+    const Stopwatch tail;
+    download_stream_.synchronize();
+    return {std::exchange(sum_, Volume{sum_.grid, sum_.type, sum_.location}), interval, tail.milliseconds()};
   }
 
   void download(const Volume& volume, std::span<float> host) override {
@@ -123,6 +128,21 @@ class GpuBackend final : public Backend {
  private:
   float* voxels() const { return sum_.voxels<float>().data(); }
 
+  int part_depth() const {
+    return static_cast<int>(blocks_for(sum_.grid.size[2], kFinishParts * Tile::kDepth)) * Tile::kDepth;
+  }
+
+  Span slices_of(int part) const {
+    return {part * part_depth(), std::min((part + 1) * part_depth(), sum_.grid.size[2]) - 1};
+  }
+
+  void queue_download(int part, std::span<float> host) {
+    const auto start = [&](int slice) { return std::min(sum_.grid.offset(0, 0, slice), host.size()); };
+    const std::size_t first = start(slices_of(part).first), end = start(slices_of(part).last + 1);
+    part_finished_[part].hold(download_stream_);
+    copy(host.data() + first, voxels() + first, end - first, download_stream_);
+  }
+
   int device_;
   Finishing finishing_;
   Preparation preparation_;
@@ -130,8 +150,9 @@ class GpuBackend final : public Backend {
   std::array<Backprojector, kSlots> backprojectors_;
   Volume sum_;
   BufferPool volumes_;
-  Stream stream_;
+  Stream stream_, download_stream_;
   Event epoch_;
+  std::array<Event, kFinishParts> part_finished_;
   Timer prepare_timer_, backproject_timer_;
 };
 

@@ -17,13 +17,19 @@ SizeClasses pitches_for() {
   return {kCellsAcrossBanks / 2, kCellsAcrossBanks};
 }
 
-/// About the largest footprint of any tile. It only sizes things: what exceeds it still comes out right.
+/// From a sample of tiles and views. It only sizes things: whatever it missed still comes out right.
+struct FootprintSurvey {
+  Footprint largest{0, 0, 1, 1};
+  int count = 0, too_tall = 0;
+};
+
 template <class Cell>
-Footprint large_footprint(const ScanPlan& plan) {
+FootprintSurvey survey_footprints(const ScanPlan& plan) {
   constexpr int kViews = 24, kSteps = 8;
   const auto& size = plan.grid().size;
   const Finishing whole{plan.beam().field_of_view(plan.orbit(), plan.grid()), plan.slabs().front().finishing.masked};
-  Footprint largest{0, 0, 1, 1};
+  FootprintSurvey survey;
+  Footprint& largest = survey.largest;
   for (int sample = 0; sample < kViews; ++sample) {
     const int view = sample * plan.views() / kViews;
     const VoxelProjection projection =
@@ -38,9 +44,10 @@ Footprint large_footprint(const ScanPlan& plan) {
       const Footprint box = footprint_of<Cell>(seen_from(projection, origin));
       largest.width = std::max(largest.width, box.width);
       largest.height = std::max(largest.height, std::min(box.height, Footprint::kMostRows));
+      ++survey.count, survey.too_tall += box.height > Footprint::kMostRows;
     }
   }
-  return largest;
+  return survey;
 }
 
 /// The dynamic shared memory of each of `blocks` blocks on a multiprocessor.
@@ -90,31 +97,39 @@ Backprojector launcher(void (*kernel)(BackprojectionJob, Setup), const Setup& se
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, staging_budget(1)));
   const auto [width, length, depth] = plan.slabs().front().grid.size;
   const int3 size{width, length, depth};
-  const dim3 tiles(blocks_for(width, Tile::kWidth), blocks_for(length, Tile::kLength), blocks_for(depth, Tile::kDepth));
-  return [=](const PackedViews& batch, const Finishing& finishing, float* sum, cudaStream_t stream) {
-    kernel<<<tiles, Tile::kThreads, staging_bytes, stream>>>({sum, size, finishing, batch, staging_bytes}, setup);
+  return [=](const PackedViews& batch, const Target& target, cudaStream_t stream) {
+    const dim3 tiles(blocks_for(size.x, Tile::kWidth), blocks_for(size.y, Tile::kLength),
+                     blocks_for(target.slices.size(), Tile::kDepth));
+    kernel<<<tiles, Tile::kThreads, staging_bytes, stream>>>({target, size, batch, staging_bytes}, setup);
     check_launch();
   };
 }
 
 template <class Cell>
+int staging_bytes_for(const FootprintSurvey& survey) {
+  // Unstaged views gain more from a second block, and from the cache that shares this memory.
+  if (survey.too_tall > survey.count * 3 / 4) return 0;
+  return staging_budget(fits_at_full_occupancy<Cell>(survey.largest) ? kBlocksPerMultiprocessor : 1);
+}
+
+template <class Cell>
 Backprojector make_tiled(const ScanPlan& plan, const PackedViews& slot, int capacity, bool portable) {
-  const Footprint largest = large_footprint<Cell>(plan);
-  const int blocks = fits_at_full_occupancy<Cell>(largest) ? kBlocksPerMultiprocessor : 1;
+  const FootprintSurvey survey = survey_footprints<Cell>(plan);
+  const int staging_bytes = staging_bytes_for<Cell>(survey);
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, tensor_backprojection<Cell>));
   if (portable || compiled.ptxVersion < 90) {
-    return launcher(copying_backprojection<Cell>, {pitches_for<Cell>()}, plan, staging_budget(blocks));
+    return launcher(copying_backprojection<Cell>, {pitches_for<Cell>()}, plan, staging_bytes);
   }
-  return launcher(tensor_backprojection<Cell>, make_tensor_maps<Cell>(slot, capacity, largest), plan,
-                  staging_budget(blocks));
+  return launcher(tensor_backprojection<Cell>, make_tensor_maps<Cell>(slot, capacity, survey.largest), plan,
+                  staging_bytes);
 }
 
 }  // namespace
 
 CellKind choose_cell(const ScanPlan& plan) {
   constexpr int kMostQuads = 3600;
-  const Footprint box = large_footprint<QuadCell>(plan);
+  const Footprint box = survey_footprints<QuadCell>(plan).largest;
   const bool is_fine = box.width * box.height <= kMostQuads && fits_at_full_occupancy<QuadCell>(box);
   return is_fine ? CellKind::quad : CellKind::pair;
 }

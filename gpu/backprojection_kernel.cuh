@@ -2,8 +2,8 @@
 
 #include <cub/util_type.cuh>
 
+#include "gpu/backprojection.cuh"
 #include "gpu/staging.cuh"
-#include "stages/field_of_view.hpp"
 
 /// Voxel-driven bilinear backprojection. The virtual detector is upright, so a column of voxels has one detector
 /// column and one weight a view, and its rows step evenly. A thread keeps such a column in registers over the batch,
@@ -11,9 +11,8 @@
 namespace conestream::gpu {
 
 struct BackprojectionJob {
-  float* sum;
+  Target target;
   int3 size;
-  Finishing finishing;
   PackedViews views;
   int staging_bytes;
 };
@@ -147,7 +146,7 @@ __device__ inline float gain_of(const PackedViews& views, int view) {
 
 /// A thread sorts one view. The order stays, so sums repeat bit for bit.
 template <class Cell, class Setup>
-__device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin,
+__device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin, int count,
                                            BlockViews& block) {
   constexpr int kStageAlignment = 128;
   const int view = threadIdx.x;
@@ -155,7 +154,7 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
   Transfer transfer{.view = view};
   bool is_seen = false, is_staged = false;
   int bytes = 0;
-  if (view < job.views.count) {
+  if (view < count) {
     projection = seen_from(job.views.plans[view].projection, origin);
     transfer.box = footprint_of<Cell>(projection);
     is_seen = !transfer.box.misses(job.views);
@@ -184,6 +183,32 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
   __syncthreads();
 }
 
+/// Adds a thread's sums to the column of voxels that starts at `first`.
+__device__ __forceinline__ void store_column(const BackprojectionJob& job, int3 first,
+                                             const float (&sums)[Tile::kDepth]) {
+  if (first.x >= job.size.x || first.y >= job.size.y) return;
+  const std::size_t slice = static_cast<std::size_t>(job.size.x) * job.size.y;
+  float* const voxels = job.target.sum + first.z * slice + static_cast<std::size_t>(first.y) * job.size.x + first.x;
+  const int depth = job.size.z - first.z;
+  const float unscale = job.views.count > 0 ? 1 / half_range_scale(job.views.peaks[kMostBatchViews]) : 0;
+  if (!job.target.is_last) {
+#pragma unroll
+    for (int k = 0; k < Tile::kDepth; ++k) {
+      // Nothing contends: an atomic add is just the add that the thread need not wait for.
+      if (k < depth) atomicAdd(voxels + k * slice, sums[k] * unscale);
+    }
+    return;
+  }
+  float before[Tile::kDepth];  // All the loads go out before the first store.
+#pragma unroll
+  for (int k = 0; k < Tile::kDepth; ++k) before[k] = k < depth ? voxels[k * slice] : 0;
+#pragma unroll
+  for (int k = 0; k < Tile::kDepth; ++k) {
+    if (k < depth)
+      voxels[k * slice] = job.target.finishing(before[k] + sums[k] * unscale, first.x, first.y, first.z + k);
+  }
+}
+
 template <class Cell, class Staging>
 __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, const typename Staging::Setup& setup) {
   constexpr int kViewsPerPartialSum = 16;  // More would cost half precision its last digits.
@@ -192,10 +217,13 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
   BlockViews& block = block_memory.Alias();
   __shared__ typename Staging::Shared barriers;
 
-  const int3 origin = make_int3(blockIdx.x * Tile::kWidth, blockIdx.y * Tile::kLength, blockIdx.z * Tile::kDepth);
-  if (!job.finishing.keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth)) return;
+  const int3 origin = make_int3(blockIdx.x * Tile::kWidth, blockIdx.y * Tile::kLength,
+                                job.target.slices.first + blockIdx.z * Tile::kDepth);
+  const bool is_kept =
+      job.target.finishing.keeps(origin.x, origin.y, origin.z, Tile::kWidth, Tile::kLength, Tile::kDepth);
+  if (!is_kept && !job.target.is_last) return;
   if (threadIdx.x == Tile::kThreads - 1) barriers.initialize();
-  sort_views<Cell>(job, setup, origin, block);
+  sort_views<Cell>(job, setup, origin, is_kept ? job.views.count : 0, block);
 
   // A half-warp is a patch of 4 x 4 columns, whose cells are close enough to lie in different banks.
   const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -228,15 +256,7 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
     }
   }
 
-  if (origin.x + i >= job.size.x || origin.y + j >= job.size.y) return;
-  const std::size_t slice = static_cast<std::size_t>(job.size.x) * job.size.y;
-  float* voxel = job.sum + origin.z * slice + static_cast<std::size_t>(origin.y + j) * job.size.x + origin.x + i;
-  const float unscale = 1 / half_range_scale(job.views.peaks[kMostBatchViews]);
-#pragma unroll
-  for (int k = 0; k < Tile::kDepth; ++k, voxel += slice) {
-    // Nothing contends: an atomic add is just the add that the thread need not wait for.
-    if (origin.z + k < job.size.z) atomicAdd(voxel, sums[k] * unscale);
-  }
+  store_column(job, make_int3(origin.x + i, origin.y + j, origin.z), sums);
 }
 
 constexpr int kBlocksPerMultiprocessor = 2;  ///< That leaves each thread 128 registers.

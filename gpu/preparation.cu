@@ -124,9 +124,12 @@ Chunk Preparation::upload(std::span<const BatchView> views, int first) {
 }
 
 void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& batch) {
-  const dim3 blocks(blocks_for(layout_.binned_columns, kThreads), chunk.panel_rows.size());
-  line_integral_kernel<<<blocks, kThreads, 0, stream_>>>(chunk, batch.plans, correction_, sum_.data(),
-                                                         clamped_pixels_.data());
+  constexpr int kThreadsPerRow = 64;
+  const dim3 rows(chunk.panel_rows.size(), chunk.count);
+  line_integral_kernel<<<rows, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, correction_, clamped_pixels_.data());
+  check_launch();
+  if (sum_.size() == 0) return;
+  sum_kernel<<<blocks_for(sum_.size(), kThreads), kThreads, 0, stream_>>>(chunk, batch.plans, sum_.data());
   check_launch();
 }
 

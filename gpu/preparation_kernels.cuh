@@ -26,27 +26,50 @@ struct Chunk {
   }
 };
 
-/// A thread takes one binned pixel through every view of the chunk. `sum` may be null.
+/// How many pixels a thread loads before it uses the first. One at a time would leave it waiting on memory.
+constexpr int kAtOnce = 4;
+
+/// A block takes a binned row of one view through every correction.
 static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, PixelCorrection correction,
-                                            float* __restrict__ sum, unsigned long long* clamped_pixels) {
-  const int column = blockIdx.x * blockDim.x + threadIdx.x, row = chunk.panel_rows.first + blockIdx.y;
-  if (column >= chunk.layout.binned_columns) return;
-  const int pixel = row * chunk.layout.binned_columns + column;
-  const float ring_offset = correction.ring_offset(pixel);
-  float total = 0;
+                                            unsigned long long* clamped_pixels) {
+  const int view = blockIdx.y, row = chunk.panel_rows.first + blockIdx.x, columns = chunk.layout.binned_columns;
+  const ViewPlan& plan = plans[chunk.first + view];
+  if (!plan.panel_rows.contains(row)) return;
+  const float log_dose = plan.log_dose;
+  float* const integrals = chunk.integrals_of(view);
   unsigned clamped = 0;
+  visit_raw(plan, chunk.frames + (chunk.first + view) * chunk.layout.frame_bytes(), [&]<class Raw>(const Raw* raw) {
+    for (int first = threadIdx.x; first < columns; first += kAtOnce * blockDim.x) {
+      float given[kAtOnce];
+      bool is_plain[kAtOnce];
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n) {
+        const int pixel = row * columns + min(first + n * static_cast<int>(blockDim.x), columns - 1);
+        given[n] = correction.normalized(raw, pixel), is_plain[n] = correction.is_plain(pixel);
+      }
+#pragma unroll
+      for (int n = 0; n < kAtOnce; ++n) {
+        const int column = first + n * blockDim.x, pixel = row * columns + column;
+        if (column >= columns) break;
+        if (!is_plain[n]) given[n] = correction.binned(raw, column, row);
+        const LineIntegral integral = correction.line_integral_of<Raw>(given[n], log_dose);
+        integrals[pixel] = integral.value - correction.ring_offset(pixel);
+        clamped += integral.clamped;
+      }
+    }
+  });
+  if (clamped > 0 && plan.counts_clamped_in(row)) atomicAdd(clamped_pixels, clamped);
+}
+
+/// A thread adds up one binned pixel of the chunk's first visits, which must have every row.
+static __global__ void sum_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, float* __restrict__ sum) {
+  const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
+  if (pixel >= chunk.layout.binned_pixels()) return;
+  float total = 0;
   for (int view = 0; view < chunk.count; ++view) {
-    const ViewPlan& plan = plans[chunk.first + view];
-    if (!plan.panel_rows.contains(row)) continue;
-    const LineIntegral integral =
-        visit_raw(plan, chunk.frames + (chunk.first + view) * chunk.layout.frame_bytes(),
-                  [&](const auto* raw) { return correction.line_integral(raw, column, row, plan.log_dose); });
-    chunk.integrals_of(view)[pixel] = integral.value - ring_offset;
-    total += plan.is_first_visit ? integral.value - ring_offset : 0;
-    clamped += integral.clamped && plan.is_first_visit;
+    if (plans[chunk.first + view].is_first_visit) total += chunk.integrals_of(view)[pixel];
   }
-  if (sum != nullptr) sum[pixel] += total;
-  if (clamped > 0) atomicAdd(clamped_pixels, clamped);
+  sum[pixel] += total;
 }
 
 __device__ inline void sum_over_warp(float& value) {
@@ -78,16 +101,32 @@ static __global__ void row_kernel(Chunk chunk, PackedViews batch) {
     padded[index] = values;
     peak = fmaxf(peak, fmaxf(fabsf(values.x), fabsf(values.y)));
   };
-  for (int column = lane; column < layout.columns; column += 32) {
-    store(column, {upper.covers(column) ? upper.measure(column) : 0, lower.covers(column) ? lower.measure(column) : 0});
+  for (int first = lane; first < layout.columns; first += 32 * kAtOnce) {
+    float2 samples[kAtOnce];
+#pragma unroll
+    for (int n = 0; n < kAtOnce; ++n) {
+      const int column = min(first + 32 * n, layout.columns - 1);
+      samples[n] = {upper.sample(column), lower.sample(column)};
+    }
+#pragma unroll
+    for (int n = 0; n < kAtOnce; ++n) {
+      const int column = first + 32 * n;
+      if (column >= layout.columns) break;
+      store(column, {upper.covers(column) ? upper.measure(column, samples[n].x) : 0,
+                     lower.covers(column) ? lower.measure(column, samples[n].y) : 0});
+    }
   }
   sum_over_warp(upper.moments), sum_over_warp(lower.moments);
   upper.close(layout), lower.close(layout);
-  for (int index = lane; index < layout.padded_columns; index += 32) {
-    if (upper.covers(index) && lower.covers(index)) continue;
-    const int column = layout.column_at(index);
-    store(index, {upper.covers(index) ? padded[index].x : upper.extension(column),
-                  lower.covers(index) ? padded[index].y : lower.extension(column)});
+  if (upper.has_tails() || lower.has_tails()) {
+    for (int index = lane; index < layout.padded_columns; index += 32) {
+      if (upper.covers(index) && lower.covers(index)) continue;
+      const int column = layout.column_at(index);
+      store(index, {upper.covers(index) ? padded[index].x : upper.extension(column),
+                    lower.covers(index) ? padded[index].y : lower.extension(column)});
+    }
+  } else {
+    for (int index = layout.columns + lane; index < layout.padded_columns; index += 32) padded[index] = {};
   }
 
   for (int lanes = 16; lanes > 0; lanes /= 2) peak = fmaxf(peak, __shfl_xor_sync(kWholeWarp, peak, lanes));

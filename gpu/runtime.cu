@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "core/memory.hpp"
 #include "gpu/runtime.cuh"
+#include "stages/touched_memory.hpp"
 
 namespace conestream::gpu {
 
@@ -53,7 +54,7 @@ std::shared_ptr<void> allocate_device(std::size_t bytes) {
 
 std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
   // Pinning huge pages takes far less time than cudaMallocHost does.
-  const std::shared_ptr<void> pages = allocate_zeros(bytes);
+  const std::shared_ptr<void> pages = allocate_touched(bytes);
   check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable));
   return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
 }

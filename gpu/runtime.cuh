@@ -56,6 +56,7 @@ class Event {
   Event();
 
   void record(cudaStream_t stream) const { check(cudaEventRecord(event_.get(), stream)); }
+  void synchronize() const { check(cudaEventSynchronize(event_.get())); }
   /// Makes later work on `stream` wait for this event.
   void hold(cudaStream_t stream) const { check(cudaStreamWaitEvent(stream, event_.get())); }
   /// Both must have happened.

@@ -27,7 +27,7 @@ Lane::Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options
           frame_buffers(*backend_, plan.layout(), ViewGraph::buffer_count(batch_views_)), batch_views_, fixed_batches,
           {[this, load = std::move(load)](const Contribution& view, void* buffer) { return load(view, slab_, buffer); },
            [this](int slot, std::span<const BatchView> views) { return backend_->prepare(slot, views, depth_); },
-           std::bind_front(&Lane::backproject, this)}) {}
+           std::bind_front(&Lane::take, this)}) {}
 
 void Lane::warm_up(const Detector& detector) {
   const Detector plain{.columns = detector.columns,
@@ -43,28 +43,42 @@ void Lane::warm_up(const Detector& detector) {
   backend_->prepare(0, std::vector(batch_views_, view), Backend::Depth::filtered);
   backend_->prepare(0, {&view, 1}, Backend::Depth::filtered);
   backend_->backproject(0);
-  backend_->finish();
+  backend_->finish({}, {});
 }
 
 void Lane::begin(int slab_index, Backend::Depth depth, const Image<float>& ring_offsets) {
   const std::scoped_lock lock(sum_mutex_);
   slab_ = slab_index, depth_ = depth;
   views_done_ = 0, weight_deg_ = 0;
+  held_.reset();
   backend_->begin(slab(), ring_offsets);
 }
 
-Interval Lane::backproject(int slot, int new_views, double weight_deg) {
+Interval Lane::take(const ViewGraph::Prepared& batch) {
   if (depth_ != Backend::Depth::filtered) return {};
+  if (!batch.is_last) return backproject(batch);
+  held_ = batch;
+  return {};
+}
+
+void Lane::catch_up() {
+  if (const auto batch = std::exchange(held_, {})) backproject(*batch);
+}
+
+Interval Lane::backproject(const ViewGraph::Prepared& batch) {
   const std::scoped_lock lock(sum_mutex_);
-  const Interval interval = backend_->backproject(slot);
-  views_done_ += new_views, weight_deg_ += weight_deg;
+  const Interval interval = backend_->backproject(batch.slot);
+  views_done_ += batch.new_views, weight_deg_ += batch.weight_deg;
   return interval;
 }
 
-Volume Lane::finish() {
+FinishedSlab Lane::finish(std::span<float> host) {
   const std::scoped_lock lock(sum_mutex_);
   weight_deg_ = 0;
-  return backend_->finish();
+  const auto last = std::exchange(held_, {});
+  if (!last) return backend_->finish({}, host);
+  views_done_ += last->new_views;
+  return backend_->finish(last->slot, host);
 }
 
 bool Lane::with_partial_sum(const std::function<void(const Volume&, double)>& look) {

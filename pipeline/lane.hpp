@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/view_graph.hpp"
@@ -27,9 +28,11 @@ class Lane {
   /// Runs every kernel once. CUDA loads each at its first launch, which would delay the first scan.
   void warm_up(const Detector& detector);
 
-  /// These two need the graph to be idle.
+  /// These three need the graph to be idle. The last batch of a flush is held back, so that finish() can overlap it
+  /// with the download. If more views are to be pushed instead, catch_up() must come first.
   void begin(int slab, Backend::Depth depth, const Image<float>& ring_offsets);
-  Volume finish();
+  void catch_up();
+  FinishedSlab finish(std::span<float> host);
 
   /// From any thread. See Reconstructor::with_partial_volume().
   bool with_partial_sum(const std::function<void(const Volume& sum, double per_mm)>& look);
@@ -48,13 +51,15 @@ class Lane {
     std::mutex queue_, owner_;
   };
 
-  Interval backproject(int slot, int new_views, double weight_deg);
+  Interval take(const ViewGraph::Prepared& batch);
+  Interval backproject(const ViewGraph::Prepared& batch);
 
   const ScanPlan& plan_;
   int batch_views_;
   std::unique_ptr<Backend> backend_;
   int slab_ = 0;
   Backend::Depth depth_ = Backend::Depth::filtered;
+  std::optional<ViewGraph::Prepared> held_;
   FairMutex sum_mutex_;
   double weight_deg_ = 0;
   std::atomic<int> views_done_ = 0;

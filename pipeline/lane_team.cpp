@@ -6,10 +6,13 @@
 #include <future>
 #include <numeric>
 
+#include "stages/touched_memory.hpp"
+
 namespace conestream {
 namespace {
 
 std::span<float> part_of(const Volume& host, const Slab& slab) {
+  if (!host.data) return {};
   const std::span<float> rest = host.voxels<float>().subspan(host.grid.offset(0, 0, slab.first_slice));
   return rest.first(std::min(rest.size(), slab.grid.voxel_count()));
 }
@@ -18,7 +21,7 @@ std::span<float> part_of(const Volume& host, const Slab& slab) {
 
 LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
                    const BackendMaker& make)
-    : partition_(partition), slab_order_(partition.slab_count()) {
+    : partition_(partition), kind_(kind), slab_order_(partition.slab_count()) {
   std::iota(slab_order_.begin(), slab_order_.end(), 0);
   std::ranges::stable_sort(slab_order_, {}, [&](int slab) { return std::abs(2 * slab + 1 - partition.slab_count()); });
   for (const BackendOptions& options : partition.lanes)
@@ -33,7 +36,6 @@ LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, c
 void LaneTeam::begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets) {
   const std::scoped_lock lock(preview_mutex_);
   preview_.data.reset();
-  finished_.clear();
   const int first = round * static_cast<int>(lanes_.size());
   busy_lanes_ = std::min(static_cast<int>(lanes_.size()), partition_.slab_count() - first);
   for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].begin(slab_order_[first + lane], depth, ring_offsets);
@@ -54,36 +56,28 @@ void LaneTeam::drain(std::vector<BatchTimes>& times) {
   }
 }
 
+void LaneTeam::catch_up() {
+  for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].catch_up();
+}
+
 void LaneTeam::cancel() {
   for (Lane& lane : lanes_) lane.graph().cancel();
 }
 
-std::optional<Volume> LaneTeam::finish_round() {
-  for (int lane = 0; lane < busy_lanes_; ++lane) finished_.push_back(lanes_[lane].finish());
-  if (!is_resident()) return std::nullopt;
-  return finished_[0].location == Location::host ? std::exchange(finished_, {})[0] : finished_[0];
-}
-
 Volume LaneTeam::take_host_volume() {
-  const Grid& grid = partition_.plan.grid();
-  if (host_volumes_) return {.grid = grid, .data = host_volumes_->take()};
-  // A download would fault the pages in one by one, on one core.
-  constexpr std::size_t kVoxelsPerPage = 1024;
-  const Volume volume = Volume::zeros(grid, PixelType::float32);
-  const std::span<float> voxels = volume.voxels<float>();
-  tbb::parallel_for(std::size_t{0}, voxels.size(), kVoxelsPerPage, [=](std::size_t voxel) { voxels[voxel] = 0; });
+  if (kind_ == BackendKind::cpu && is_resident()) return {};
+  Volume volume{partition_.plan.grid()};
+  volume.data = host_volumes_ ? host_volumes_->take() : allocate_touched(volume.bytes());
   return volume;
 }
 
-void LaneTeam::download_round(const Volume& host) {
-  const std::vector<Volume> slabs = std::exchange(finished_, {});
-  const auto download = [&](int lane) {
-    lanes_[lane].backend().download(slabs[lane], part_of(host, lanes_[lane].slab()));
-  };
-  std::vector<std::future<void>> others;
-  for (int lane = 1; lane < busy_lanes_; ++lane) others.push_back(std::async(std::launch::async, download, lane));
-  download(0);
+FinishedSlab LaneTeam::finish_round(const Volume& host) {
+  const auto finish = [&](int lane) { return lanes_[lane].finish(part_of(host, lanes_[lane].slab())); };
+  std::vector<std::future<FinishedSlab>> others;
+  for (int lane = 1; lane < busy_lanes_; ++lane) others.push_back(std::async(std::launch::async, finish, lane));
+  FinishedSlab first = finish(0);
   for (auto& other : others) other.get();
+  return first;
 }
 
 std::uint64_t LaneTeam::clamped_pixels() {

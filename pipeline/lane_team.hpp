@@ -22,30 +22,32 @@ class LaneTeam {
   void begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets);
   void push(const Contribution& contribution);
 
-  /// Adds the first lane's times to `times`.
+  /// Adds the first lane's times to `times`. Pushing on afterwards needs catch_up(), or a new round.
   void drain(std::vector<BatchTimes>& times);
+  void catch_up();
   void cancel();
 
-  /// Finishes this round's slabs where they lie. Returns the volume if it is one slab, on the CPU or the first GPU.
-  std::optional<Volume> finish_round();
+  /// Whether the volume is one slab, on the CPU or the first GPU.
+  bool is_resident() const { return partition_.slab_count() == 1 && partition_.lanes[0].gpu == 0; }
 
-  /// Memory for download_round() to fill.
+  /// Memory for the rounds to fill. None if the back end itself makes the whole volume in host memory.
   Volume take_host_volume();
-  void download_round(const Volume& host);
+
+  /// Finishes this round's slabs and copies them into `host`. Returns the first lane's.
+  FinishedSlab finish_round(const Volume& host);
 
   std::uint64_t clamped_pixels();
   int views_done() const;
   bool with_partial_volume(const std::function<void(const Volume& sum, double per_mm)>& look);
 
  private:
-  bool is_resident() const { return partition_.slab_count() == 1 && partition_.lanes[0].gpu == 0; }
   void refresh_preview();
 
   const Partition& partition_;
+  BackendKind kind_;
   std::vector<int> slab_order_;
   std::deque<Lane> lanes_;
   std::atomic<int> busy_lanes_ = 1;
-  std::vector<Volume> finished_;
   std::optional<BufferPool> host_volumes_;
 
   std::mutex preview_mutex_;

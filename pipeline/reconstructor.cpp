@@ -86,6 +86,7 @@ class Reconstructor::State {
     for (int round = 0; round < partition_.rounds(); ++round) {
       const bool starts_afresh = round > 0 || settlement.new_coverage || !offsets.empty();
       if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
+      if (!settlement.corrections.empty()) team_.catch_up();
       std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
       team_.drain(result.batches);
       collect_round(result, stopwatch);
@@ -120,16 +121,14 @@ class Reconstructor::State {
   }
 
   void collect_round(Reconstruction& result, const Stopwatch& stopwatch) {
-    const std::optional<Volume> resident = team_.finish_round();
-    result.resident_ms = stopwatch.milliseconds();
-    if (resident && resident->location == Location::host) {
-      result.volume = *resident;
-    } else {
-      if (!result.volume.data) result.volume = team_.take_host_volume();
-      team_.download_round(result.volume);
-    }
-    result.resident = resident.value_or(result.volume);
+    if (!result.volume.data) result.volume = team_.take_host_volume();
+    const FinishedSlab slab = team_.finish_round(result.volume);
+    if (!result.volume.data) result.volume = slab.volume;
+    result.resident = team_.is_resident() ? slab.volume : result.volume;
     result.host_ms = stopwatch.milliseconds();
+    result.resident_ms = result.host_ms - (team_.is_resident() ? slab.download_tail_ms : 0);
+    // The last batch has no time yet if it was held back.
+    if (Interval& last = result.batches.back().backproject; last.length() == 0) last = slab.last_batch;
     result.clamped_pixels += team_.clamped_pixels();
   }
 

@@ -38,19 +38,15 @@ struct FrameBuffer {
   BatchView view;
 };
 
-struct Batch {
-  int slot = 0;
+struct Batch : ViewGraph::Prepared {
   std::vector<FrameBuffer*> buffers;
   std::vector<BatchView> views;
-  int new_views = 0;
-  double weight_deg = 0;
+  std::size_t last_ticket = 0;
   BatchTimes times;
 };
 
-/// No more will come until `pushed` views have gone through.
-struct Flush {
-  std::size_t pushed = 0;
-};
+/// No more will come until all that were pushed have gone through.
+struct Flush {};
 
 /// A loaded view, a slot that has come free, or a flush.
 using BatchEvent = std::variant<FrameBuffer*, Batch*, Flush>;
@@ -82,7 +78,10 @@ class ViewGraph::Nodes {
 
   void push(const Contribution& contribution) { flow::input_port<0>(join_).try_put({pushed_++, contribution}); }
 
-  void flush() { batch_.try_put(Flush{pushed_}); }
+  void flush() {
+    flushed_ = pushed_;
+    batch_.try_put(Flush{});
+  }
 
   std::vector<BatchTimes> drain() {
     flush();
@@ -140,7 +139,6 @@ class ViewGraph::Nodes {
   void form_batches(const BatchEvent& event, BatchNode::output_ports_type& ports) {
     if (const auto* buffer = std::get_if<FrameBuffer*>(&event)) put_in_order(*buffer);
     if (const auto* batch = std::get_if<Batch*>(&event)) free_slots_.push_back(*batch);
-    if (const auto* flush = std::get_if<Flush>(&event)) flushed_ = flush->pushed;
     while (!loaded_.empty() && !free_slots_.empty()) {
       const auto wanted = std::min<std::ptrdiff_t>(fixed_batches_ ? fixed_size_ : batch_views_, batch_views_);
       if (fixed_batches_ && std::ssize(loaded_) < wanted && next_ticket_ != flushed_) return;
@@ -162,6 +160,7 @@ class ViewGraph::Nodes {
       batch->new_views += buffer->ticket.contribution.is_first_visit;
       batch->weight_deg += buffer->ticket.contribution.share_deg * buffer->view.plan.weights.redundancy(0);
     }
+    batch->last_ticket = batch->buffers.back()->ticket.number;
     batch->times = {static_cast<int>(batch->views.size())};
     attempt([&] { batch->times.prepare = stages_.prepare(batch->slot, batch->views); });
     for (FrameBuffer* buffer : batch->buffers) flow::input_port<1>(join_).try_put(buffer);
@@ -170,7 +169,8 @@ class ViewGraph::Nodes {
 
   BatchEvent backproject(Batch* batch) {
     attempt([&] {
-      batch->times.backproject = stages_.backproject(batch->slot, batch->new_views, batch->weight_deg);
+      batch->is_last = batch->last_ticket + 1 == flushed_;
+      batch->times.backproject = stages_.backproject(*batch);
       times_.push_back(batch->times);
     });
     return batch;
@@ -194,6 +194,7 @@ class ViewGraph::Nodes {
   std::vector<FrameBuffer> buffers_;
   std::array<Batch, Backend::kSlots> batches_;
   std::size_t pushed_ = 0;
+  std::atomic<std::size_t> flushed_ = 0;
   std::vector<BatchTimes> times_;
 
   std::atomic<bool> is_stopped_ = false;
@@ -203,7 +204,7 @@ class ViewGraph::Nodes {
   // Only form_batches() touches these while the graph runs.
   std::vector<FrameBuffer*> early_{buffers_.size()}, loaded_;
   std::vector<Batch*> free_slots_;
-  std::size_t next_ticket_ = 0, flushed_ = 0;
+  std::size_t next_ticket_ = 0;
   int fixed_size_ = kFirstBatchViews;
 
   // On one core TBB would start no worker, and nothing would move until the caller waits.

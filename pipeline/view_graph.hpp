@@ -22,12 +22,17 @@ namespace conestream {
 /// thread of their own, so no TBB worker ever waits for the GPU.
 class ViewGraph {
  public:
+  struct Prepared {
+    int slot = 0, new_views = 0;
+    double weight_deg = 0;  ///< What the batch adds to the 180 degrees that a whole scan has at the axis.
+    bool is_last = false;   ///< It ends a flush, so its slot stays as it is until the next push.
+  };
+
   struct Stages {
     /// Fills a frame buffer. Runs on many threads at once.
     std::function<BatchView(const Contribution&, void* buffer)> load;
     std::function<Interval(int slot, std::span<const BatchView>)> prepare;
-    /// `weight_deg` is what the batch adds to the 180 degrees that a whole scan has at the axis.
-    std::function<Interval(int slot, int new_views, double weight_deg)> backproject;
+    std::function<Interval(const Prepared&)> backproject;
   };
 
   /// Enough for one batch to load while the last is prepared.

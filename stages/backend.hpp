@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/image.hpp"
@@ -41,6 +42,12 @@ struct BackendOptions {
   bool portable_kernel = false;  ///< Backprojects as a GPU without a tensor copy engine would.
 };
 
+struct FinishedSlab {
+  Volume volume;  ///< Where the back end made it.
+  Interval last_batch;
+  double download_tail_ms = 0;  ///< How long the copy to the host went on after `volume` was complete.
+};
+
 /// The loops and kernels that take views into one of a plan's slabs. Every call returns when its work is done.
 /// One thread may prepare a slot while another backprojects the other. The rest is called while neither runs.
 class Backend {
@@ -74,8 +81,9 @@ class Backend {
   /// The sum so far, where the back end keeps it. May be called while a slot is prepared.
   virtual Volume sum() const = 0;
 
-  /// Masks and scales the sum where it lies, and lets go of it.
-  virtual Volume finish() = 0;
+  /// Backprojects `last_slot`, masks and scales the sum where it lies, and lets go of it. `host`, unless empty, gets
+  /// its first voxels. Given all three at once, a GPU copies each part of the volume while it works on the next.
+  virtual FinishedSlab finish(std::optional<int> last_slot, std::span<float> host) = 0;
 
   /// Copies the first voxels of one of its volumes to host memory. May be called while a slot is prepared.
   virtual void download(const Volume& volume, std::span<float> host) = 0;

@@ -56,6 +56,9 @@ struct PixelCorrection {
     return sum;
   }
 
+  /// Whether binned() is just normalized() there.
+  CONESTREAM_HD bool is_plain(int binned_pixel) const { return binning == 1 && gains[binned_pixel].gain > 0; }
+
   template <class Raw>
   CONESTREAM_HD float binned(const Raw* raw, int column, int row) const {
     const int first = (row * raw_columns + column) * binning;
@@ -84,7 +87,11 @@ struct PixelCorrection {
   /// `log_dose` is the logarithm of the frame's dose over the flat's.
   template <class Raw>
   CONESTREAM_HD LineIntegral line_integral(const Raw* raw, int column, int row, float log_dose) const {
-    const float given = binned(raw, column, row);
+    return line_integral_of<Raw>(binned(raw, column, row), log_dose);
+  }
+
+  template <class Raw>
+  CONESTREAM_HD LineIntegral line_integral_of(float given, float log_dose) const {
     const float safe = takes_log ? safe_transmission<Raw>(given) : safe_integral(given);
     return {hardened((takes_log ? -logf(safe) : safe) + log_dose), safe != given};
   }

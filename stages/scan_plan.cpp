@@ -156,7 +156,11 @@ ViewPlan ScanPlan::plan_view(int view) const {
 ViewPlan ScanPlan::plan_view(int view, double source_angle_deg, double share_deg, const Coverage& coverage,
                              int slab) const {
   const VirtualDetector detector = virtual_detector(view, source_angle_deg, slab);
-  ViewPlan plan{.panel_rows = needs_whole_panel_ ? Span{0, layout_.binned_rows - 1} : detector.panel_rows(),
+  const auto rows_for = [&](const VirtualDetector& used) {
+    return needs_whole_panel_ ? Span{0, layout_.binned_rows - 1} : used.panel_rows();
+  };
+  ViewPlan plan{.panel_rows = rows_for(detector),
+                .counted_rows = slab > 0 ? rows_for(virtual_detector(view, source_angle_deg, slab - 1)) : Span{},
                 .rectification = detector.rectification(),
                 .weights = detector.weights(share_deg),
                 .projection = detector.projection_of(slabs_[slab].grid)};

@@ -21,6 +21,7 @@ struct RowMoments {
     const float square = integral > 0 ? integral * integral : 0;
     const int width = window(span), depth[2] = {column - span.first, span.last - column};
     all += square;
+    if (depth[0] >= 2 * width && depth[1] >= 2 * width) return;
     for (int side = 0; side < 2; ++side) {
       outer[side] += depth[side] < width ? square : 0;
       inner[side] += depth[side] >= width && depth[side] < 2 * width ? square : 0;

@@ -36,10 +36,13 @@ struct ViewPlan {
   bool is_float = false;       ///< The pixels are float32, not uint16.
   bool is_first_visit = true;  ///< So it counts towards the scan's clamped pixels and mean line integrals.
   float log_dose = 0;
-  Span panel_rows;  ///< Those of the binned panel that the volume needs. No others are read.
+  Span panel_rows;    ///< Those of the binned panel that the volume needs. No others are read.
+  Span counted_rows;  ///< Those whose clamped pixels another slab counts.
   Rectification rectification;
   RayWeights weights;
   VoxelProjection projection;
+
+  CONESTREAM_HD bool counts_clamped_in(int row) const { return is_first_visit && !counted_rows.contains(row); }
 };
 
 /// Calls `function` with a view's pixels as a pointer to their own type.
@@ -68,8 +71,9 @@ struct ViewLayout {
   }
 };
 
-/// Makes one padded row for the filter: rectified, extended and weighted. Call measure() for each column that it
-/// covers, then close(), then extension() for every other column. Threads that share a row add up their `moments`.
+/// Makes one padded row for the filter: rectified, extended and weighted. Call measure() on the sample() of each
+/// column that it covers, then close(), then extension() for every other column. Threads that share a row add up their
+/// `moments`.
 class RowBuilder {
  public:
   RowMoments moments;
@@ -82,19 +86,23 @@ class RowBuilder {
 
   CONESTREAM_HD bool covers(int column) const { return span_.contains(column); }
 
-  CONESTREAM_HD float measure(int column) {
-    const float integral = view_.rectification.sample(image_, column, row_);
+  /// Safe at any column.
+  CONESTREAM_HD float sample(int column) const { return view_.rectification.sample(image_, column, row_); }
+
+  CONESTREAM_HD float measure(int column, float integral) {
     moments.add(integral, column, span_);
     return integral * view_.weights.at(column, row_);
   }
 
   CONESTREAM_HD void close(const ViewLayout& layout) {
     if (!layout.extends_rows) return;
-    const float edges[2] = {view_.rectification.sample(image_, span_.first, row_),
-                            view_.rectification.sample(image_, span_.last, row_)};
+    const float edges[2] = {sample(span_.first), sample(span_.last)};
     left_ = fit_tail(moments, edges, 0, span_, layout.padding());
     right_ = fit_tail(moments, edges, 1, span_, layout.padding());
   }
+
+  /// Without, every extension() is 0.
+  CONESTREAM_HD bool has_tails() const { return left_.strength > 0 || right_.strength > 0; }
 
   CONESTREAM_HD float extension(int column) const {
     const float integral = column < span_.first ? left_.at(span_.first - column) : right_.at(column - span_.last);

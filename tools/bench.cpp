@@ -14,10 +14,10 @@ using namespace bench;
 
 struct Arguments {
   std::string backend, only = "backproject,portable,fdk,last_frame";
-  double frames_per_s = 30;
+  double frames_per_s = 30, scale = 1;
   Flaws flaws;
   bool json = false, timeline = false;
-  int repeats = 5, shrink = 1;
+  int repeats = 5;
 };
 
 /// Prints a line for each measure as it comes, or gathers them all as JSON.
@@ -108,6 +108,8 @@ void run(const Workload& workload, const Arguments& arguments) {
     const Measure whole = bench.whole_reconstruction();
     report.time("fdk", whole.times.median(), whole.error);
     report.figure("overlap_ms", overlap_ms(whole.batches));
+    report.figure("fdk_host_memory_mb", whole.memory.host_mb);
+    if (backend == BackendKind::cuda) report.figure("fdk_gpu_memory_mb", whole.memory.gpu_mb);
     if (arguments.timeline) report.timeline(whole.batches);
   }
   if (is_asked(arguments, "last_frame")) {
@@ -145,10 +147,10 @@ void add_bench(Command program) {
         .between(1, 10'000)
         .shown_as("N");
     command.option("--repeats", &arguments->repeats, "Runs to take the median of").between(1, 1000).shown_as("N");
-    command.option("--shrink", &arguments->shrink, "Divide voxels, pixels and views along each axis by this")
-        .between(1, 16)
-        .shown_as("N");
-    command.on_run([&workload, arguments] { run(workload.shrunk(arguments->shrink), *arguments); });
+    command.option("--scale", &arguments->scale, "Multiply voxels, pixels and views along each axis by this")
+        .between(0.0625, 4)
+        .shown_as("X");
+    command.on_run([&workload, arguments] { run(workload.scaled(arguments->scale), *arguments); });
   }
   add_bench_grow(bench);
 }

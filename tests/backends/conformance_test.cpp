@@ -160,7 +160,7 @@ class Backprojection : public OnBothBackends {
       backend->prepare(slot, batch, Backend::Depth::filtered);
       backend->backproject(slot);
     }
-    return to_host(*backend, backend->finish());
+    return to_host(*backend, backend->finish({}, {}).volume);
   }
 
   Scanner scanner;

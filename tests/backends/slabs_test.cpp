@@ -34,6 +34,21 @@ TEST_P(Slabs, AddUpToTheWholeVolume) {
   }
 }
 
+TEST_P(Slabs, CountEachClampedPixelOnce) {
+  scanner.grid = Grid::centered({40, 40, 75}, {2.4, 2.4, 1.5});
+  const Simulator simulator(scanner.setup(), phantom);
+  auto frames = raw_frames(simulator);
+  Image<float> spoilt = to_image(frames[9]);
+  for (const int row : range(20, 52)) spoilt.at(60, row) = 0;
+  frames[9] = to_frame(spoilt);
+  auto setup = simulator.setup();
+  for (const bool rings : {false, true}) {
+    setup.corrections.rings = rings;
+    Reconstructor reconstructor(setup, GetParam(), Feed::stored, 5);
+    EXPECT_EQ(stream(reconstructor, frames, range(0, 120)).clamped_pixels, 32);
+  }
+}
+
 TEST_P(Slabs, TheMiddleSlabsCanBeWatched) {
   const auto frames = exact_frames(scanner.setup(), phantom);
   Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live, 3);

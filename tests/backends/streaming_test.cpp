@@ -15,6 +15,19 @@ TEST_P(Streaming, StoredFramesRepeatBitForBit) {
   EXPECT_EQ(largest_difference_hu(stored(scanner.angles).volume, stored(scanner.angles).volume), 0);
 }
 
+TEST_P(Streaming, TheBitsAreTheSameIfTheLastBatchWentInBeforeFinish) {
+  scanner.angles = even_angles(48, 0, 7.5);  // Two whole batches.
+  scanner.grid = Grid::centered({40, 40, 300}, {2.4, 2.4, 0.3});
+  const auto frames = exact_frames(scanner.setup(), phantom);
+  Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::stored);
+  const Volume overlapped = stream(reconstructor, frames, range(0, 48)).volume;
+  reconstructor.begin();
+  for (const int view : range(0, 48)) reconstructor.add(projection_of(frames, view));
+  while (reconstructor.views_done() < 48) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  EXPECT_EQ(largest_difference_hu(reconstructor.finish().volume, overlapped), 0);
+  EXPECT_GT(mean_near(overlapped, {}, 10) / kPerHu, 500);
+}
+
 TEST_P(Streaming, AnyOrderAndAnyLossMatchTheSurvivorsStored) {
   for (const int views : {120, 74}) {
     scanner.angles = even_angles(views, 15, 3);

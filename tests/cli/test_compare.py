@@ -40,7 +40,7 @@ def run_beside_stand_in(folder, ball_radius):
     peer.write_text(f"#!{sys.executable}{STAND_IN}")
     peer.chmod(0o755)
     return compare(
-        *["run", os.environ["CONESTREAM"], "standard", "--backend=cpu", "--shrink=16", "--only=backproject,fdk"],
+        *["run", os.environ["CONESTREAM"], "standard", "--backend=cpu", "--scale=0.0625", "--only=backproject,fdk"],
         *["--repeats=1", "--peer-repeats=1", "--save", folder / "results.json"],
         env=os.environ | {"PATH": f"{folder}:{os.environ['PATH']}", "BALL_RADIUS": str(ball_radius)},
     )

@@ -105,7 +105,7 @@ def test_inspect_refuses_what_reconstruct_would(scan):
 
 @pytest.mark.parametrize("flaws", [[], ["--real-scanner"]])
 def test_bench_gives_the_error_beside_each_time(flaws):
-    done = run("bench", "carm", "--shrink", 8, "--repeats", 1, "--json", *flaws)
+    done = run("bench", "carm", "--scale", 0.125, "--repeats", 1, "--json", *flaws)
     figures = json.loads(done.stdout)
     for key in ("backproject", "fdk", "last_frame", "last_frame_host"):
         assert figures[f"{key}_ms"] > 0 and figures[f"{key}_error_hu"]["rms"] < 0.5

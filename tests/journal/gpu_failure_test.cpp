@@ -36,7 +36,7 @@ class FragileBackend : public Backend {
   std::uint64_t clamped_pixels() const override { return inner().clamped_pixels(); }
   Image<float> line_integral_sum() const override { return inner().line_integral_sum(); }
   Volume sum() const override { return inner().sum(); }
-  Volume finish() override { return inner().finish(); }
+  FinishedSlab finish(std::optional<int> slot, std::span<float> host) override { return inner().finish(slot, host); }
   void download(const Volume& volume, std::span<float> host) override { inner().download(volume, host); }
 
  private:

@@ -1,10 +1,14 @@
 #include "tools/bench/measures.hpp"
 
 #include <tbb/parallel_for.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <thread>
 
+#include "gpu/backend.hpp"
+#include "gpu/device.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/reconstructor.hpp"
 #include "tests/reference/reference_fdk.hpp"
@@ -15,6 +19,17 @@ namespace {
 
 void add_view(Reconstructor& reconstructor, const Scan& scan, int view) {
   reconstructor.add({view, [&frame = scan.frames[view]] { return frame; }});
+}
+
+/// Only differences mean anything.
+MemoryUse memory_use(BackendKind backend) {
+  double mapped_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  MemoryUse use{.host_mb = resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6};
+  if constexpr (gpu::kBuilt) {
+    if (backend == BackendKind::cuda) use.gpu_mb = -static_cast<double>(gpu::free_memory(0)) / 1e6;
+  }
+  return use;
 }
 
 }  // namespace
@@ -79,10 +94,11 @@ Measure Bench::backprojection(bool portable_kernel) const {
       time += engine->backproject(0).length();
     }
   }
-  return {.times = {times}, .error = truth.deviation_of(to_host(*engine, engine->finish()))};
+  return {.times = {times}, .error = truth.deviation_of(to_host(*engine, engine->finish({}, {}).volume))};
 }
 
 Measure Bench::whole_reconstruction() const {
+  const MemoryUse before = memory_use(backend);
   Reconstructor reconstructor(scan.setup, backend, Reconstructor::Feed::stored);
   std::vector<double> times(repeats + 1);
   Measure measure;
@@ -94,6 +110,8 @@ Measure Bench::whole_reconstruction() const {
     time = stopwatch.milliseconds();
     measure = {.error = truth.deviation_of(result.volume), .batches = result.batches};
   }
+  const MemoryUse after = memory_use(backend);
+  measure.memory = {after.host_mb - before.host_mb, after.gpu_mb - before.gpu_mb};
   measure.times = {times};
   return measure;
 }

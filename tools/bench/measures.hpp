@@ -35,11 +35,16 @@ struct Times {
   double median() const;
 };
 
+struct MemoryUse {
+  double host_mb = 0, gpu_mb = 0;
+};
+
 struct Measure {
   Times times;
   Times host_times;  ///< Where `times` end with the volume in the back end: until it is in host memory.
   Deviation error;
   std::vector<BatchTimes> batches;  ///< Of the last run.
+  MemoryUse memory;                 ///< Beyond the frames, as the system and the driver report it.
 };
 
 struct Bench {

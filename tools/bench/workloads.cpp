@@ -2,16 +2,18 @@
 
 #include <tbb/parallel_for.h>
 
+#include <cmath>
+
 #include "tools/simulator/simulator.hpp"
 
 namespace conestream::bench {
 
-Workload Workload::shrunk(int factor) const {
-  Workload small = *this;
-  for (int& side : small.size) side = (side + factor - 1) / factor;
-  small.views /= factor, small.columns /= factor, small.rows /= factor;
-  small.voxel_mm *= factor, small.pixel_mm *= factor;
-  return small;
+Workload Workload::scaled(double factor) const {
+  Workload other = *this;
+  for (int& side : other.size) side = static_cast<int>(std::ceil(side * factor));
+  for (int* count : {&other.views, &other.columns, &other.rows}) *count = static_cast<int>(*count * factor);
+  other.voxel_mm /= factor, other.pixel_mm /= factor;
+  return other;
 }
 
 Scan simulate(const Workload& workload, Flaws flaws) {

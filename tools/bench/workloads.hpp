@@ -19,8 +19,8 @@ struct Workload {
   double pixel_mm;
   Circle circle;
 
-  /// The same scanner with `factor` times fewer voxels, pixels and views along each axis.
-  Workload shrunk(int factor) const;
+  /// The same scanner with `factor` times as many voxels, pixels and views along each axis.
+  Workload scaled(double factor) const;
 };
 
 // clang-format off
