@@ -1,6 +1,7 @@
 # Shortcuts for Debian and Ubuntu. Each installs the packages that it lacks, with sudo if need be.
 #   make demo    builds, and streams a simulated scan through the service
-#   make build   builds build/release/conestream
+#   make build   builds build/release/conestream, and all else that `cmake --install build/release` installs
+#   make package builds Debian packages in build/release/packages
 #   make test    builds, and runs the unit tests and the tests of the command and the Python module
 #   make lint    checks format, static analysis and the order of the folders
 #   make asan    runs the pipeline's tests under AddressSanitizer and UndefinedBehaviorSanitizer
@@ -13,9 +14,10 @@ BUILD_PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libcpp-httplib-d
   libgmock-dev libgtest-dev libhwy-dev libinsighttoolkit5-dev libkissfft-dev libopenigtlink-dev libpng-dev \
   libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev libyaml-cpp-dev libzmq3-dev cppzmq-dev? nlohmann-json3-dev \
   libdeflate-dev liblz4-dev zlib1g-dev pybind11-dev python3-dev
+DEB_PACKAGES := dpkg-dev file
 TEST_PACKAGES := python3-pytest python3-nibabel python3-numpy python3-pil python3-pydicom python3-scipy \
   python3-tifffile python3-yaml python3-zmq python3-cbor2 python3-crcmod python3-lz4 \
-  python3-pip dicom3tools libgdcm-tools chromium?
+  python3-pip dicom3tools libgdcm-tools chromium? $(DEB_PACKAGES)
 LINT_PACKAGES := clang-format-22 clang-tidy-22 python3-venv
 FUZZ_PACKAGES := clang-22 libclang-rt-22-dev
 
@@ -31,18 +33,24 @@ FUZZ_SECONDS := 60
 install = @.ci/install-packages $(foreach package,$(1),'$(package)')
 sources = $$(find .ci $(filter-out build/ shared/ $(2),$(wildcard */)) -regextype egrep -regex '.*\.($(1))')
 
-.PHONY: build configure demo test lint asan tsan fuzz
+.PHONY: build configure demo package test lint asan tsan fuzz
 .NOTPARALLEL:
 
 build: configure
-	cmake --build $(BUILD) --target conestream
+	cmake --build $(BUILD) --target installables
 
 configure:
 	$(call install,$(BUILD_PACKAGES))
 	cmake --preset release --log-level=NOTICE -DPython_EXECUTABLE=$(PYTHON) $(CMAKE_FLAGS)
 
-demo: build
+demo: configure
+	cmake --build $(BUILD) --target conestream
 	$(BUILD)/conestream demo
+
+package: build
+	$(call install,$(DEB_PACKAGES))
+	rm -rf $(BUILD)/packages
+	cpack --config $(BUILD)/CPackConfig.cmake
 
 test: configure $(TEST_SITE)/installed
 	$(call install,$(TEST_PACKAGES))
