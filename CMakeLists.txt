@@ -15,7 +15,7 @@ endforeach()
 if(SKBUILD)
   return()  # pip wants only the Python module, and none of the packages that the rest needs.
 endif()
-foreach(folder transport tests/reference tools packaging bench)
+foreach(folder sender transport tests/reference tools packaging bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -60,7 +60,7 @@ test: configure $(TEST_SITE)/installed
 
 lint: configure $(VENV)/installed
 	$(call install,$(LINT_PACKAGES))
-	clang-format-22 --dry-run --Werror $(call sources,cpp|hpp|cu|cuh)
+	clang-format-22 --dry-run --Werror $(call sources,c|h|cpp|hpp|cu|cuh)
 	$(PYTHON) .ci/check_includes.py
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
@@ -77,7 +77,7 @@ asan tsan:
 # What a fuzzer finds lands in its corpus folder, which the unit tests replay.
 fuzz:
 	$(call install,$(BUILD_PACKAGES) $(FUZZ_PACKAGES))
-	cmake -S tests/fuzz -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-22
+	cmake -S tests/fuzz -B build/fuzz -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
 	cmake --build build/fuzz
 	for name in $$(ls tests/fuzz/corpus); do \
 	  mkdir -p build/fuzz/$$name && build/fuzz/fuzz_$$name build/fuzz/$$name tests/fuzz/corpus/$$name \

@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Folders that share a row do not include each other.
-ROWS = ["core", "stages", "cpu gpu", "io", "config", "pipeline", "calib", "library", "python transport"]
+ROWS = ["sender core", "stages", "cpu gpu", "io", "config", "pipeline", "calib", "library", "python transport"]
 ROWS += ["tools", "tests"]
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
 HOMES = {"gpu": re.compile(r"cuda|cufft|cub/|thrust/|nvtx|.*\.cuh$"), "io": re.compile(r"itk|gdcm|nifti|tiffio")}
@@ -30,7 +30,7 @@ def objection(source: Path, header: str) -> str | None:
 
 def faults() -> Iterator[str]:
     for path in sorted(path for folder in RANK for path in (ROOT / folder).rglob("*")):
-        if path.suffix not in (".cpp", ".hpp", ".cu", ".cuh"):
+        if path.suffix not in (".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"):
             continue
         source = path.relative_to(ROOT)
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):

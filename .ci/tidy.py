@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ and CUDA source of a build, or on those named: tidy.py BUILD [SOURCE...]"""
+"""Runs clang-tidy on every C, C++ and CUDA source of a build, or on those named: tidy.py BUILD [SOURCE...]"""
 
 import json
 import os
@@ -38,7 +38,8 @@ def clang_flags(entry: dict[str, str]) -> list[str]:
 
 
 def is_tidy(entry: dict[str, str]) -> bool:
-    command = ["clang-tidy-22", "--quiet", entry["file"], "--", *LANGUAGE, *ITK_UNDER_CLANG, *clang_flags(entry)]
+    language = ["-std=c11"] if entry["file"].endswith(".c") else [*LANGUAGE, *ITK_UNDER_CLANG]
+    command = ["clang-tidy-22", "--quiet", entry["file"], "--", *language, *clang_flags(entry)]
     done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)

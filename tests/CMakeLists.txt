@@ -27,5 +27,11 @@ foreach(source ${sources})
   target_sources(test_${folder} PRIVATE ${source})
 endforeach()
 
-target_sources(test_fuzz PRIVATE fuzz/targets.cpp fuzz/wire.cpp fuzz/dialects.cpp fuzz/journal.cpp fuzz/tables.cpp)
+target_sources(test_fuzz PRIVATE fuzz/targets.cpp fuzz/wire.cpp fuzz/dialects.cpp fuzz/journal.cpp fuzz/tables.cpp
+                                 fuzz/replies.cpp)
 target_compile_definitions(test_fuzz PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+
+# Here for the warnings and for clang-tidy. tests/cli builds it against the installed library, and runs it.
+add_library(example_sender OBJECT ${PROJECT_SOURCE_DIR}/examples/sender/send_raw.c)
+target_link_libraries(example_sender PRIVATE conestream::sender)
+target_compile_options(example_sender PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${CONESTREAM_WERROR}>:-Werror>)

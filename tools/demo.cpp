@@ -15,7 +15,7 @@
 #include "tools/simulator/simulator.hpp"
 #include "tools/stop_signal.hpp"
 #include "tools/subcommands.hpp"
-#include "transport/frame_sender.hpp"
+#include "transport/scan_sender.hpp"
 
 namespace conestream {
 namespace {
@@ -50,14 +50,13 @@ void say(const std::string& line) {
 
 void stream_scan(const Simulator& simulator, const std::string& endpoint, std::optional<double> frames_per_s) {
   const int views = simulator.setup().geometry.views();
-  FrameSender sender({.endpoint = endpoint, .frames_per_s = frames_per_s});
-  sender.send(StartMessage{.scan = kScanName, .record = {.patient_name = "Chest^Phantom"}});
   ProgressBar progress("scanning", views);
+  ScanSender sender({.endpoint = endpoint, .requests = "off", .frames_per_s = frames_per_s},
+                    {.scan = kScanName, .record = {.patient_name = "Chest^Phantom"}},
+                    [&](int received) { progress.show(received); });
   for (int view = 0; view < views && !stop_requested(); ++view) {
-    sender.send(FrameMessage{.scan = kScanName, .index = view, .frame = simulator.frame(view)});
-    progress.show(view + 1);
+    sender.send({.index = view, .frame = simulator.frame(view)});
   }
-  sender.send(EndMessage{kScanName});
   sender.finish();
 }
 

@@ -1,10 +1,12 @@
 #include <tbb/parallel_for.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "config/config.hpp"
 #include "core/error.hpp"
 #include "core/memory.hpp"
+#include "core/utf8.hpp"
 #include "io/frame_source.hpp"
 #include "pipeline/journal/journalled_scan.hpp"
 #include "pipeline/service/scan_name.hpp"
@@ -13,7 +15,7 @@
 #include "tools/progress_bar.hpp"
 #include "tools/scan_files.hpp"
 #include "tools/subcommands.hpp"
-#include "transport/scan_delivery.hpp"
+#include "transport/scan_sender.hpp"
 #include "transport/wire_format.hpp"
 
 namespace conestream {
@@ -25,15 +27,20 @@ struct Arguments {
   fs::path first;  ///< CONFIG, or a journal.
   std::optional<fs::path> frames;
   SenderSettings sender{.endpoint = kDefaultEndpoint};
-  std::optional<std::string> requests, scan, protocol;
+  std::optional<std::string> scan, protocol;
   std::optional<fs::path> darks, flats, key, service_key;
   PatientOptions patient;
+};
+
+struct OutgoingScan {
+  StartMessage start;
+  std::vector<FrameMessage> frames;  ///< Darks and flats first.
 };
 
 std::string name_after(const fs::path& frames) {
   const fs::path path = fs::canonical(frames);
   const std::string name = fs::is_directory(path) ? path.filename() : path.stem();
-  return is_scan_name(name) ? name : "scan";
+  return is_scan_name(name) && is_utf8(name) ? name : "scan";
 }
 
 /// Every frame is read and checked before any is sent: half a scan is no use, and a disk would spoil the pace.
@@ -42,9 +49,8 @@ void append_frames(std::vector<FrameMessage>& messages, FrameKind kind, int coun
   require_host_memory(read(0).bytes() * count, "holding the frames");
   const std::size_t first = messages.size();
   messages.resize(first + count);
-  tbb::parallel_for(0, count, [&](int index) {
-    messages[first + index] = {.kind = kind, .index = index, .frame = in_wire_type(read(index))};
-  });
+  tbb::parallel_for(0, count,
+                    [&](int index) { messages[first + index] = {.kind = kind, .index = index, .frame = read(index)}; });
 }
 
 void append_calibration(std::vector<FrameMessage>& messages, FrameKind kind, const fs::path& path, const Setup& setup) {
@@ -120,6 +126,20 @@ SenderSettings sender_settings(const Arguments& arguments) {
   return settings;
 }
 
+void deliver(const OutgoingScan& scan, const SenderSettings& settings) {
+  const Stopwatch sending;
+  const auto views = std::ranges::count(scan.frames, FrameKind::projection, &FrameMessage::kind);
+  std::optional<ProgressBar> progress(std::in_place, "sending", static_cast<int>(views));
+  ScanSender sender(settings, scan.start, [&](int received) { progress->show(received); });
+  for (const FrameMessage& frame : scan.frames) sender.send(frame);
+  const std::optional<ScanOutcome> outcome = sender.finish();
+  progress.reset();
+  fmt::print("sent {} frames as scan '{}' in {:.2f} s{}\n", scan.frames.size(), scan.start.scan,
+             sending.milliseconds() / 1000,
+             sender.frames_resent() > 0 ? fmt::format(", {} of them again", sender.frames_resent()) : "");
+  if (outcome) fmt::print("scan '{}' is {}\n", outcome->id, outcome->status);
+}
+
 void send(const Arguments& arguments) {
   if (arguments.scan) check_scan_name(*arguments.scan);
   const SenderSettings settings = sender_settings(arguments);
@@ -134,17 +154,7 @@ void send(const Arguments& arguments) {
     if (!(record.*field.value).empty()) start.record.*field.value = record.*field.value;
   }
 
-  const Stopwatch sending;
-  std::optional<ProgressBar> progress(std::in_place, "sending", static_cast<int>(scan.frames.size()));
-  const Delivery delivery = deliver_scan(scan, settings, arguments.requests, [&](int sent) { progress->show(sent); });
-  progress.reset();
-  fmt::print("sent {} frames as scan '{}' in {:.2f} s{}\n", scan.frames.size(), start.scan,
-             sending.milliseconds() / 1000,
-             delivery.frames_resent > 0 ? fmt::format(", {} of them again", delivery.frames_resent) : "");
-  if (!delivery.outcome) return;
-  const auto& [id, status, failure] = *delivery.outcome;
-  if (status == "failed") throw Error("scan '{}' failed: {}", id, failure);
-  fmt::print("scan '{}' is {}\n", id, status);
+  deliver(scan, settings);
 }
 
 }  // namespace
@@ -156,7 +166,8 @@ void add_send(Command program) {
       .required();
   command.option("FRAMES", &arguments->frames, "A folder of images, a stack or a journal");
   command.option("--to", &arguments->sender.endpoint, "The service's ZeroMQ endpoint").shown_as("ENDPOINT");
-  command.option("--requests", &arguments->requests, "Its request endpoint, if it was given one").shown_as("ENDPOINT");
+  command.option("--requests", &arguments->sender.requests, "Its request endpoint, if it was given one")
+      .shown_as("ENDPOINT|off");
   command.option("--key", &arguments->key, "The sender's .key_secret file, for CURVE").shown_as("FILE");
   command.option("--service-key", &arguments->service_key, "The service's .key file, for CURVE").shown_as("FILE");
   command

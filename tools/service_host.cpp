@@ -123,9 +123,10 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
                }),
       navigation_(navigation_feed(options, users_, monitor_)),
       library_(options.output, facts_.backend, monitor_),
-      api_(facts_, service_, monitor_, library_, [this](const std::string& id, const Volume& mask) {
-        if (navigation_) navigation_->send_mask(id, mask);
-      }) {
+      api_(facts_, service_, receiver_.receipts(), monitor_, library_,
+           [this](const std::string& id, const Volume& mask) {
+             if (navigation_) navigation_->send_mask(id, mask);
+           }) {
   service_.recover();
   if (http_settings_) {
     http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });

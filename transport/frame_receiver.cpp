@@ -25,7 +25,7 @@ SocketPlan plan_of(const ReceiverSettings& settings, const std::vector<Setup>& s
   const std::size_t subscribed =
       std::clamp(kSubscribedBytes / (pixels * sizeof(float)), kQueuedMessages, kMostSubscribedMessages);
   const bool foreign = settings.dialect.name != DialectSettings::kOwn;
-  const std::size_t part = foreign ? pixels * kBytesPerPixel + (1 << 20) : pixels * sizeof(float);
+  const std::size_t part = foreign ? pixels * kBytesPerPixel + (1 << 20) : pixels * sizeof(double);
   return {.type = settings.subscribes ? zmq::socket_type::sub : zmq::socket_type::pull,
           .endpoint = ZmqEndpoint(settings.endpoint),
           .connects = settings.connects,
@@ -48,10 +48,15 @@ bool FrameReceiver::pass_on_message() {
   const std::vector<WirePart> parts = socket_->receive();
   if (parts.empty()) return false;
   last_message_ = ScanService::Clock::now();
+  const std::uint64_t rejected_before = service_->rejections().count;
   try {
     dialect_->decode(parts);
   } catch (const InputError& error) {
     service_->reject(fmt::format("a message: {}", error.what()));
+  }
+  if (const std::optional<Ticket> ticket = dialect_->take_ticket()) {
+    const auto& [rejected, cause] = service_->rejections();
+    receipts_.note(*ticket, rejected > rejected_before ? std::optional(cause) : std::nullopt);
   }
   return true;
 }

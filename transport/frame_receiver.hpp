@@ -31,6 +31,8 @@ class FrameReceiver {
   /// As bound, so with the port that a wildcard was given.
   const std::string& endpoint() const;
 
+  const Receipts& receipts() const { return receipts_; }
+
   /// Feeds the service until `stopping` says so, then takes what has already arrived and shuts the service down.
   void run(ScanService& service, const std::function<bool()>& stopping);
 
@@ -39,6 +41,7 @@ class FrameReceiver {
   bool pass_on_message();
 
   ScanService* service_ = nullptr;
+  Receipts receipts_;
   std::unique_ptr<Dialect> dialect_;
   std::unique_ptr<GuardedSocket> socket_;
   ScanService::Clock::time_point last_message_ = ScanService::Clock::now();

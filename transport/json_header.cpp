@@ -90,10 +90,11 @@ std::map<std::string, std::string> JsonHeader::all_as_text() const {
   return all;
 }
 
-PixelType JsonHeader::pixel_type(std::span<const PixelType> choices) const {
+PixelType JsonHeader::pixel_type() const {
+  using enum PixelType;
   const std::string name = text("type");
   std::string names;
-  for (const PixelType type : choices) {
+  for (const PixelType type : {uint8, int8, uint16, int16, uint32, int32, float32, float64}) {
     if (name_of(type) == name) return type;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", name_of(type));
   }

@@ -41,7 +41,7 @@ class JsonHeader {
   std::map<std::string, std::string> all_as_text() const;
 
   /// These read Array-1.0's keys. The frame shares the second part's bytes if they are aligned.
-  PixelType pixel_type(std::span<const PixelType> choices) const;
+  PixelType pixel_type() const;
   bool is_big_endian() const;
   Frame pixels(PixelType type, std::span<const WirePart> parts) const;
 

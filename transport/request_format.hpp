@@ -9,11 +9,9 @@
 /// The API's requests and replies as ZeroMQ messages: a JSON header, and a second part with the body.
 namespace conestream {
 
-/// These throw an InputError that says what is wrong.
+/// Throws an InputError that says what is wrong.
 ApiRequest decode_request(std::span<const WirePart> parts);
-ApiReply decode_reply(std::span<const WirePart> parts);
 
-std::string encode_request_header(const ApiRequest& request);
 std::string encode_reply_header(const ApiReply& reply);
 
 }  // namespace conestream

@@ -1,8 +1,8 @@
 #include "transport/wire_format.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <climits>
-#include <nlohmann/json.hpp>
 #include <string_view>
 
 #include "core/error.hpp"
@@ -11,11 +11,8 @@
 namespace conestream {
 namespace {
 
-using Json = nlohmann::json;
-
 constexpr std::string_view kStartType = "conestream-start-1.0", kFrameType = "array-1.0";
 constexpr std::string_view kEndType = "conestream-end-1.0";
-constexpr PixelType kWireTypes[] = {PixelType::uint8, PixelType::uint16, PixelType::uint32, PixelType::float32};
 constexpr std::string_view kKindNames[] = {"projection", "dark", "flat"};
 
 FrameKind frame_kind(const JsonHeader& header) {
@@ -32,7 +29,7 @@ FrameMessage decode_frame(const JsonHeader& header, std::span<const WirePart> pa
   FrameMessage message{.scan = header.text("scan"),
                        .kind = frame_kind(header),
                        .index = static_cast<int>(header.whole_number("frame", INT_MAX)),
-                       .frame = header.pixels(header.pixel_type(kWireTypes), parts),
+                       .frame = header.pixels(header.pixel_type(), parts),
                        .angle_deg = header.optional_number("angle_deg"),
                        .dose = header.optional_number("dose")};
   if (message.kind == FrameKind::dark) message.dose.reset();
@@ -53,40 +50,14 @@ StartMessage decode_start(const JsonHeader& header) {
   return start;
 }
 
-template <class T>
-void set_if_given(Json& header, const char* key, const std::optional<T>& value) {
-  if (value) header[key] = *value;
-}
-
-void describe(Json& header, const StartMessage& start) {
-  header["htype"] = kStartType;
-  set_if_given(header, "protocol", start.protocol);
-  set_if_given(header, "protocol_hint", start.protocol_hint);
-  set_if_given(header, "patient_position", start.patient_position);
-  if (start.replay) header["replay"] = true;
-  if (!start.token.empty()) header["token"] = start.token;
-  for (const PatientField& field : kPatientFields) {
-    if (const std::string& value = start.record.*field.value; !value.empty()) header[std::string(field.key)] = value;
-  }
-}
-
-void describe(Json& header, const FrameMessage& message) {
-  header["htype"] = kFrameType;
-  header["type"] = name_of(message.frame.type);
-  header["shape"] = {message.frame.rows, message.frame.columns};
-  header["frame"] = message.index;
-  header["kind"] = kKindNames[static_cast<int>(message.kind)];
-  set_if_given(header, "angle_deg", message.angle_deg);
-  set_if_given(header, "dose", message.dose);
-}
-
-void describe(Json& header, const EndMessage&) { header["htype"] = kEndType; }
-
 }  // namespace
 
-Message decode_message(std::span<const WirePart> parts) {
+JsonHeader header_of(std::span<const WirePart> parts) {
   if (parts.front().bytes().starts_with("\xd9\xd9\xf7")) throw InputError("CBOR needs --dialect dectris");
-  const JsonHeader header(parts.front().bytes());
+  return JsonHeader(parts.front().bytes());
+}
+
+Message decode_message(const JsonHeader& header, std::span<const WirePart> parts) {
   if (!header.has("htype") && header.has("image_attributes")) throw InputError("this frame needs --dialect recastx");
   const std::string type = header.text("htype");
   if (type == kFrameType) return decode_frame(header, parts);
@@ -95,14 +66,12 @@ Message decode_message(std::span<const WirePart> parts) {
   return decode_start(header);
 }
 
-std::string encode_header(const Message& message) {
-  Json header;
-  std::visit([&](const auto& each) { describe(header, each), header["scan"] = each.scan; }, message);
-  return header.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-Frame in_wire_type(Frame frame) {
-  return std::ranges::count(kWireTypes, frame.type) > 0 ? std::move(frame) : to_frame(to_image(frame));
+std::optional<Ticket> ticket_of(const JsonHeader& header) {
+  const std::optional<std::string> token = header.any_as_text("token"), receipt = header.any_as_text("receipt");
+  if (!token || !receipt) return std::nullopt;
+  Ticket ticket{*token};
+  std::from_chars(receipt->data(), receipt->data() + receipt->size(), ticket.receipt);
+  return ticket;
 }
 
 }  // namespace conestream

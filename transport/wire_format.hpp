@@ -1,22 +1,22 @@
 #pragma once
 
+#include <optional>
 #include <span>
-#include <string>
 
 #include "pipeline/service/message.hpp"
+#include "sender/endpoint.h"
 #include "transport/json_header.hpp"
+#include "transport/receipts.hpp"
 
-/// Messages as bytes: a JSON header and, for a frame, a second part with the pixels.
+/// Messages as bytes: a JSON header and, for a frame, a second part with the pixels. sender/ writes them.
 namespace conestream {
 
-constexpr const char* kDefaultEndpoint = "tcp://127.0.0.1:5555";
+constexpr const char* kDefaultEndpoint = CS_DEFAULT_ENDPOINT;
 
-/// A frame shares its part's bytes if they are aligned. Throws an InputError that says what is wrong.
-Message decode_message(std::span<const WirePart> parts);
+/// These two throw an InputError that says what is wrong. A frame shares its part's bytes if they are aligned.
+JsonHeader header_of(std::span<const WirePart> parts);
+Message decode_message(const JsonHeader& header, std::span<const WirePart> parts);
 
-std::string encode_header(const Message& message);
-
-/// The frame, as float32 if the wire has no name for its type.
-Frame in_wire_type(Frame frame);
+std::optional<Ticket> ticket_of(const JsonHeader& header);
 
 }  // namespace conestream

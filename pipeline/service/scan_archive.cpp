@@ -151,6 +151,7 @@ void ScanArchive::write_backlog() {
     monitor_.update([&](ServiceState& state) {
       ++(report.write_errors.empty() ? state.scans_written : state.write_failures);
       state.write_error = report.write_errors.empty() ? "" : report.write_errors.front();
+      state.write_error_token = report.token.value_or("");
     });
   }
 }

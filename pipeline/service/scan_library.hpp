@@ -39,6 +39,8 @@ class ScanLibrary {
   /// An earlier one is read from disk, and kept until another is asked for. It has no data if none was made.
   Volume volume(const std::string& id);
 
+  std::filesystem::path folder(const std::string& id) const;
+
   /// The plain files in a scan's folder, by name.
   std::vector<std::string> files(const std::string& id) const;
   std::filesystem::path file(const std::string& id, const std::string& name) const;
@@ -51,8 +53,6 @@ class ScanLibrary {
   std::string save_mask(const std::string& id, const Volume& mask);
 
  private:
-  std::filesystem::path folder(const std::string& id) const;
-
   std::filesystem::path root_;
   BackendKind backend_;
   const ScanMonitor& monitor_;

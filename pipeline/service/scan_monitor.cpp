@@ -48,6 +48,16 @@ std::optional<ScanHolding> ScanMonitor::holding(const std::string& name) const {
   return describe();
 }
 
+std::optional<ScanHolding> ScanMonitor::holding_with_token(const std::string& token) const {
+  std::unique_lock lock(mutex_);
+  const auto holdings = holdings_;
+  lock.unlock();
+  for (const auto& [name, describe] : holdings) {
+    if (ScanHolding held = describe(); held.token == token) return held;
+  }
+  return std::nullopt;
+}
+
 void ScanMonitor::set_holding(const std::string& name, std::function<ScanHolding()> describe) {
   const std::lock_guard lock(mutex_);
   holdings_.emplace_front(name, std::move(describe));

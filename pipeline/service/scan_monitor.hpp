@@ -60,8 +60,10 @@ struct ServiceState {
   std::uint64_t scans_written = 0, write_failures = 0;
   std::string fresh_rejection;       ///< The last since a scan started or ended.
   std::string write_error;           ///< Of the last scan that was written.
+  std::string write_error_token;     ///< That scan's token.
   std::vector<Readiness> readiness;  ///< One a protocol, the default first, as if no scan were open.
   std::vector<std::string> alerts;   ///< What is wrong with the disk or the GPU now.
+  bool is_journalling = false;       ///< Whether frames that arrive will get to a journal.
   bool gpu_has_failed = false;
 };
 
@@ -80,6 +82,9 @@ class ScanMonitor {
 
   /// Nothing if the service has never heard of the scan, or has forgotten it.
   std::optional<ScanHolding> holding(const std::string& name) const;
+
+  /// The same for the scan with this token, even if a newer one has taken its name.
+  std::optional<ScanHolding> holding_with_token(const std::string& token) const;
 
   /// Says how to answer holding() for a name from now on. Any thread may call `describe`.
   void set_holding(const std::string& name, std::function<ScanHolding()> describe);

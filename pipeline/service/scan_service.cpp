@@ -32,6 +32,7 @@ ScanService::ScanService(std::vector<Setup> setups, BackendKind backend, ScanArc
       on_finished_(std::move(on_finished)),
       health_(protocols_, archive, monitor) {
   if (archive.keeps_journals()) calibrations_.emplace(archive.root() / ".calibration");
+  health_.set_journal_fault("");
   health_.check_readiness();
 }
 
@@ -44,6 +45,7 @@ void ScanService::receive(const Message& message) {
 }
 
 void ScanService::reject(const std::string& cause) {
+  rejections_ = {rejections_.count + 1, cause};
   ++tally_.rejected;
   if (tally_.rejected <= kRejectionsListed) {
     tally_.rejections.push_back(cause);

@@ -40,6 +40,12 @@ class ScanService {
   /// Counts and logs a message that could not be decoded.
   void reject(const std::string& cause);
 
+  struct Rejections {
+    std::uint64_t count = 0;
+    std::string last_cause;
+  };
+  const Rejections& rejections() const { return rejections_; }
+
   /// Ends the open scan if it has been idle for too long or is to be aborted. Call it several times a second.
   void tick(Clock::time_point now = Clock::now());
 
@@ -127,6 +133,7 @@ class ScanService {
   std::deque<ScanRecord> finished_;    ///< Newest first.
   std::map<std::string, std::filesystem::path> recallable_;  ///< The newest scans of the process before, by name.
   MessageTally tally_;
+  Rejections rejections_;
   Clock::time_point last_activity_, next_check_;
   std::atomic<std::uint64_t> abort_request_ = 0;
 };

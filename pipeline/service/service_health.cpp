@@ -24,6 +24,9 @@ void ServiceHealth::check_readiness() {
 
 void ServiceHealth::set_journal_fault(const std::string& cause) {
   set(journal_alert_, cause.empty() ? "" : "frames are not reaching the journal, so a crash would lose them: " + cause);
+  const bool is_journalling = archive_.keeps_journals() && cause.empty();
+  if (std::exchange(is_journalling_, is_journalling) == is_journalling) return;
+  monitor_.update([&](ServiceState& state) { state.is_journalling = is_journalling; });
 }
 
 void ServiceHealth::set_gpu_fault(const std::string& cause) {

@@ -31,6 +31,7 @@ class ServiceHealth {
   ScanMonitor& monitor_;
   std::vector<Readiness> readiness_;
   std::string space_alert_, journal_alert_, gpu_alert_;
+  bool is_journalling_ = false;
 };
 
 }  // namespace conestream

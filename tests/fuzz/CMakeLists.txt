@@ -1,6 +1,6 @@
 # The libFuzzer programs, fuzz_NAME. They are a project of their own, for Clang, with only the sources that they reach.
 cmake_minimum_required(VERSION 3.22)
-project(conestream_fuzzers LANGUAGES CXX)
+project(conestream_fuzzers LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -12,14 +12,15 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/utf8.cpp core/version.cpp stages/frame_check.cpp
              io/file.cpp io/table.cpp io/text.cpp pipeline/journal/journal.cpp pipeline/journal/*record.cpp
-             transport/json_header.cpp transport/*_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp)
+             transport/json_header.cpp transport/*_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp
+             sender/json.c sender/text.c)
 list(TRANSFORM patterns PREPEND ${root})
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 find_package(spdlog REQUIRED)
 add_library(decoders STATIC ${sources} targets.cpp)
 target_link_libraries(decoders PUBLIC spdlog::spdlog deflate lz4 tbb)
 
-foreach(name wire dialects journal tables)
+foreach(name wire dialects journal tables replies)
   add_executable(fuzz_${name} fuzzer.cpp ${name}.cpp)
   target_compile_definitions(fuzz_${name} PRIVATE FUZZ_TARGET=${name})
   target_link_libraries(fuzz_${name} PRIVATE decoders)

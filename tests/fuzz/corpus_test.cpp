@@ -19,6 +19,7 @@ TEST(FuzzCorpus, Wire) { replay("wire", wire); }
 TEST(FuzzCorpus, Dialects) { replay("dialects", dialects); }
 TEST(FuzzCorpus, Journal) { replay("journal", journal); }
 TEST(FuzzCorpus, Tables) { replay("tables", tables); }
+TEST(FuzzCorpus, Replies) { replay("replies", replies); }
 
 }  // namespace
 }  // namespace conestream::fuzz

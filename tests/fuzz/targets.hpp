@@ -12,6 +12,7 @@ void wire(std::string_view input);
 void dialects(std::string_view input);
 void journal(std::string_view input);
 void tables(std::string_view input);
+void replies(std::string_view input);
 
 /// An input holds several messages or records, and each has parts.
 constexpr std::string_view kBetweenMessages = "\n==\n", kBetweenParts = "\n--\n";

@@ -8,20 +8,18 @@ namespace conestream::fuzz {
 namespace {
 
 void as_message(std::vector<WirePart> parts) {
-  const Message message = decode_message(parts);
+  const JsonHeader header = header_of(parts);
+  ticket_of(header);
+  const Message message = decode_message(header, parts);
   if (const auto* projection = std::get_if<FrameMessage>(&message)) touch(projection->frame);
-  const std::string header = encode_header(message);
-  parts.front() = copy_of(header);
-  require(encode_header(decode_message(parts)) == header, "a message decodes to what was encoded");
 }
 
 void as_request(std::vector<WirePart> parts) { parse_grow_request(decode_request(parts).body); }
-void as_reply(std::vector<WirePart> parts) { decode_reply(parts); }
 
 }  // namespace
 
 void wire(std::string_view input) {
-  for (const auto decode : {as_message, as_request, as_reply}) {
+  for (const auto decode : {as_message, as_request}) {
     try {
       decode(parts_of(input));
     } catch (const InputError& error) {

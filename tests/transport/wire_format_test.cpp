@@ -19,7 +19,7 @@ const std::string kPixels("\1\0\2\0\3\0\4\0\5\0\6\1", 12);
 /// Of two equal keys the later counts.
 Message decode_frame_with(const std::string& more, const WirePart& pixels = part_of(kPixels)) {
   const std::string header = R"({"htype":"array-1.0","type":"uint16","shape":[2,3],"frame":4,"scan":"a")" + more + "}";
-  return decode_message(std::vector{part_of(header), pixels});
+  return decode_message(JsonHeader(header), std::vector{part_of(header), pixels});
 }
 
 TEST(WireFormat, AFrameKeepsItsPartIfThatIsAligned) {
@@ -31,13 +31,12 @@ TEST(WireFormat, AFrameKeepsItsPartIfThatIsAligned) {
   }
 }
 
-TEST(WireFormat, DecodesWhatItEncodes) {
-  const StartMessage start{"knee \"1\"", "left", "right", "FFS", {.patient_name = "Müller^A", .study_id = "7"}};
-  EXPECT_EQ(std::get<StartMessage>(decode_message(std::vector{part_of(encode_header(start))})), start);
-  const FrameMessage flat{"a", FrameKind::flat, 9, to_frame(Image<std::uint16_t>(3, 2)), -12.5, 0.75};
-  const auto back = std::get<FrameMessage>(decode_message(std::vector{part_of(encode_header(flat)), part_of(kPixels)}));
-  EXPECT_EQ(std::tie(back.kind, back.index, back.angle_deg, back.dose),
-            std::tie(flat.kind, flat.index, flat.angle_deg, flat.dose));
+TEST(WireFormat, ATicketNeedsATokenAndAReceipt) {
+  const std::optional<Ticket> ticket = ticket_of(JsonHeader(R"({"token":"t","receipt":7})"));
+  ASSERT_TRUE(ticket);
+  EXPECT_EQ(std::pair(ticket->token, ticket->receipt), std::pair(std::string("t"), std::int64_t{7}));
+  EXPECT_FALSE(ticket_of(JsonHeader(R"({"token":"t"})")));
+  EXPECT_FALSE(ticket_of(JsonHeader(R"({"receipt":7})")));
 }
 
 TEST(WireFormat, NamesWhatIsWrongWithAFrame) {

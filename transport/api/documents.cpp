@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "core/version.hpp"
@@ -13,6 +14,8 @@ namespace conestream {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr int kReportsSearched = 100;
 
 Json json_of(Vec3 point) { return std::array{point.x, point.y, point.z}; }
 
@@ -42,6 +45,20 @@ Json describe_live(const LiveScan& live) {
   json["unit"] = unit_name(live.water_per_mm.has_value());
   json["volume"] = describe_volume(live.grid, json);
   return json;
+}
+
+/// The folder of the newest scan with this token, or an empty text.
+std::string search_reports(const ScanLibrary& library, const std::string& token) {
+  for (const Json& report : library.reports(kReportsSearched)) {
+    if (report.value("token", Json()) == token) return report.at("id");
+  }
+  return "";
+}
+
+Json written_report(const ScanLibrary& library, const std::string& id) {
+  Json report = id.empty() ? Json() : read_report(library.folder(id));
+  if (!report.is_null()) report["folder"] = std::filesystem::absolute(library.folder(id)).lexically_normal().string();
+  return report;
 }
 
 }  // namespace
@@ -103,6 +120,30 @@ std::string holding_document(const ScanLibrary& library, const ScanHolding& hold
   } catch (const NotFound&) {
     json["report"] = nullptr;  // It waits for the disk, behind a newer scan.
   }
+  return json_text(json);
+}
+
+std::string delivery_document(const ServiceFacts& facts, const Receipts& receipts, const ScanMonitor& monitor,
+                              const ScanLibrary& library, const std::string& token, bool search) {
+  // In this order, so that all else is at least as new as the receipt, and the report as the write error.
+  const Receipt receipt = receipts.of(token);
+  const std::optional<ScanHolding> found = monitor.holding_with_token(token);
+  const ServiceState state = monitor.state();
+  const ScanHolding held = found.value_or(ScanHolding{});
+  const std::string id = !found && search ? search_reports(library, token) : held.id;
+  std::vector<int> unsafe;
+  if (state.is_journalling) std::ranges::set_difference(held.received, held.journalled, std::back_inserter(unsafe));
+  Json json;
+  json["dialect"] = facts.dialect;
+  json["receipt"] = receipt.highest;
+  json["refused"] = receipt.refused;
+  json["refusal"] = or_null(receipt.refusal);
+  json["known"] = found || !id.empty();
+  json["resumable"] = found && monitor.holding(held.name).value_or(ScanHolding{}).token == token;
+  json["received"] = held.received;
+  json["unsafe"] = unsafe;
+  json["report"] = written_report(library, id);
+  json["write_error"] = or_null(!id.empty() && state.write_error_token == token ? state.write_error : "");
   return json_text(json);
 }
 

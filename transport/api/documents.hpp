@@ -6,6 +6,7 @@
 
 #include "pipeline/service/scan_library.hpp"
 #include "pipeline/service/scan_monitor.hpp"
+#include "transport/receipts.hpp"
 
 /// The API's JSON and metrics, as docs/http-api.md describes them.
 namespace conestream {
@@ -25,6 +26,9 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
 std::string scan_document(ScanLibrary& library, const std::string& id);
 std::string readiness_document(const Readiness& readiness);
 std::string holding_document(const ScanLibrary& library, const ScanHolding& holding);
+/// With `search`, a scan that the monitor has forgotten is looked for among the newest reports.
+std::string delivery_document(const ServiceFacts& facts, const Receipts& receipts, const ScanMonitor& monitor,
+                              const ScanLibrary& library, const std::string& token, bool search);
 std::string region_document(const GrownRegion& grown);
 
 /// In Prometheus's text format. It names no scan and no patient.

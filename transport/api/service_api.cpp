@@ -42,10 +42,11 @@ auto requested_slice(const ApiRequest& request, const Grid& grid, const Cut& cut
 
 }  // namespace
 
-ServiceApi::ServiceApi(ServiceFacts facts, ScanService& service, const ScanMonitor& monitor, ScanLibrary& library,
-                       MaskListener on_mask_saved)
+ServiceApi::ServiceApi(ServiceFacts facts, ScanService& service, const Receipts& receipts, const ScanMonitor& monitor,
+                       ScanLibrary& library, MaskListener on_mask_saved)
     : facts_(std::move(facts)),
       service_(service),
+      receipts_(receipts),
       monitor_(monitor),
       library_(library),
       on_mask_saved_(std::move(on_mask_saved)) {}
@@ -74,6 +75,7 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "health")) return health();
   if (is("GET", "ready")) return readiness(request);
   if (is("GET", "holdings/*")) return holding(id);
+  if (is("GET", "deliveries/*")) return delivery(request, id);
   if (is("GET", "metrics")) return {200, "text/plain; version=0.0.4", metrics_document(facts_, monitor_.state())};
   if (is("GET", "frame")) return frame(request);
 
@@ -120,6 +122,11 @@ ApiReply ServiceApi::holding(const std::string& name) const {
   if (const std::optional<ScanHolding> held = monitor_.holding(name))
     return json_reply(holding_document(library_, *held));
   throw NotFound("the service holds nothing of a scan {}", in_quotes(name));
+}
+
+ApiReply ServiceApi::delivery(const ApiRequest& request, const std::string& token) const {
+  const bool search = request.whole_number("search", 0, 1) == 1;
+  return json_reply(delivery_document(facts_, receipts_, monitor_, library_, token, search));
 }
 
 ApiReply ServiceApi::frame(const ApiRequest& request) const {

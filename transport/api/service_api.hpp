@@ -19,8 +19,8 @@ class ServiceApi {
   /// Called with the scan's id and the mask, once a mask is saved.
   using MaskListener = std::function<void(const std::string&, const Volume&)>;
 
-  ServiceApi(ServiceFacts facts, ScanService& service, const ScanMonitor& monitor, ScanLibrary& library,
-             MaskListener on_mask_saved = {});
+  ServiceApi(ServiceFacts facts, ScanService& service, const Receipts& receipts, const ScanMonitor& monitor,
+             ScanLibrary& library, MaskListener on_mask_saved = {});
 
   /// Failures come back as replies too.
   ApiReply answer(const ApiRequest& request);
@@ -36,6 +36,7 @@ class ServiceApi {
   ApiReply health() const;
   ApiReply readiness(const ApiRequest& request) const;
   ApiReply holding(const std::string& name) const;
+  ApiReply delivery(const ApiRequest& request, const std::string& token) const;
   ApiReply mask_slice(const ApiRequest& request, const Mask& mask);
   ApiReply save(const GrownRegion& grown);
   ApiReply slice(const ApiRequest& request, const ScaledVolume& source);
@@ -49,6 +50,7 @@ class ServiceApi {
 
   ServiceFacts facts_;
   ScanService& service_;
+  const Receipts& receipts_;
   const ScanMonitor& monitor_;
   ScanLibrary& library_;
   MaskListener on_mask_saved_;

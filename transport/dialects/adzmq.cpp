@@ -11,9 +11,6 @@
 namespace conestream {
 namespace {
 
-constexpr PixelType kTypes[] = {PixelType::uint8,  PixelType::int8,  PixelType::uint16,  PixelType::int16,
-                                PixelType::uint32, PixelType::int32, PixelType::float32, PixelType::float64};
-
 /// ADZMQ prints attributes without escaping them, so a path, a NaN or an 8-bit number makes its header invalid JSON.
 /// They come last, and are cut off here.
 JsonHeader parse_header(std::string_view text) {
@@ -61,7 +58,7 @@ class Adzmq : public Dialect {
       throw InputError("the frame is compressed with {}: feed ADZMQ from before the codec plugin", in_quotes(*codec));
     }
     CountedFrame counted{.counter = header.whole_number("frame", kMaxCounter),
-                         .frame = header.pixels(header.pixel_type(kTypes), parts),
+                         .frame = header.pixels(header.pixel_type(), parts),
                          .time_s = header.optional_number("timeStamp")};
     check_frame_size(counted.frame, detector_);
     if (header.is_big_endian()) counted.frame = byte_swapped(counted.frame);

@@ -15,10 +15,17 @@ class OwnDialect : public Dialect {
  public:
   explicit OwnDialect(MessageSink sink) : sink_(std::move(sink)) {}
 
-  void decode(std::span<const WirePart> parts) override { sink_(decode_message(parts)); }
+  void decode(std::span<const WirePart> parts) override {
+    const JsonHeader header = header_of(parts);
+    ticket_ = ticket_of(header);
+    sink_(decode_message(header, parts));
+  }
+
+  std::optional<Ticket> take_ticket() override { return std::exchange(ticket_, {}); }
 
  private:
   MessageSink sink_;
+  std::optional<Ticket> ticket_;
 };
 
 }  // namespace

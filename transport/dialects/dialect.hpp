@@ -10,6 +10,7 @@
 #include "core/setup.hpp"
 #include "pipeline/service/message.hpp"
 #include "transport/json_header.hpp"
+#include "transport/receipts.hpp"
 
 namespace conestream {
 
@@ -22,6 +23,9 @@ class Dialect {
 
   /// Throws an InputError that says what is wrong, and is then as it was before.
   virtual void decode(std::span<const WirePart> parts) = 0;
+
+  /// That of the last message, even if it was refused.
+  virtual std::optional<Ticket> take_ticket() { return std::nullopt; }
 
   /// Says that the socket has been empty for this long. Infinity means that nothing more will come.
   virtual void hear_silence(double /*seconds*/) {}

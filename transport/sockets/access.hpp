@@ -18,10 +18,4 @@ struct Access {
   LocalUsers users;  ///< Decides where neither list does.
 };
 
-/// What a client needs where the service has CURVE on.
-struct ClientKeys {
-  KeyPair own;
-  std::string service;
-};
-
 }  // namespace conestream

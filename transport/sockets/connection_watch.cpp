@@ -1,7 +1,6 @@
 #include "transport/sockets/connection_watch.hpp"
 
 #include <cstring>
-#include <utility>
 
 #include "transport/sockets/parts.hpp"
 
@@ -13,27 +12,20 @@ ConnectionWatch::ConnectionWatch(zmq::context_t& context, zmq::socket_t& watched
       ZMQ_EVENT_CONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED;
   if (zmq_socket_monitor(watched.handle(), "inproc://watch", kEvents) != 0) throw zmq::error_t();
   events_.set(zmq::sockopt::rcvhwm, 0);  // A full queue would stop ZeroMQ's own thread.
+  events_.set(zmq::sockopt::rcvtimeo, 0);
   events_.connect("inproc://watch");
 }
 
 ConnectionWatch::~ConnectionWatch() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
 
-void ConnectionWatch::catch_up(int wait_ms) {
+void ConnectionWatch::catch_up() {
   while (true) {
-    events_.set(zmq::sockopt::rcvtimeo, std::exchange(wait_ms, 0));
     const std::vector<WirePart> parts = receive_parts(events_, 1);
     if (parts.empty()) return;
     std::uint16_t event = 0;
-    const char* const bytes = parts.front().bytes().data();
-    std::memcpy(&event, bytes, sizeof event);
+    std::memcpy(&event, parts.front().bytes().data(), sizeof event);
     abandoned = event == ZMQ_EVENT_DISCONNECTED;
-    if (event == ZMQ_EVENT_CONNECTED) std::memcpy(&descriptor, bytes + sizeof event, sizeof descriptor);
-    if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) established = true;
-    if (event == ZMQ_EVENT_CONNECT_RETRIED) ++retries;
-    if (event == ZMQ_EVENT_DISCONNECTED) {
-      lost |= established;
-      failed_handshakes += !std::exchange(established, false);
-    }
+    established = event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED;
   }
 }
 

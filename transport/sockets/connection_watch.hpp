@@ -10,14 +10,11 @@ class ConnectionWatch {
   ConnectionWatch(zmq::context_t& context, zmq::socket_t& watched);
   ~ConnectionWatch();
 
-  /// Reads what has happened, and waits that long if nothing has.
-  void catch_up(int wait_ms = 0);
+  /// Reads what has happened.
+  void catch_up();
 
-  bool established = false;  ///< Now.
-  bool lost = false;         ///< Ever, after it was established.
-  bool abandoned = false;    ///< It was cut, and ZeroMQ has not tried again. It does not after a breach of protocol.
-  int retries = 0, failed_handshakes = 0;
-  int descriptor = -1;  ///< Borrowed from ZeroMQ.
+  bool established = false;
+  bool abandoned = false;  ///< It was cut, and ZeroMQ has not tried again. It does not after a breach of protocol.
 
  private:
   zmq::socket_t& watched_;

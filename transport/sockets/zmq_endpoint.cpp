@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "io/text.hpp"
+#include "sender/endpoint.h"
 #include "transport/http_guard.hpp"
 #include "transport/igtl_listener.hpp"
 
@@ -45,9 +46,9 @@ bool ZmqEndpoint::is_local() const {
 }
 
 ZmqEndpoint ZmqEndpoint::usual_request_endpoint() const {
-  if (is_ipc()) return ZmqEndpoint(text_ + ".req");
-  const bool everywhere = host_ == "0.0.0.0" || host_ == "[::]";
-  return ZmqEndpoint(fmt::format("{}@conestream-{}:{}", kIpc, everywhere ? "127.0.0.1" : host_, port_));
+  std::string requests(cs_usual_requests(nullptr, 0, text_.c_str()), '\0');
+  cs_usual_requests(requests.data(), requests.size() + 1, text_.c_str());
+  return ZmqEndpoint(requests);
 }
 
 void ZmqEndpoint::check_path_is_free() const {

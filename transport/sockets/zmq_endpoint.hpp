@@ -18,8 +18,7 @@ class ZmqEndpoint {
   /// Whether no other machine can reach it.
   bool is_local() const;
 
-  /// Where the service with this endpoint for frames takes requests, unless it is told otherwise. It is local, and
-  /// no port, so it can collide with no other service's.
+  /// Where the service with this endpoint for frames takes requests, unless it is told otherwise.
   ZmqEndpoint usual_request_endpoint() const;
 
   /// ZeroMQ deletes whatever is at a path before it binds there. Throws an InputError unless that is a dead socket.

@@ -1,0 +1,310 @@
+"""The C library for senders, against the real service and against a mock."""
+
+import json
+import locale
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import nibabel
+import numpy as np
+import pytest
+import tifffile
+import zmq.auth
+from sender_kit import LONG_MS, ROOT, C, Release, Sender, install, load, mock_service
+from service_kit import COLUMNS, CONFIG, FRAMES, ROWS, VIEWS, run, serve, wait_for, write_config
+
+DARK, FLAT, ALL = 5, 120, range(VIEWS)  # Every pixel type holds these.
+COUNTS = np.round(DARK + (FLAT - DARK) * np.exp(-FRAMES)).astype(np.uint16)
+UNCALIBRATED = CONFIG["detector"] | {"values": "intensity"}
+DETECTOR = UNCALIBRATED | {"dark": DARK, "flat": FLAT}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("sender"))
+
+
+@pytest.fixture(scope="module")
+def connect(prefix):
+    return partial(Sender, load(prefix))
+
+
+@pytest.fixture(scope="module")
+def check_volume(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("expected")
+    tifffile.imwrite(folder / "frames.tif", COUNTS)
+    config = write_config(folder / "scanner.yaml", detector=DETECTOR)
+    assert run("reconstruct", config, folder / "frames.tif", "-o", folder / "volume.nii").returncode == 0
+
+    def check(scan):
+        volumes = [nibabel.load(f"{each}/volume.nii").get_fdata() for each in (folder, scan)]
+        assert np.abs(volumes[0] - volumes[1]).max() < 2  # HU.
+
+    return check
+
+
+def calibrate(sender):
+    for kind, level in [(C.DARK, DARK), (C.FLAT, FLAT)]:
+        assert sender.send(0, np.full_like(COUNTS[0], level), kind) == C.OK
+
+
+def test_the_examples_give_what_reconstruct_does(tmp_path, prefix, check_volume):
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{prefix}/lib"}
+    output_of = partial(subprocess.check_output, env=environment, cwd=tmp_path, text=True)
+    flags = output_of(["pkg-config", "--cflags", "--libs", "conestream-sender"]).split()
+    output_of(["cc", "-std=c99", ROOT / "examples/sender/send_raw.c", *flags, "-o", "send_raw"])
+    COUNTS.tofile(tmp_path / "frames.raw")
+    np.save(tmp_path / "frames.npy", COUNTS)
+    before, after = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/sender.md").read_text())[1].split(
+        "tcp://127.0.0.1:5555"
+    )
+    with serve(tmp_path, detector=DETECTOR) as service:
+        check_volume(output_of(["./send_raw", service.endpoint, "c", str(COLUMNS), str(ROWS), "frames.raw"]).strip())
+        check_volume(output_of([sys.executable, "-c", before + service.endpoint + after]).strip())
+        assert service.report("c")["patient_position"] == "HFS"
+
+
+def test_every_type_and_stride_from_a_buffer_that_is_reused(tmp_path, connect, check_volume):
+    types = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
+    with serve(tmp_path, detector=UNCALIBRATED) as service, connect(service.endpoint) as sender:
+        sender.says(sender.ready(None, LONG_MS), C.NOT_READY, "there is no flat")
+        assert sender.begin("calibration") == C.OK
+        calibrate(sender)
+        assert (sender.finish(), sender.report(None)) == (C.OK, "")
+        wait_for(lambda: sender.ready("scanner", LONG_MS) == C.OK)
+        assert sender.begin("a") == C.OK
+        for view in ALL:
+            window = np.zeros((ROWS, COLUMNS + view % 3), types[view % 8])[:: 1 if view % 5 else -1, :COLUMNS]
+            window[:] = COUNTS[view]
+            assert sender.send(view, window, angle_deg=view * 360 / VIEWS) == C.OK
+            window[:] = 0
+        assert sender.finish() == C.OK
+        assert (sender.count(C.VIEWS_USED), sender.count(C.BYTES_KEPT)) == (VIEWS, 0)
+        assert json.loads(sender.report("")) == service.report("a") | {"folder": str(service.output / "a")}
+    check_volume(service.output / "a")
+
+
+def test_lent_frames_are_released_once_whatever_happens(tmp_path, connect):
+    released = []
+    release = Release(lambda _, context: released.append(context))
+    with serve(tmp_path) as service, connect(service.endpoint) as sender:
+        for view in range(-1, VIEWS):
+            layout = FRAMES[view].ctypes.data, C.FLOAT32, COLUMNS, ROWS
+            status = sender.lend_frame(C.PROJECTION, view, *layout, np.nan, 0, release, view + 2, 0)
+            assert status == (C.OK if view >= 0 else C.BAD_ARGUMENT)
+            assert view >= 0 or sender.begin("a") == C.OK
+        assert released == [1] and sender.finish() == C.OK
+    assert sorted(released) == list(range(1, VIEWS + 2))
+
+
+def test_a_scan_waits_in_memory_for_a_service_that_is_not_there_yet(tmp_path, connect):
+    endpoint = f"ipc://{tmp_path}/s"
+    with connect(endpoint) as sender:
+        for call in [partial(sender.ready, None), partial(sender.begin, "a")]:
+            began = time.monotonic()
+            sender.says(call(200), C.ABSENT, "no service answered")
+            assert time.monotonic() - began > 0.19
+        sender.views(FRAMES, ALL, timeout_ms=0)
+        assert (sender.end(0), sender.result(50), sender.count(C.IN_STEP)) == (C.ABSENT, C.ABSENT, 0)
+        with serve(tmp_path, listen=endpoint):
+            assert (sender.result(LONG_MS), sender.count(C.FRAMES_RESENT)) == (C.OK, 0)
+
+
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
+@pytest.mark.parametrize("options", [[], ["--no-journal"]])
+def test_a_restart_in_mid_scan_loses_nothing(tmp_path, connect, check_volume, stop, options):
+    endpoint = f"ipc://{tmp_path}/s"
+    serving = partial(serve, tmp_path, *options, listen=endpoint, detector=UNCALIBRATED)
+    with connect(endpoint) as sender:
+        with serving() as service:
+            assert sender.begin("a", patient_id="17") == C.OK
+            calibrate(sender)
+            sender.views(COUNTS, range(30))
+            assert sender.flush(LONG_MS) == C.OK
+            wait_for(lambda: options or len(service.api("holdings/a")["journalled"]) == 30)
+            service.process.send_signal(signal.SIGSTOP if stop == "kill" else signal.SIGTERM)
+            sender.views(COUNTS, range(30, 60))
+            getattr(service.process, stop)()
+            service.process.wait()
+        sender.says(sender.flush(300), C.ABSENT, "hung up")
+        sender.views(COUNTS, range(60, 80), timeout_ms=0)
+        with serving():
+            sender.views(COUNTS, range(80, VIEWS))
+            assert (sender.finish(), sender.count(C.INTERRUPTIONS)) == (C.OK, 1)
+        assert json.loads(sender.report("patient")) == {"patient_id": "17"}
+        assert sender.count(C.FRAMES_RESENT) == 62 if options else sender.count(C.FRAMES_RESENT) <= 30
+        check_volume(sender.report("folder"))
+
+
+@pytest.mark.parametrize("options", [[], ["--no-journal"]])
+def test_a_scan_that_was_written_before_a_crash_is_not_made_twice(tmp_path, connect, options):
+    endpoint = f"ipc://{tmp_path}/s"
+    with connect(endpoint) as sender:
+        with serve(tmp_path, *options, listen=endpoint) as service:
+            assert sender.begin("a") == C.OK
+            sender.views(FRAMES, ALL)
+            service.report("a")
+        with serve(tmp_path, *options, listen=endpoint):
+            assert (sender.finish(), sender.report("id"), sender.count(C.FRAMES_RESENT)) == (C.OK, "a", 0)
+
+
+@pytest.mark.parametrize("options", [[], ["--no-journal"]])
+def test_a_blocked_service_times_calls_out_within_the_memory_limit(tmp_path, connect, options):
+    limit = 20 * FRAMES[0].nbytes
+    with serve(tmp_path, *options) as service, connect(service.endpoint) as sender:
+        assert (sender.set_memory_limit(limit), sender.begin("a")) == (C.OK, C.OK)
+        service.process.send_signal(signal.SIGSTOP)
+        sender.views(FRAMES, range(20), timeout_ms=0)
+        sender.says(sender.send(20, FRAMES[20], timeout_ms=100), C.NO_MEMORY, "busy")
+        assert (sender.flush(100), sender.ready(None, 100)) == (C.BUSY, C.BUSY)
+        service.process.send_signal(signal.SIGCONT)
+        sender.says(sender.ready("other", LONG_MS), C.NOT_READY, "no such protocol")
+        sender.views(FRAMES, range(20, VIEWS))
+        assert sender.count(C.BYTES_KEPT) == limit
+        assert options or len(service.api("holdings/a")["journalled"]) >= VIEWS - 20
+        assert sender.finish() == C.OK
+
+
+def test_refusals_come_with_their_cause_and_go_to_their_own_sender(tmp_path, connect):
+    with serve(tmp_path) as service, connect(service.endpoint) as sender:
+        sender.says(sender.begin("a/b"), C.REFUSED, "has a slash")
+        sender.says(sender.begin("b", protocol="knee"), C.REFUSED, "has only: scanner")
+        assert sender.begin("a") == C.OK
+        service.push.send(b"junk")
+        service.logged("(not a JSON object)")
+        for view, pixels, cause in [(3, FRAMES[3, 1:], "detector.rows"), (VIEWS, FRAMES[0], "from 0 to 89")]:
+            sender.says(sender.send(view, pixels) or sender.flush(LONG_MS), C.REFUSED, cause)
+        sender.views(FRAMES, [view for view in ALL if view not in (3, 50)])
+        sender.says(sender.finish(), C.DEGRADED, "lacks 2 view")
+        missing = np.full(2, -1, np.int32)
+        assert (sender.missing_views(missing.ctypes.data, 1), list(missing)) == (2, [3, -1])
+        assert (sender.report("status"), sender.count(C.VIEWS_USED)) == ("degraded", VIEWS - 2)
+
+        assert sender.begin("a") == C.OK
+        sender.views(FRAMES, range(5))
+        sender.says(sender.finish(), C.FAILED, "scan 'a~2' failed: ")
+
+
+def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):
+    with serve(tmp_path, "--no-journal") as service, connect(service.endpoint) as sender:
+        assert sender.begin("a") == C.OK
+        sender.views(FRAMES, [0])
+        assert sender.flush(LONG_MS) == C.OK
+        service.output.rmdir()
+        service.output.touch()
+        sender.views(FRAMES, range(1, VIEWS))
+        sender.says(sender.finish(), C.FAILED, "could not be written")
+
+
+def test_users_text_stays_text(tmp_path, connect):
+    name = 'Knie ü 膝 🦴 "},"scan":"x %s%n ?#&..'
+    patient = {"patient_name": 'O"Neil^Zoë', "patient_id": '","replay":true', "patient_birth_date": "19700101"}
+    patient |= {"patient_sex": "F", "study_description": "100% {<b>}", "study_id": "7", "study_uid": "1.2.3"}
+    patient |= {"accession_number": "A/1", "referring_physician": "李^四"}
+    with serve(tmp_path) as service, connect(service.endpoint) as sender:
+        sender.says(sender.begin("a\\\n\x01"), C.REFUSED, "'a\\\n\x01' has a slash")
+        assert sender.begin(name, **patient) == C.OK
+        sender.views(FRAMES, ALL)
+        assert (sender.finish(), sender.report("id")) == (C.OK, name)
+        assert service.report(name)["patient"] == patient
+        assert sender.begin("next") == C.OK
+        sender.views(FRAMES, ALL)
+        assert (sender.finish(), sender.report("patient")) == (C.OK, "{}")
+
+
+def test_curve(tmp_path, connect):
+    keys = {}
+    for name in ("service", "scanner", "stranger"):
+        assert run("keygen", tmp_path / name).returncode == 0
+        keys[name] = zmq.auth.load_certificate(tmp_path / f"{name}.key_secret")
+    options = ["--key", tmp_path / "service.key_secret", "--client-key", tmp_path / "scanner.key"]
+    with serve(tmp_path, *options) as service, connect(service.endpoint) as sender:
+        sender.says(sender.ready(None, LONG_MS), C.DENIED, "check the sender's keys")
+        for name, status in [("stranger", C.DENIED), ("scanner", C.OK)]:
+            assert sender.set_keys(keys[name][1], keys["service"][0]) == C.OK
+            assert sender.begin("a") == status
+        sender.views(FRAMES, ALL)
+        assert sender.finish() == C.OK
+
+
+def test_without_a_request_socket_a_sender_must_choose_to_go_on(tmp_path, connect):
+    with serve(tmp_path, "--requests", "off") as service:
+        with connect(service.endpoint) as sender:
+            sender.says(sender.begin("a"), C.NO_REQUESTS, "--requests")
+        with connect(service.endpoint, "off") as sender:
+            assert sender.begin("a") == C.OK
+            sender.views(FRAMES, ALL)
+            assert sender.finish() == C.NO_REQUESTS
+            assert service.report("a")["status"] == "complete"
+            assert sender.begin("b") == C.OK
+            service.process.kill()
+            service.process.wait()
+            sender.says(wait_for(lambda: sender.send(0, FRAMES[0])), C.LOST, "hung up")
+            assert sender.end(LONG_MS) == C.LOST
+
+
+def test_bad_arguments_are_named(tmp_path, connect):
+    with connect("127.0.0.1") as sender:
+        sender.says(sender.ready(None, LONG_MS), C.BAD_ARGUMENT, "cannot connect to '127.0.0.1'")
+    with connect(f"ipc://{tmp_path}/nobody") as sender:
+        refuses = partial(sender.says, expected=C.BAD_ARGUMENT)
+        refuses(sender.start(0), words="new_scan")
+        refuses(sender.send(0, FRAMES[0]), words="between start and end")
+        refuses(sender.set_keys("a" * 39, "a" * 40), words="40 characters")
+        for name in [None, "", b"M\xfcller", b"\xc0\xaf", b"\xed\xa0\x80", b"\xe2\x82", b"\xf4\x90\x80\x80"]:
+            refuses(sender.new_scan(name), words="UTF-8")
+        refuses(sender.begin("a", study_description="\n" * 20_000), words="too long")
+        refuses(sender.describe("position", "HFS"), words="no key 'position'")
+        refuses(sender.describe("patient_name", b"M\xfcller"), words="patient_name is not UTF-8")
+        assert sender.begin("a", 0) == C.ABSENT
+        good = [C.PROJECTION, 0, FRAMES.ctypes.data, C.FLOAT32, COLUMNS, ROWS, 0, 0, 1, 0]
+        bad = [3, -1, None, 8, 0, 70_000, COLUMNS, np.inf, -1]
+        for at, cause in enumerate(["kind", "index", "NULL", "type", "columns", "rows", "stride", "angle", "dose"]):
+            refuses(sender.frame(*good[:at], bad[at], *good[at + 1 :]), words=cause)
+        assert sender.frame(*good) == C.OK
+        refuses(sender.result(0), words="after end")
+        refuses(sender.new_scan("b"), words="no result yet")
+        assert sender.library.conestream_sender_start(None, 0) == C.BAD_ARGUMENT
+
+
+@pytest.mark.parametrize("language", ["de_DE", "ps_AF"])  # A comma, and a mark of two bytes.
+def test_numbers_ignore_the_locale(tmp_path, connect, monkeypatch, language):
+    words = ["localedef", "-i", language, "-f", "UTF-8", tmp_path / language]
+    if not shutil.which("localedef") or subprocess.run(words, check=False).returncode != 0:
+        pytest.skip("the locales package is not installed")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    with mock_service(tmp_path, None) as (endpoint, frames), connect(endpoint, "off") as sender:
+        assert sender.begin("a") == C.OK and frames.recv_json()["scan"] == "a"
+        locale.setlocale(locale.LC_NUMERIC, language)
+        try:
+            assert locale.localeconv()["decimal_point"] != "."
+            for angle, dose in [(-1234.1, 1 / 3), (0, 1.5e-7), (2, 1e300)]:
+                assert sender.send(0, FRAMES[0], angle_deg=angle, dose=dose) == C.OK
+                header = json.loads(frames.recv_multipart()[0])
+                assert (header["angle_deg"], header["dose"]) == (angle, dose)
+        finally:
+            locale.setlocale(locale.LC_NUMERIC, "C")
+
+
+def test_malformed_replies_are_errors_that_pass(tmp_path, connect):
+    good = {"dialect": "conestream", "receipt": 0, "received": [], "unsafe": []}
+    wrong = [{"receipt": -1}, {"receipt": 10**30}, {"receipt": 99}, {"received": [0.5]}, {"received": 1}]
+    bodies = [b"", b"\xff\0", b"[" * 100_000, b'{"ready', b'{"a":"\\', json.dumps(good).encode()[:-1]]
+    bodies += [json.dumps(good | each).encode() for each in wrong]
+    cases = [([b"{}", body], "makes no sense") for body in bodies] + [([b""], "makes no sense")]
+    cases += [([b"{}", b'{"error":"no \\"such\\" path"}', b""], 'answered: no "such" path')]
+    with mock_service(tmp_path, lambda _: reply) as (endpoint, frames), connect(endpoint) as sender:
+        for reply, words in cases:  # noqa: B007
+            sender.says(sender.ready(None, LONG_MS), C.INCOMPATIBLE, words)
+            sender.says(sender.begin("a"), C.INCOMPATIBLE, words)
+        reply = [b"{}", json.dumps(good | {"dialect": "dectris"}).encode()]
+        sender.says(sender.start(LONG_MS), C.INCOMPATIBLE, "expects the dialect dectris")
+        assert not frames.poll(0)
+        reply = [b"{}", json.dumps(good, indent=1).encode()]
+        wait_for(lambda: sender.start(20) == C.BUSY and frames.poll(0))
