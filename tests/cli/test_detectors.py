@@ -89,6 +89,22 @@ def test_adzmq_with_angles_among_unescaped_attributes(tmp_path, check):
         service.logged("(no number 'Theta')"), service.logged("(compressed with 'blosc')")
 
 
+def test_adzmq_keeps_its_numbering_across_a_crash_although_the_axis_lags(tmp_path):
+    def send_views(send, views):
+        for view in views:
+            place = 0.95 * view  # By the restart it is over three steps behind, which would pass for a jump.
+            send(adzmq(500 + view, COUNTS[round(place)], f'"Theta":{place * STEP}'))
+
+    with link(tmp_path, "adzmq", "--angle-attribute", "Theta") as (service, send):
+        send_views(send, range(70))
+        service.logged("(has begun)")
+        wait_for(lambda: len(service.api("holdings/scan-500")["journalled"]) == 70)
+    with link(tmp_path, "adzmq", "--angle-attribute", "Theta") as (service, send):
+        send_views(send, range(70, VIEWS))
+        assert service.report("scan-500")["views_used"] == VIEWS
+        assert [path.name for path in service.output.glob("scan-*")] == ["scan-500"]
+
+
 @pytest.mark.parametrize("publishes", [False, True])
 def test_recastx_with_darks_flats_disorder_and_loss(tmp_path, check, publishes):
     with link(tmp_path, "recastx", publishes=publishes, binds=True, detector=UNCALIBRATED) as (service, send):
@@ -142,6 +158,20 @@ def test_dectris_fails_a_series_that_cannot_be_right(tmp_path):
             send(dectris("end", series))
             report = service.report(f"series-{series}")
             assert report["status"] == "failed" and cause in report["failure"]
+
+
+def test_dectris_fails_a_series_whose_start_was_missed_and_spares_the_next(tmp_path, check):
+    with link(tmp_path, "dectris") as (service, send):
+        for series in (1, 2):
+            if series == 2:
+                send(dectris_start(series, VIEWS))
+            for view in range(VIEWS):
+                send(dectris_image(series, view, COUNTS[view]))
+            send(dectris("end", series))
+        report = service.report("series-1")
+        assert report["status"] == "failed" and "start was missed" in report["failure"]
+        assert {"volume.nii", "frames.journal"} <= {*report["files"]}
+        check(service, "series-2")
 
 
 def test_a_connecting_service_comes_back_after_an_oversized_part(tmp_path, check):
