@@ -6,48 +6,48 @@
 #include <array>
 #include <cmath>
 
+#include "core/memory.hpp"
+
 namespace conestream {
 namespace {
 
 constexpr int kReach = 5;  // Pixels to each side of a median's middle.
 
-Image<float> transposed(const Image<float>& image) {
-  Image<float> result(image.rows, image.columns);
-  tbb::parallel_for(0, result.rows, [&](int row) {
-    for (int column = 0; column < result.columns; ++column) result.at(column, row) = image.at(row, column);
-  });
-  return result;
-}
-
-/// Loops that call `function` vectorise if it reads only Padded images, at fixed steps from its pixel.
-template <class Function>
-Image<float> each_pixel(const Image<float>& shape, const Function& function) {
-  Image<float> result(shape.columns, shape.rows);
-  tbb::parallel_for(0, shape.rows, [&](int row) {
-    float* __restrict const line = &result.at(0, row);
-    for (int column = 0, columns = shape.columns; column < columns; ++column) line[column] = function(column, row);
-  });
-  return result;
-}
-
-/// A copy that can be read a little beyond its edges, where they repeat.
-class Padded {
+/// A picture that can be read a little beyond its edges, where they repeat.
+class Plane {
  public:
-  explicit Padded(const Image<float>& image) : copy_(image.columns + 2 * kBorder, image.rows + 2 * kBorder) {
-    tbb::parallel_for(0, copy_.rows, [&](int row) {
-      for (int column = 0; column < copy_.columns; ++column) {
-        copy_.at(column, row) =
-            image.at(clamp_index(column - kBorder, image.columns), clamp_index(row - kBorder, image.rows));
-      }
+  const int columns, rows;
+
+  /// The loop that calls `function` vectorises if it reads only Planes, at fixed steps from its pixel.
+  template <class Function>
+  Plane(int width, int height, const Function& function) : columns(width), rows(height) {
+    tbb::parallel_for(-kBorder, height + kBorder, [&, width](int padded_row) {
+      const int row = clamp_index(padded_row, height);
+      float* __restrict const line = line_at(padded_row);
+#pragma GCC ivdep
+      for (int column = 0, end = width; column < end; ++column) line[column] = function(column, row);
+      std::fill_n(line - kBorder, kBorder, line[0]);
+      std::fill_n(line + width, kBorder, line[width - 1]);
     });
   }
 
-  float at(int column, int row) const { return copy_.at(column + kBorder, row + kBorder); }
+  float at(int column, int row) const { return line_at(row)[column]; }
 
  private:
   static constexpr int kBorder = kReach + 1;
-  Image<float> copy_;
+
+  float* line_at(int row) const {
+    return static_cast<float*>(memory_.get()) + std::ptrdiff_t{row + kBorder} * (columns + 2 * kBorder) + kBorder;
+  }
+
+  // A vector would be cleared, and its pages faulted in, on one core.
+  std::shared_ptr<void> memory_ = allocate_zeros(sizeof(float) * (columns + 2 * kBorder) * (rows + 2 * kBorder));
 };
+
+template <class Function>
+Plane each_pixel(const Plane& shape, const Function& function) {
+  return {shape.columns, shape.rows, function};
+}
 
 /// The median of value(-kReach) to value(kReach), by a sorting network: it has no branches.
 template <class Function>
@@ -71,30 +71,29 @@ template <class Function>
 /// How far each pixel lies from the trend along a direction. Medians keep edges, and taking out the slope lets them
 /// work on slopes.
 template <int kAcross, int kDown>
-Image<float> residuals_along(const Image<float>& image) {
-  const Padded padded(image);
+Plane residuals_along(const Plane& image) {
   return each_pixel(image, [&](int column, int row) {
-    const auto at = [&](int step) { return padded.at(column + kAcross * step, row + kDown * step); };
+    const auto at = [&](int step) { return image.at(column + kAcross * step, row + kDown * step); };
     const float slope = median_of([&](int step) { return at(step + 1) - at(step - 1); }) / 2;
     return at(0) - median_of([&](int step) { return at(step) - slope * static_cast<float>(step); });
   });
 }
 
 template <int kAcross, int kDown>
-Image<float> medians_along(const Image<float>& image) {
-  const Padded padded(image);
+Plane medians_along(const Plane& image) {
   return each_pixel(image, [&](int column, int row) {
-    return median_of([&](int step) { return padded.at(column + kAcross * step, row + kDown * step); });
+    return median_of([&](int step) { return image.at(column + kAcross * step, row + kDown * step); });
   });
 }
 
 /// A standard deviation that outliers do not sway.
-float spread_of(const Image<float>& image) {
-  const std::size_t stride = image.pixels.size() / 20'000 | 1;
+float spread_of(const Plane& image) {
+  const int count = image.columns * image.rows, stride = count / 20'000 | 1;
   constexpr float kDeviationsPerMedian = 1.4826F, kLeast = 1e-6F;
   std::vector<float> sizes;
-  for (std::size_t pixel = 0; pixel < image.pixels.size(); pixel += stride)
-    sizes.push_back(std::abs(image.pixels[pixel]));
+  for (int pixel = 0; pixel < count; pixel += stride) {
+    sizes.push_back(std::abs(image.at(pixel % image.columns, pixel / image.columns)));
+  }
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle);
   return std::max(kDeviationsPerMedian * *middle, kLeast);
@@ -122,7 +121,7 @@ AxisLine mean_axis_line(const ScanPlan& plan, bool is_transposed) {
 }
 
 /// From 0 to 1: how surely a residual is the object's, because it is large and so is its mirror image.
-Image<float> object_likeness(const Image<float>& residuals, AxisLine axis) {
+Plane object_likeness(const Plane& residuals, AxisLine axis) {
   constexpr float kChance = 3, kSure = 5;  // Standard deviations.
   const float spread = spread_of(residuals);
   return each_pixel(residuals, [&](int column, int row) {
@@ -139,31 +138,30 @@ Image<float> object_likeness(const Image<float>& residuals, AxisLine axis) {
 
 /// An object's residuals trail off to each side, and removing only their small ends would leave jagged ones.
 template <int kSteps>
-Image<float> widened(const Image<float>& likeness) {
+Plane widened(const Plane& likeness) {
   constexpr float kFadeWidth = 3;
-  const Padded padded(likeness);
   return each_pixel(likeness, [&](int column, int row) {
     float most = 0;
     for (int step = -kSteps; step <= kSteps; ++step) {
       const float fade = std::min(static_cast<float>(kSteps + 1 - std::abs(step)) / kFadeWidth, 1.0F);
-      most = std::max(most, fade * padded.at(column + step, row));
+      most = std::max(most, fade * likeness.at(column + step, row));
     }
     return most;
   });
 }
 
 /// The rows of `mean` run across the axis.
-Image<float> offsets_across(const Image<float>& mean, AxisLine axis) {
-  const Image<float> across = residuals_along<1, 0>(mean);
+Plane offsets_across(const Plane& mean, AxisLine axis) {
+  const Plane across = residuals_along<1, 0>(mean);
   // A rod or a tube, even a faint one, stands out when the pixels along it are taken together.
-  const Image<float> long_objects = widened<kReach>(object_likeness(medians_along<0, 1>(across), axis));
+  const Plane long_objects = widened<kReach>(object_likeness(medians_along<0, 1>(across), axis));
   // Beside those a row has no trend to go by, but a column has. What a whole row shares makes no ring, and stays.
-  const Image<float> down = residuals_along<0, 1>(mean), shared = medians_along<1, 0>(down);
-  const Image<float> rest = each_pixel(mean, [&](int column, int row) {
+  const Plane down = residuals_along<0, 1>(mean), shared = medians_along<1, 0>(down);
+  const Plane rest = each_pixel(mean, [&](int column, int row) {
     const float own = down.at(column, row) - shared.at(column, row), usual = across.at(column, row);
     return usual + long_objects.at(column, row) * (own - usual);
   });
-  const Image<float> short_objects = widened<2>(object_likeness(rest, axis));
+  const Plane short_objects = widened<2>(object_likeness(rest, axis));
   return each_pixel(rest,
                     [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
 }
@@ -171,11 +169,20 @@ Image<float> offsets_across(const Image<float>& mean, AxisLine axis) {
 }  // namespace
 
 Image<float> ring_offsets(const Image<float>& sum, int views, const ScanPlan& plan) {
-  const Image<float> mean = each_pixel(sum, [&](int column, int row) { return sum.at(column, row) / views; });
   const Panel panel = plan.panel(0, plan.coverage().angle(0));
   const bool is_transposed = panel.is_transposed(plan.orbit().axes_at(panel.pose.source));
-  const AxisLine axis = mean_axis_line(plan, is_transposed);
-  return is_transposed ? transposed(offsets_across(transposed(mean), axis)) : offsets_across(mean, axis);
+  const auto upright = [=](const auto& picture, int column, int row) {
+    if (is_transposed) std::swap(column, row);
+    return picture.at(column, row);
+  };
+  const Plane mean(is_transposed ? sum.rows : sum.columns, is_transposed ? sum.columns : sum.rows,
+                   [&](int column, int row) { return upright(sum, column, row) / static_cast<float>(views); });
+  const Plane offsets = offsets_across(mean, mean_axis_line(plan, is_transposed));
+  Image<float> result(sum.columns, sum.rows);
+  tbb::parallel_for(0, result.rows, [&](int row) {
+    for (int column = 0; column < result.columns; ++column) result.at(column, row) = upright(offsets, column, row);
+  });
+  return result;
 }
 
 }  // namespace conestream
