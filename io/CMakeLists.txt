@@ -3,11 +3,14 @@ find_package(ITK 5.2 REQUIRED COMPONENTS ITKGDCM ITKIOMeta ITKIONRRD ITKNIFTI IT
 unset(CMAKE_MESSAGE_LOG_LEVEL)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 
 # ITK_USE_FILE is left out: it registers every factory at start-up.
-conestream_folder(io PUBLIC conestream_core PRIVATE ${ITK_LIBRARIES} PNG::PNG ZLIB::ZLIB pugixml::pugixml TBB::tbb)
+conestream_folder(io PUBLIC conestream_core PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} PNG::PNG ZLIB::ZLIB
+                  pugixml::pugixml TBB::tbb)
+set_source_files_properties(dicom_series.cpp png_rows.cpp PROPERTIES COMPILE_OPTIONS ${CONESTREAM_HOT_LOOPS})
 target_include_directories(conestream_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 if(TARGET itktiff)
   target_compile_definitions(conestream_io PRIVATE CONESTREAM_ITK_HAS_OWN_LIBTIFF)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <tuple>
 
 #include "core/error.hpp"
 #include "core/memory.hpp"
@@ -44,9 +45,12 @@ std::vector<fs::path> files_in(const fs::path& path) {
 }
 
 std::vector<DicomHeader> read_headers(const fs::path& path) {
+  const std::vector<fs::path> files = files_in(path);
+  std::vector<std::optional<DicomHeader>> found(files.size());
+  tbb::parallel_for(std::size_t{0}, files.size(), [&](std::size_t n) { found[n] = read_dicom_header(files[n]); });
   std::vector<DicomHeader> headers;
-  for (const fs::path& file : files_in(path)) {
-    if (std::optional<DicomHeader> header = read_dicom_header(file)) headers.push_back(std::move(*header));
+  for (std::optional<DicomHeader>& header : found) {
+    if (header) headers.push_back(std::move(*header));
   }
   if (!headers.empty()) return headers;
   if (fs::is_directory(path)) throw InputError("{} holds no DICOM images. Subfolders are not searched", path.string());
@@ -135,18 +139,31 @@ void with_stored(const std::vector<Volume>& files, const Slice& slice, Use use) 
   visit_pixel_type(file.type, [&]<class T>(T) { use(file.voxels<T>().subspan(slice.frame * pixels, pixels)); });
 }
 
+/// The least and the most that a slice holds, once rescaled.
+std::pair<double, double> rescaled_range(const std::vector<Volume>& files, const Slice& slice) {
+  std::pair<double, double> range;
+  with_stored(files, slice, [&](auto stored) {
+    auto low = stored[0], high = low;
+    for (const auto value : stored) {  // Unlike std::ranges::minmax(), this vectorises.
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    const double slope = slice.plane.slope, intercept = slice.plane.intercept;
+    range = std::minmax({slope * low + intercept, slope * high + intercept});
+  });
+  return range;
+}
+
 PixelType rescaled_type(const std::vector<Volume>& files, const std::vector<Slice>& slices) {
-  double least = 0, most = 0;
+  std::vector<double> lows(slices.size()), highs(slices.size());
+  tbb::parallel_for(std::size_t{0}, slices.size(),
+                    [&](std::size_t k) { std::tie(lows[k], highs[k]) = rescaled_range(files, slices[k]); });
+  const double least = std::ranges::min(lows), most = std::ranges::max(highs);
   bool whole = true, wide = false;
   for (const Slice& slice : slices) {
     const double slope = slice.plane.slope, intercept = slice.plane.intercept;
     whole = whole && slope == std::round(slope) && intercept == std::round(intercept);
     wide = wide || size_of(files[slice.file].type) > 2;
-    with_stored(files, slice, [&](auto stored) {
-      const auto [low, high] = std::ranges::minmax(stored);
-      least = std::min({least, slope * low + intercept, slope * high + intercept});
-      most = std::max({most, slope * low + intercept, slope * high + intercept});
-    });
   }
   const auto fits = [&]<class T>(T) {
     return least >= std::numeric_limits<T>::lowest() && most <= std::numeric_limits<T>::max();

@@ -1,8 +1,8 @@
 // ITK's NIfTI class turns NaN into 0, pads a cut-off file with zeros and overlooks a full disk. So the library under
-// it handles the header, and the voxels go through zlib.
+// it handles the header, and the voxels are read here.
 
 #include <nifti1_io.h>
-#include <zlib.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <cstring>
@@ -27,11 +27,9 @@ Vec3 between_lps_and_ras(Vec3 a) { return {-a.x, -a.y, a.z}; }
 
 class NiftiReader {
  public:
-  explicit NiftiReader(const fs::path& path) : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
-    if (!file_) throw InputError("cannot read {}: {}", path.string(), system_cause());
-    gzbuffer(file_.get(), 1 << 17);
+  explicit NiftiReader(const fs::path& path) : path_(path), file_(path) {
     nifti_1_header header{};
-    read(&header, sizeof header);
+    file_.read(&header, sizeof header);
     if (std::memcmp(header.magic, "n+1", 4) != 0) throw InputError("{} is not a NIfTI-1 file", path.string());
     nifti_set_debug_level(0);
     image_.reset(nifti_convert_nhdr2nim(header, nullptr));
@@ -59,9 +57,9 @@ class NiftiReader {
                        nifti_datatype_string(image_->datatype));
     }
     Volume stored = Volume::zeros(grid(), static_cast<PixelType>(known - kDataTypes.begin()));
-    gzseek(file_.get(), std::max<z_off_t>(image_->iname_offset, sizeof(nifti_1_header) + 4), SEEK_SET);
-    read(stored.data.get(), stored.bytes());
-    if (gzgetc(file_.get()) < 0 && has_failed()) refuse_damaged();  // Makes zlib reach the checksum.
+    file_.skip_to(std::max<std::ptrdiff_t>(image_->iname_offset, sizeof(nifti_1_header) + 4));
+    file_.read(stored.data.get(), stored.bytes());
+    file_.verify();
     if (image_->byteorder != nifti_short_order() && image_->swapsize > 1) {
       nifti_swap_Nbytes(image_->nvox, image_->swapsize, stored.data.get());
     }
@@ -71,31 +69,22 @@ class NiftiReader {
   }
 
  private:
-  [[noreturn]] void refuse_damaged() const { throw InputError("{} is cut off or damaged", path_.string()); }
-
-  bool has_failed() const {
-    int status = Z_OK;
-    gzerror(file_.get(), &status);
-    return status != Z_OK;
-  }
-
-  void read(void* bytes, std::size_t count) {
-    if (gzfread(bytes, 1, count, file_.get()) != count) refuse_damaged();
-  }
-
   template <class Real>
   Volume scaled(const Volume& stored) const {
     Volume volume = Volume::zeros(stored.grid, pixel_type_of(Real{}));
     const double slope = image_->scl_slope, intercept = image_->scl_inter;
     visit_pixel_type(stored.type, [&]<class T>(T) {
-      std::ranges::transform(stored.voxels<T>(), volume.voxels<Real>().begin(),
-                             [&](T value) { return static_cast<Real>(slope * value + intercept); });
+      const std::size_t area = stored.grid.offset(0, 0, 1);
+      tbb::parallel_for(std::size_t{0}, stored.grid.voxel_count(), area, [&](std::size_t first) {
+        std::ranges::transform(stored.voxels<T>().subspan(first, area), &volume.voxels<Real>()[first],
+                               [=](T value) { return static_cast<Real>(slope * value + intercept); });
+      });
     });
     return volume;
   }
 
   fs::path path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  UnpackingReader file_;
   std::unique_ptr<nifti_image, void (*)(nifti_image*)> image_{nullptr, nifti_image_free};
 };
 

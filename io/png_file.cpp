@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "io/file.hpp"
+#include "io/png_rows.hpp"
 #include "io/samples.hpp"
 
 namespace conestream {
@@ -70,6 +71,9 @@ Frame read_png(const std::filesystem::path& path) {
   const auto& [png, info] = decoder;
   png_set_read_fn(png, &file, read_bytes);
   png_read_info(png, info);
+  const bool is_plain_grey = png_get_color_type(png, info) == PNG_COLOR_TYPE_GRAY &&
+                             png_get_bit_depth(png, info) >= 8 &&
+                             png_get_interlace_type(png, info) == PNG_INTERLACE_NONE;
   if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
   png_set_packing(png);
   png_set_swap(png);
@@ -79,10 +83,15 @@ Frame read_png(const std::filesystem::path& path) {
   const std::uint32_t rows = png_get_image_height(png, info);
   Samples samples(name, png_get_bit_depth(png, info) == 16 ? PixelType::uint16 : PixelType::uint8,
                   png_get_image_width(png, info), rows, png_get_channels(png, info));
-  for (int pass = 0; pass < passes; ++pass) {
-    for (std::uint32_t row = 0; row < rows; ++row) png_read_row(png, samples.row(row), nullptr);
+  if (is_plain_grey) {
+    file.seekg(-8, std::ios::cur);  // libpng has read the length and the type of the first IDAT chunk.
+    if (!read_grey_png_rows(file, rows, samples)) png_error(png, "it is cut off or damaged");
+  } else {
+    for (int pass = 0; pass < passes; ++pass) {
+      for (std::uint32_t row = 0; row < rows; ++row) png_read_row(png, samples.row(row), nullptr);
+    }
+    png_read_end(png, nullptr);
   }
-  png_read_end(png, nullptr);
   return std::move(samples).into_grey();
 }
 
