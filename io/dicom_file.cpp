@@ -1,6 +1,7 @@
 #include "io/dicom_file.hpp"
 
 #include <gdcmImageReader.h>
+#include <gdcmSequenceOfFragments.h>
 #include <gdcmSequenceOfItems.h>
 #include <gdcmTrace.h>
 
@@ -9,6 +10,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "io/dicom_fragment.hpp"
 #include "io/dicom_structure.hpp"
 #include "io/text.hpp"
 
@@ -38,9 +40,13 @@ const Field kSpacing{"PixelSpacing", {0x0028, 0x0030}, {0x0028, 0x9110}, 2};
 const Field kIntercept{"RescaleIntercept", {0x0028, 0x1052}, {0x0028, 0x9145}, 1};
 const Field kSlope{"RescaleSlope", {0x0028, 0x1053}, {0x0028, 0x9145}, 1};
 
-std::string_view bytes_of(const DataSet& data, const Tag& tag) {
-  const gdcm::ByteValue* value = data.FindDataElement(tag) ? data.GetDataElement(tag).GetByteValue() : nullptr;
+std::string_view bytes_of(const gdcm::DataElement& element) {
+  const gdcm::ByteValue* value = element.GetByteValue();
   return value == nullptr ? std::string_view() : std::string_view(value->GetPointer(), value->GetLength());
+}
+
+std::string_view bytes_of(const DataSet& data, const Tag& tag) {
+  return data.FindDataElement(tag) ? bytes_of(data.GetDataElement(tag)) : std::string_view();
 }
 
 std::string_view text_of(const DataSet& data, const Tag& tag) {
@@ -144,6 +150,20 @@ PixelType pixel_type_of(const gdcm::PixelFormat& format) {
   return is_signed ? PixelType::int32 : PixelType::uint32;
 }
 
+/// A reader of images looks into the fragments as it reads, so they need a plain reader of their own first.
+void check_fragments(const DicomHeader& header) {
+  gdcm::Reader reader;
+  reader.SetFileName(header.path.c_str());
+  if (!reader.Read()) throw damaged(header.path);
+  const DataSet& data = reader.GetFile().GetDataSet();
+  const gdcm::SequenceOfFragments* fragments = data.GetDataElement(kPixelData).GetSequenceOfFragments();
+  const bool is_rle = reader.GetFile().GetHeader().GetDataSetTransferSyntax() == gdcm::TransferSyntax::RLELossless;
+  const FrameShape shape{header.columns, header.rows, unsigned_short_of(data, kBitsAllocated)};
+  for (std::size_t index = 0; fragments != nullptr && index < fragments->GetNumberOfFragments(); ++index) {
+    if (!is_sound_fragment(bytes_of(fragments->GetFragment(index)), is_rle, shape)) throw damaged(header.path);
+  }
+}
+
 }  // namespace
 
 std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
@@ -156,9 +176,12 @@ std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
   if (!reader.ReadUpToTag(kPixelData, {kPixelData})) throw damaged(path);
   const DataSet& data = reader.GetFile().GetDataSet();
   DicomHeader header{
-      path, std::string(text_of(data, kSeriesUid)),
+      path,
+      std::string(text_of(data, kSeriesUid)),
       fmt::format("{} {}", in_quotes(text_of(data, kSeriesNumber)), in_quotes(text_of(data, kSeriesDescription))),
-      unsigned_short_of(data, kColumns), unsigned_short_of(data, kRows)};
+      unsigned_short_of(data, kColumns),
+      unsigned_short_of(data, kRows),
+      reader.GetFile().GetHeader().GetDataSetTransferSyntax().IsEncapsulated()};
   const int bits = unsigned_short_of(data, kBitsAllocated), stored_bits = unsigned_short_of(data, kBitsStored);
   if (header.columns == 0 || header.rows == 0 || stored_bits == 0 || stored_bits > bits ||
       unsigned_short_of(data, kHighBit) >= bits || unsigned_short_of(data, kSigned) > 1) {
@@ -174,6 +197,7 @@ std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
 
 Volume read_dicom_pixels(const DicomHeader& header) {
   const fs::path& path = header.path;
+  if (header.is_compressed) check_fragments(header);
   gdcm::ImageReader reader;
   reader.SetFileName(path.c_str());
   if (!reader.Read()) throw damaged(path);

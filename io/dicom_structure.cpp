@@ -18,7 +18,7 @@ using gdcm::TransferSyntax;
 constexpr std::size_t kPreambleAndMark = 132, kLongestUid = 64;
 constexpr std::uint32_t kMetaGroup = 0x0002, kItemGroup = 0xFFFE, kUndefinedLength = 0xFFFFFFFF;
 constexpr std::uint32_t kStorageClass = 0x00020002, kSyntax = 0x00020010, kPixelData = 0x7FE00010;
-constexpr std::uint32_t kItemEnd = 0xFFFEE00D, kSequenceEnd = 0xFFFEE0DD;
+constexpr std::uint32_t kItem = 0xFFFEE000, kItemEnd = 0xFFFEE00D, kSequenceEnd = 0xFFFEE0DD;
 
 std::string read_bytes(std::istream& file, std::size_t count) {
   std::string bytes(count, '\0');
@@ -52,14 +52,29 @@ Element read_element(std::istream& file, TransferSyntax::TSType syntax) {
   return {tag, is_short ? number(6, 2) : number_in(read_bytes(file, 4), big_endian)};
 }
 
+/// Passes over compressed pixels: a table, one or more fragments, and an end mark. GDCM would search for ever for a
+/// mark that is damaged.
+bool follow_fragments(std::istream& file) {
+  for (int items = 0; file; ++items) {
+    const auto [tag, length] = read_element(file, TransferSyntax::ImplicitVRLittleEndian);
+    if (tag != kItem) return file && tag == kSequenceEnd && length == 0 && items >= 2;
+    file.seekg(length, std::ios::cur);
+  }
+  return false;
+}
+
 DicomContent follow_elements(std::istream& file, std::streamoff size) {
   auto syntax = TransferSyntax::ImplicitVRLittleEndian;
   bool promises_image = true, has_pixels = false;
   int open_sequences_and_items = 0;
   while (file.tellg() < size) {
-    const auto [tag, length] = read_element(file, syntax);
+    auto [tag, length] = read_element(file, syntax);
     if (tag >> 16 != kMetaGroup && syntax == TransferSyntax::DeflatedExplicitVRLittleEndian) {
       return promises_image ? DicomContent::image : DicomContent::no_image;
+    }
+    if (tag == kPixelData && length == kUndefinedLength) {
+      if (!follow_fragments(file)) return DicomContent::damaged;
+      length = 0;
     }
     const std::streamoff end = file.tellg() + std::streamoff{length == kUndefinedLength ? 0 : length};
     if (!file || end > size) return DicomContent::damaged;

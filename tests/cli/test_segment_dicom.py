@@ -115,6 +115,29 @@ def test_compressed_series(tmp_path, method):
     assert "IM0 is damaged or cut short" in refusal(tmp_path / "ct")
 
 
+@pytest.mark.skipif(not shutil.which("gdcmconv"), reason="needs gdcmconv, from libgdcm-tools")
+@pytest.mark.parametrize(
+    ("method", "offset", "value"),
+    [
+        pytest.param("--jpeg", -8, 0, id="the fragment's mark"),
+        pytest.param("--jpeg", 6, 0, id="no precision"),
+        pytest.param("--jpeg", 6, 255, id="too much precision"),
+        pytest.param("--jpeg", 15, 0, id="a marker"),
+        pytest.param("--j2k", 11, 255, id="the width"),
+        pytest.param("--rle", -5, 0, id="the last byte of the fragment's mark"),
+        pytest.param("--rle", 0, 0, id="no segments"),
+        pytest.param("--rle", 1, 255, id="too many segments"),
+    ],
+)
+def test_one_damaged_byte_of_compressed_pixels_is_refused(tmp_path, method, offset, value):
+    file = write_series(tmp_path / "ct", slices())[0]
+    subprocess.run(["gdcmconv", method, file, file], check=True)
+    content = bytearray(file.read_bytes())
+    content[content.rindex(b"\xfe\xff\x00\xe0") + 8 + offset] = value
+    file.write_bytes(content)
+    assert "IM0 is damaged" in refusal(tmp_path / "ct")
+
+
 def test_sagittal_slices_ascend_along_their_normal(tmp_path):
     write_series(tmp_path / "ct", slices(step=(-2, 0, 0), ImageOrientationPatient=[0, 1, 0, 0, 0, -1]))
     check(tmp_path / "ct", STORED - 1024.0, steps=[(0, 0.75, 0), (0, 0, -0.5), (-2, 0, 0)])
