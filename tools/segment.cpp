@@ -110,7 +110,8 @@ void print_text(const Region& region, PixelType type) {
 void segment(const Options& options) {
   const GrowRequest request = request_from(options);
   check_outputs(options);
-  const BackendKind backend = choose_backend(options.backend);
+  // One search on the CPU is over before CUDA has started and the volume is uploaded.
+  const BackendKind backend = choose_backend(options.backend == "auto" ? "cpu" : options.backend);
   const Volume volume = read_any_volume(options.volume);
   const Region region = RegionGrower().grow(placed_for(backend, volume), request);
   const Volume mask = to_volume(region.mask);
