@@ -141,6 +141,7 @@ void ConfigRewrite::edit(std::string_view section, std::string_view key, std::st
   const YAML::Node root = parse_yaml(to_, text_);
   const std::optional<Entry> place = find_entry(text_, root, section);
   if (!place) {
+    if (value.empty()) return;
     const YAML::Mark first = root.begin()->first.Mark();
     const Entry last = *find_entry(text_, root, std::next(root.begin(), std::ssize(root) - 1)->first.Scalar());
     text_ = with_lines_replaced(text_, last.end, last.end, one_key_a_line(section, {}, first.column));

@@ -187,6 +187,15 @@ TEST_F(Config, ARewriteChangesOnlyWhatIsAsked) {
             "    first_deg: 4\n\n# Sharp\nfilter:\n  window: cosine\n  cutoff: 0.5\nstream:\n  idle_timeout_s: 2\n");
 }
 
+TEST_F(Config, RemovingFromAnAbsentSectionChangesNothing) {
+  const auto path = file("");
+  const std::string before = read_text_file(path);
+  ConfigRewrite rewrite(path, path);
+  rewrite.remove("corrections", "beam_hardening");
+  rewrite.write();
+  EXPECT_EQ(read_text_file(path), before);
+}
+
 TEST_F(Config, ARewriteElsewhereStillFindsItsFiles) {
   write_image(folder / "flat #1.tif", to_frame(Image<float>(8, 6, 77)));
   const auto poses = put("out/poses: new.txt", "0 -400 0  0 250 0  1.5 0 0  0 0 -1.2");
