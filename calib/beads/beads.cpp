@@ -127,6 +127,20 @@ void check_twist(double twist_deg) {
       twist_deg);
 }
 
+/// A few of the fitted views, in the orbit's frame.
+std::vector<SightedView> some_views(std::vector<ViewFit> views, const RigidMotion& placement,
+                                    const RigidMotion& orbit) {
+  constexpr std::size_t kCount = 6;
+  std::erase_if(views, [](const ViewFit& view) { return !view.fitted; });
+  std::vector<SightedView> some;
+  for (ViewFit& view : thinned(views, kCount)) {
+    view.panel.pose = orbit.undo(placement.apply(view.panel.pose));
+    for (Sighting& sighting : view.sightings) sighting.point = orbit.undo(placement.apply(sighting.point));
+    some.push_back({view.panel, view.sightings});
+  }
+  return some;
+}
+
 class BeadScan {
  public:
   BeadScan(const Scan& scan, const std::vector<Bead>& beads)
@@ -219,6 +233,7 @@ BeadCalibration calibrate_beads(const Scan& scan, const std::vector<Bead>& beads
   check_scale(best.circle.source_to_axis_mm, nominal_orbit.radius);
   fit.circle = best.circle;
   fit.sway = best.sway;
+  fit.sway_noise = sway_noise(some_views(fit.views, placement, best.frame), setup.detector.orientation);
   const Pose axes = best.frame.undo(placement.apply(Pose{.column_step = {1, 0, 0}, .row_step = {0, 0, 1}}));
   fit.phantom_origin = axes.source;
   fit.phantom_twist_deg = degrees(std::atan2(axes.column_step.y, axes.column_step.x));

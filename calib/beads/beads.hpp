@@ -22,6 +22,7 @@ struct BeadCalibration {
   double residual = 0;  ///< Over all views.
   Circle circle;
   std::vector<Sway> sway;
+  Sway sway_noise;      ///< One view's standard errors.
   Vec3 phantom_origin;  ///< This and the next two are in the orbit's frame.
   double phantom_tilt_deg = 0, phantom_twist_deg = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "calib/beads/pose_fit.hpp"
 #include "calib/beads/rigid_motion.hpp"
 #include "core/setup.hpp"
 
@@ -16,8 +17,8 @@ struct Sway {
 };
 
 struct BestCircle {
-  /// Its undo() takes poses to the orbit's frame, where the axis is z, the sources are level with the origin and their
-  /// angles are on average the nominal ones.
+  /// Its undo() takes poses to the orbit's frame, where the axis is z and its shadow moves least, the sources are
+  /// level with the origin, and their angles are on average the nominal ones.
   RigidMotion frame;
   Circle circle;
   std::vector<Sway> sway;
@@ -25,5 +26,14 @@ struct BestCircle {
 
 /// `geometry` has the nominal angles. Throws an InputError if its sources are far from a circle about z.
 BestCircle fit_best_circle(const Geometry& geometry, Orientation orientation);
+
+/// A view in the orbit's frame.
+struct SightedView {
+  Panel panel;
+  std::vector<Sighting> sightings;
+};
+
+/// The standard error of each quantity in one view, by the jackknife over the beads of these.
+Sway sway_noise(const std::vector<SightedView>& views, Orientation orientation);
 
 }  // namespace conestream

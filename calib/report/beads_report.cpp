@@ -76,22 +76,31 @@ void describe_beads(Report& report, const BeadCalibration& fit, std::size_t bead
   report.table("Each bead", rows);
 }
 
+/// A range that measuring alone could give would read as sway that is not there.
+std::string size_of_sway(const Curve& curve, double noise) {
+  constexpr double kLeastSignal = 2;
+  if (root_mean_square(curve.y) < kLeastSignal * noise)
+    return fmt::format("{} not above noise of {:.2g}", curve.name, noise);
+  const auto [least, most] = std::ranges::minmax(curve.y);
+  return fmt::format("{} {:.2f} to {:.2f}", curve.name, least, most);
+}
+
 void describe_sway(Report& report, const BeadCalibration& fit) {
-  const auto curve = [&](const char* name, double Sway::* quantity) { return Curve{name, each(fit.sway, quantity)}; };
-  const auto add = [&](const std::string& name, const std::string& unit, const std::vector<Curve>& curves) {
+  using Quantities = std::vector<std::pair<const char*, double Sway::*>>;
+  const auto add = [&](const std::string& name, const std::string& unit, const Quantities& quantities) {
+    std::vector<Curve> curves;
     std::string sizes;
-    for (const Curve& one : curves) {
-      const auto [least, most] = std::ranges::minmax(one.y);
-      sizes += fmt::format("{}{} {:.2f} to {:.2f}", sizes.empty() ? "" : ", ", one.name, least, most);
+    for (const auto& [label, quantity] : quantities) {
+      curves.push_back({label, each(fit.sway, quantity)});
+      sizes += (sizes.empty() ? "" : ", ") + size_of_sway(curves.back(), fit.sway_noise.*quantity);
     }
     report.fact(name, "{} {}", sizes, unit);
-    report.plot(name + " about the best circle", {"view", unit, {}, curves});
+    report.plot(name + " about the best circle, noise included", {"view", unit, {}, curves});
   };
-  add("Source sway", "mm", {curve("inward", &Sway::source_inward_mm), curve("up", &Sway::source_up_mm)});
+  add("Source sway", "mm", {{"inward", &Sway::source_inward_mm}, {"up", &Sway::source_up_mm}});
   add("Detector sway", "mm",
-      {curve("along u", &Sway::detector_u_mm), curve("along v", &Sway::detector_v_mm),
-       curve("outward", &Sway::detector_away_mm)});
-  add("Angular sway", "degrees", {curve("roll", &Sway::roll_deg), curve("gantry", &Sway::angle_deg)});
+      {{"along u", &Sway::detector_u_mm}, {"along v", &Sway::detector_v_mm}, {"outward", &Sway::detector_away_mm}});
+  add("Angular sway", "degrees", {{"roll", &Sway::roll_deg}, {"gantry", &Sway::angle_deg}});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "calib/report/reports.hpp"
 #include "calib/statistics.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/simulated_scan.hpp"
@@ -56,6 +57,23 @@ TEST(CalibrateBeads, FindsTheSwayAndThePhantomsPlace) {
   EXPECT_EQ(found.geometry.angles_deg, bench.nominal.geometry.angles_deg);
   EXPECT_LT(norm(found.phantom_origin - bench.placement.shift), 1.5);
   EXPECT_NEAR(found.phantom_tilt_deg, norm(bench.placement.tilt_deg), 0.2);
+}
+
+TEST(CalibrateBeads, SmallBeadsOnACoarsePanelShowNoSwayThatIsNotThere) {
+  const conestream::Setup coarse = test::small_carm(300, 48, 200);
+  const auto report_with = [&](const Geometry& truth) {
+    const Bench bench{.nominal = coarse, .size_mm = 160, .truth = truth};
+    const BeadCalibration found = bench.fit(PoseFrame::orbit);
+    return std::pair{found, report_on(found, bench.scan(), helix_beads(bench.size_mm), PoseFrame::orbit).text()};
+  };
+  const auto [rigid, rigid_text] = report_with(coarse.geometry);
+  for (const Sway& view : rigid.sway) EXPECT_LT(std::abs(view.detector_u_mm), 0.15);
+  const Vec3 miss = rigid.phantom_origin - Bench().placement.shift;
+  EXPECT_LT(std::hypot(miss.x, miss.y), 0.1);
+  for (const std::string name : {"inward", "up", "along u", "along v", "outward", "roll", "gantry"}) {
+    EXPECT_THAT(rigid_text, ::testing::HasSubstr(name + " not above noise"));
+  }
+  EXPECT_THAT(report_with(with_sway(coarse.geometry, 2)).second, ::testing::HasSubstr("along v -"));
 }
 
 TEST(CalibrateBeads, ATwistedPhantomDoesNotTurnThePatient) {
