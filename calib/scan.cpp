@@ -15,6 +15,18 @@ Detector with_binning(Detector detector, int binning) {
   return detector;
 }
 
+Image<float> reconstruct_slice(const Scan& scan) {
+  Reconstructor reconstructor(scan.setup, BackendKind::cpu, Reconstructor::Feed::stored);
+  reconstructor.begin();
+  for (int view = 0; view < scan.setup.geometry.views(); ++view) {
+    reconstructor.add({view, [&scan, view] { return scan.frame(view); }});
+  }
+  const Volume volume = reconstructor.finish().volume;
+  Image<float> slice(volume.grid.size[0], volume.grid.size[1]);
+  std::ranges::copy(volume.voxels<float>(), slice.pixels.begin());
+  return slice;
+}
+
 }  // namespace
 
 int binning_for(const Detector& detector, int most_pixels) {
@@ -46,20 +58,15 @@ Slices reconstruct_slices(Scan scan, int count, int most_pixels) {
   const double radius_mm = plan.beam().field_radius_mm(orbit);
   const double top = orbit.radius * plan.beam().top_slope, bottom = orbit.radius * plan.beam().bottom_slope;
   const int side = std::min(std::max(plan.layout().columns, 64), most_pixels);
-  const double pixel_mm = 2 * radius_mm / side, rise = count > 1 ? (top - bottom) / 4 : 0;
-  const Vec3 voxel_mm{pixel_mm, pixel_mm, count > 1 ? rise / (count - 1) : pixel_mm};
+  const double pixel_mm = 2 * radius_mm / side, rise = count > 1 ? (top - bottom) / 4 / (count - 1) : 0;
   const double middle = std::clamp(0.0, (3 * bottom + top) / 4, (bottom + top) / 2);
-  setup.volume = {Grid::centered({side, side, count}, voxel_mm, orbit.center + Vec3{0, 0, middle + rise / 2})};
 
-  Reconstructor reconstructor(setup, BackendKind::cpu, Reconstructor::Feed::stored);
-  reconstructor.begin();
-  for (int view = 0; view < setup.geometry.views(); ++view) {
-    reconstructor.add({view, [&scan, view] { return scan.frame(view); }});
-  }
-  const Volume volume = reconstructor.finish().volume;
-  Slices slices{std::vector(count, Image<float>(side, side)), pixel_mm, radius_mm};
+  // One at a time: a volume of slices far apart would filter every row between them, and fill no vector.
+  Slices slices{{}, pixel_mm, radius_mm};
   for (int k = 0; k < count; ++k) {
-    std::copy_n(&volume.voxels<float>()[volume.grid.offset(0, 0, k)], side * side, slices.images[k].pixels.begin());
+    const Vec3 center = orbit.center + Vec3{0, 0, middle + k * rise};
+    setup.volume = {Grid::centered({side, side, 1}, {pixel_mm, pixel_mm, pixel_mm}, center)};
+    slices.images.push_back(reconstruct_slice(scan));
   }
   return slices;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <tuple>
 
 #include "calib/statistics.hpp"
@@ -15,8 +16,11 @@ namespace {
 constexpr int kMostViews = 1000;
 
 /// The widest angle from the central ray at which both views of a pair still see well around the line between them.
+/// It changes in steps, so that like guesses use the same pairs and few views are read.
 double usable_fan_deg(const UprightSize& size, double offset_mm, const Circle& circle) {
-  return degrees(std::atan(0.8 * (size.width / 2 - std::abs(offset_mm)) / circle.source_to_detector_mm));
+  const double short_side = std::max(1 - 2 * std::abs(offset_mm) / size.width, 0.0);
+  const double stepped = std::exp2(std::round(4 * std::log2(short_side)) / 4);
+  return degrees(std::atan(0.8 * stepped * size.width / 2 / circle.source_to_detector_mm));
 }
 
 }  // namespace
@@ -100,13 +104,19 @@ std::vector<std::vector<Mismatch>> FacingViews::compare(const AxisGuess& around,
 
 std::vector<double> FacingViews::mismatches(const std::vector<AxisGuess>& guesses) {
   std::vector<std::vector<Pair>> pairs;
+  std::vector<Pair> all;
   pairs.reserve(guesses.size());
-  for (const AxisGuess& guess : guesses) read(pairs.emplace_back(pairs_for(guess)));
+  for (const AxisGuess& guess : guesses)
+    std::ranges::copy(pairs.emplace_back(pairs_for(guess)), std::back_inserter(all));
+  read(all);
   std::vector<double> shares(guesses.size());
   tbb::parallel_for(std::size_t{0}, guesses.size(), [&](std::size_t index) {
-    Mismatch sum;
-    for (const Pair& pair : pairs[index]) sum = sum + compare(pair, half_planes(pair, guesses[index]), guesses[index]);
-    shares[index] = sum.share();
+    std::vector<Mismatch> each(pairs[index].size());
+    tbb::parallel_for(std::size_t{0}, each.size(), [&](std::size_t at) {
+      const Pair& pair = pairs[index][at];
+      each[at] = compare(pair, half_planes(pair, guesses[index]), guesses[index]);
+    });
+    shares[index] = std::accumulate(each.begin(), each.end(), Mismatch{}).share();
   });
   return shares;
 }

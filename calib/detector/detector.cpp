@@ -1,5 +1,7 @@
 #include "calib/detector/detector.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 
 #include "calib/detector/local_range.hpp"
@@ -99,14 +101,14 @@ class Judge {
 Image<Flaw> find_flaws(const DetectorCalibration& panel, float usual_response) {
   const Judge judge(panel.darks.mean, panel.response, usual_response);
   Image<Flaw> flaws(panel.response.columns, panel.response.rows);
-  for (int row = 0; row < flaws.rows; ++row) {
+  tbb::parallel_for(0, flaws.rows, [&](int row) {
     for (int column = 0; column < flaws.columns; ++column) {
       Flaw& flaw = flaws.at(column, row);
       flaw = judge.flaw_at(column, row);
       if (flaw == Flaw::none) flaw = panel.darks.unsteady.at(column, row);
       if (flaw == Flaw::none) flaw = panel.flats.unsteady.at(column, row);
     }
-  }
+  });
   const double good =
       static_cast<double>(std::ranges::count(flaws.pixels, Flaw::none)) / static_cast<double>(flaws.pixels.size());
   if (1 - good > kMostBad) {

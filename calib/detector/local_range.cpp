@@ -1,5 +1,7 @@
 #include "calib/detector/local_range.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 
 #include "calib/statistics.hpp"
@@ -20,13 +22,15 @@ std::vector<int> tiles_along(int pixels, int side) {
 LocalRange::LocalRange(const Image<float>& image, int tile_side, double share)
     : tile_columns_(tiles_along(image.columns, tile_side)), tile_rows_(tiles_along(image.rows, tile_side)) {
   Image<float> usual(tile_columns_.back() + 1, tile_rows_.back() + 1);
-  std::vector<std::vector<float>> members(usual.pixels.size());
-  for (int row = 0; row < image.rows; ++row) {
-    for (int column = 0; column < image.columns; ++column) {
-      members[tile_rows_[row] * usual.columns + tile_columns_[column]].push_back(image.at(column, row));
+  tbb::parallel_for(0, usual.rows, [&](int tile_row) {
+    std::vector<std::vector<float>> tiles(usual.columns);
+    const auto rows = std::ranges::equal_range(tile_rows_, tile_row);
+    for (auto row = rows.begin(); row != rows.end(); ++row) {
+      const float* values = &image.at(0, static_cast<int>(row - tile_rows_.begin()));
+      for (int column = 0; column < image.columns; ++column) tiles[tile_columns_[column]].push_back(values[column]);
     }
-  }
-  std::ranges::transform(members, usual.pixels.begin(), [&](auto& tile) { return quantile(std::move(tile), share); });
+    std::ranges::transform(tiles, &usual.at(0, tile_row), [&](auto& tile) { return quantile(std::move(tile), share); });
+  });
   low_ = high_ = usual;
   for (int row = 0; row < usual.rows; ++row) {
     for (int column = 0; column < usual.columns; ++column) {

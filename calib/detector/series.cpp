@@ -18,12 +18,21 @@ namespace {
 constexpr float kOutlier = 6;          // In deviations of a usual pixel.
 constexpr double kNoisyRatio = 2.5;    // To the deviation of a usual pixel.
 constexpr std::size_t kFirstLook = 7;  // The frames whose median the others are judged against.
+constexpr std::size_t kFramesAtOnce = 16;
 constexpr int kNoiseTile = 32;
 
-Image<float> finite_image(const Frame& frame) {
-  Image<float> image = to_image(frame);
-  for (float& value : image.pixels) value = std::isfinite(value) ? value : 0;
-  return image;
+template <class T>
+float finite_or_zero(T raw) {
+  const auto value = static_cast<float>(raw);
+  return std::isfinite(value) ? value : 0;
+}
+
+/// Calls `work` with the first and the end of each run of pixels that fits a core's cache, on all cores.
+template <class Work>
+void for_pixel_runs(std::size_t count, const Work& work) {
+  constexpr std::size_t kRun = 4096;
+  tbb::parallel_for(std::size_t{0}, count, kRun,
+                    [&](std::size_t first) { work(first, std::min(first + kRun, count)); });
 }
 
 double kept_level(const SeriesAverage& average) {
@@ -91,9 +100,10 @@ std::array<double, kPatches> patch_signals(const Image<float>& flat, const Image
 void check_nothing_moves(const std::vector<Image<float>>& flats, const Image<float>& dark, double mean_signal) {
   constexpr double kLargestChange = 0.05, kMostChanging = 0.15, kFaintest = 0.01;
   std::array<std::vector<double>, kPatches> histories;
-  for (const Image<float>& flat : flats) {
-    for (int patch = 0; const double signal : patch_signals(flat, dark)) histories[patch++].push_back(signal);
-  }
+  histories.fill(std::vector<double>(flats.size()));
+  tbb::parallel_for(std::size_t{0}, flats.size(), [&](std::size_t index) {
+    for (int patch = 0; const double signal : patch_signals(flats[index], dark)) histories[patch++][index] = signal;
+  });
   const double faintest = kFaintest * mean_signal * static_cast<double>(dark.pixels.size()) / kPatches;
   const auto changing = std::ranges::count_if(histories, [&](const std::vector<double>& signals) {
     return robust_deviation(signals) > kLargestChange * std::max(median(signals), faintest);
@@ -119,7 +129,9 @@ class Averager {
     result_.least = {medians.columns, medians.rows, std::numeric_limits<float>::max()};
     result_.most = {medians.columns, medians.rows, std::numeric_limits<float>::lowest()};
     histories_.resize(medians.pixels.size());
-    for (const int index : kept_) add(index);
+    for (std::size_t first = 0; first < kept_.size(); first += kFramesAtOnce) {
+      add(std::span(kept_).subspan(first, std::min(kFramesAtOnce, kept_.size() - first)));
+    }
     conclude();
     return std::move(result_);
   }
@@ -137,24 +149,32 @@ class Averager {
                      series_.name, std::ranges::min(result_.levels), std::ranges::max(result_.levels));
   }
 
-  void remove_drift(int index, Image<float>& image) const {
+  /// A function of a pixel's index and its value in this frame, which gives the value at the series' mean level.
+  auto without_drift(int index) const {
     const double level = result_.levels[index];
     const auto shift = static_cast<float>(level_ - level);
     const auto scale = static_cast<float>(darks_ ? shift / (level - dark_level_) : 0);
-    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
-      image.pixels[pixel] += darks_ ? scale * (image.pixels[pixel] - darks_->mean.pixels[pixel]) : shift;
-    }
+    const float* dark = darks_ ? darks_->mean.pixels.data() : nullptr;
+    return [=](std::size_t pixel, float value) { return value + (dark ? scale * (value - dark[pixel]) : shift); };
+  }
+
+  std::vector<Frame> read(std::span<const int> indices) const {
+    std::vector<Frame> frames(indices.size());
+    tbb::parallel_for(std::size_t{0}, frames.size(), [&](std::size_t at) { frames[at] = series_.frame(indices[at]); });
+    return frames;
   }
 
   /// Finds each pixel's median, and the noise of the pixels around it.
   void take_first_look() {
-    std::vector<Image<float>> images;
-    bool whole_counts = true;
-    for (const int index : thinned(kept_, kFirstLook)) {
-      const Frame frame = series_.frame(index);
-      whole_counts = frame.type != PixelType::float32 && frame.type != PixelType::float64;
-      remove_drift(index, images.emplace_back(finite_image(frame)));
-    }
+    const std::vector<int> indices = thinned(kept_, kFirstLook);
+    const std::vector<Frame> frames = read(indices);
+    const bool whole_counts = frames.back().type != PixelType::float32 && frames.back().type != PixelType::float64;
+    std::vector<Image<float>> images(frames.size());
+    tbb::parallel_for(std::size_t{0}, frames.size(), [&](std::size_t at) {
+      const auto steadied = without_drift(indices[at]);
+      images[at] = to_image(frames[at]);
+      for (std::size_t pixel = 0; float& value : images[at].pixels) value = steadied(pixel++, finite_or_zero(value));
+    });
     if (darks_) check_nothing_moves(images, darks_->mean, level_ - dark_level_);
     result_.mean = images.front();
     tbb::parallel_for(std::size_t{0}, result_.mean.pixels.size(), [&](std::size_t pixel) {
@@ -180,16 +200,20 @@ class Averager {
     }
   }
 
-  void add(int index) {
-    Image<float> image = finite_image(series_.frame(index));
-    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
-      result_.least.pixels[pixel] = std::min(result_.least.pixels[pixel], image.pixels[pixel]);
-      result_.most.pixels[pixel] = std::max(result_.most.pixels[pixel], image.pixels[pixel]);
-    }
-    remove_drift(index, image);
-    for (std::size_t pixel = 0; pixel < image.pixels.size(); ++pixel) {
-      histories_[pixel].add((image.pixels[pixel] - result_.mean.pixels[pixel]) / noise_.pixels[pixel]);
-    }
+  void add(std::span<const int> indices) {
+    const std::vector<Frame> frames = read(indices);
+    for_pixel_runs(histories_.size(), [&](std::size_t first, std::size_t end) {
+      for (std::size_t at = 0; at < frames.size(); ++at) {
+        frames[at].visit([&, steadied = without_drift(indices[at])](auto raw) {
+          for (std::size_t pixel = first; pixel < end; ++pixel) {
+            const float value = finite_or_zero(raw[pixel]);
+            result_.least.pixels[pixel] = std::min(result_.least.pixels[pixel], value);
+            result_.most.pixels[pixel] = std::max(result_.most.pixels[pixel], value);
+            histories_[pixel].add((steadied(pixel, value) - result_.mean.pixels[pixel]) / noise_.pixels[pixel]);
+          }
+        });
+      }
+    });
   }
 
   void conclude() {
@@ -218,13 +242,16 @@ class Averager {
 std::vector<double> frame_levels(const Series& series, const Frame& like) {
   std::vector<double> levels(series.count);
   tbb::parallel_for(0, series.count, [&](int index) {
-    const Image<float> image = finite_image(series.frame(index));
-    if (image.columns != like.columns || image.rows != like.rows) {
+    const Frame frame = series.frame(index);
+    if (frame.columns != like.columns || frame.rows != like.rows) {
       throw InputError("frame {} of the {} has {} columns and {} rows, but the first dark has {} and {}", index,
-                       series.name, image.columns, image.rows, like.columns, like.rows);
+                       series.name, frame.columns, frame.rows, like.columns, like.rows);
     }
-    levels[index] =
-        std::accumulate(image.pixels.begin(), image.pixels.end(), 0.0) / static_cast<double>(like.pixel_count());
+    const double sum = frame.visit([](auto raw) {
+      return std::transform_reduce(raw.begin(), raw.end(), 0.0, std::plus(),
+                                   [](auto value) -> double { return finite_or_zero(value); });
+    });
+    levels[index] = sum / static_cast<double>(like.pixel_count());
   });
   return levels;
 }
