@@ -86,6 +86,12 @@ static int send_due(conestream_sender* sender) {
   return CONESTREAM_OK;
 }
 
+/// A reply lists every view, so it pays to ask less often of a long scan, or of a service that is far behind.
+static int64_t least_interval_ms(const Scan* scan) {
+  const int64_t interval_ms = scan->in_step ? (scan->sent - scan->taken) / 4 + scan->received.count / 500 : 0;
+  return interval_ms < cs_idle_interval_ms ? interval_ms : cs_idle_interval_ms;
+}
+
 static void ask(conestream_sender* sender, int64_t now_ms, int64_t interval_ms) {
   const Scan* const scan = &sender->scan;
   if (sender->question != asked_nothing) return;
@@ -93,7 +99,8 @@ static void ask(conestream_sender* sender, int64_t now_ms, int64_t interval_ms) 
     if (cs_link_send(&sender->requests, &sender->readiness_request, NULL)) sender->question = asked_readiness;
     return;
   }
-  if (!is_under_way(scan) || now_ms - sender->asked_at_ms < interval_ms) return;
+  const int64_t since_ms = now_ms - sender->asked_at_ms;
+  if (!is_under_way(scan) || since_ms < interval_ms || since_ms < least_interval_ms(scan)) return;
   // The service reads old reports for this, so it is asked for only where the scan may be forgotten.
   const bool search = scan->sent > 0 && (!scan->in_step || (scan->stage == stage_ended && scan->taken == scan->sent));
   cs_text_clear(&sender->header);

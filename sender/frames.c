@@ -6,7 +6,7 @@
 
 #include "calls.h"
 
-enum { longest_side = 65536, asking_interval_ms = 100 };
+enum { longest_side = 65536 };
 
 static const char* const kKinds[] = {"projection", "dark", "flat"};
 static const struct {
@@ -86,7 +86,7 @@ static int post(conestream_sender* sender, const Exposure* frame, zmq_msg_t* pix
   if (!cs_outbox_add(&scan->outbox, kind, frame->index, &sender->header, pixels)) return cs_no_memory(sender);
   scan->has_frames = true;
   scan->has_projections |= kind == parcel_projection;
-  return cs_with_news(sender, cs_advance(sender, scan->in_step ? asking_interval_ms : 0));
+  return cs_with_news(sender, cs_advance(sender, scan->in_step ? cs_idle_interval_ms : 0));
 }
 
 int conestream_sender_frame(conestream_sender* sender, int kind, int index, const void* pixels, int type, int columns,
