@@ -11,11 +11,12 @@
 namespace conestream {
 
 int best_batch_views(BackendKind kind, const ScanPlan& plan) {
-  constexpr std::size_t kPixelsPerBatch = 80'000'000;
+  // Every batch reads and writes the whole slab, so a large one earns more memory for its batches.
+  const std::size_t batch_pixels = std::max<std::size_t>(80'000'000, plan.slabs().front().grid.voxel_count() / 4);
   const ViewLayout& layout = plan.layout();
   const std::size_t pixels = std::max(layout.raw_pixels(), layout.columns * layout.rows);
   const std::size_t most = kind == BackendKind::cuda ? BackendOptions::kMostBatchViews : 32;
-  return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(kPixelsPerBatch / pixels, 4, most))),
+  return std::min(static_cast<int>(std::bit_floor(std::clamp<std::size_t>(batch_pixels / pixels, 4, most))),
                   plan.views());
 }
 

@@ -27,10 +27,11 @@ std::size_t gpu_budget(const GpuSettings& settings, BackendKind kind) {
 
 /// Batches shrink before they crowd out the slab.
 void fit_batch(BackendOptions& options, const ScanPlan& plan, BackendKind kind, std::size_t budget) {
+  constexpr int kAmpleViews = 32;  // More gain too little to be worth another slab.
   const std::size_t slabs = options.ready_volumes * Volume{plan.slabs().front().grid}.bytes();
   for (options.batch_views = best_batch_views(kind, plan); options.batch_views > 1; options.batch_views /= 2) {
     const std::size_t need = backend_memory_need(kind, plan, options).gpu;
-    if (need <= budget || need - slabs <= budget / 2) return;
+    if (need <= budget || (options.batch_views <= kAmpleViews && need - slabs <= budget / 2)) return;
   }
 }
 
