@@ -68,7 +68,7 @@ void SessionState::push(int view, const FrameView& frame, const Readings& readin
   const std::scoped_lock lock(turn_);
   require_open();
   start();
-  const Frame kept = naming_view(view, [&] {
+  Frame kept = naming_view(view, [&] {
     if (view < 0 || view >= std::ssize(loads_)) throw InputError("the views are 0 to {}", loads_.size() - 1);
     if (loads_[view]) throw InputError("this scan has that view already");
     check_frame_view(frame, setup().detector);
@@ -77,7 +77,7 @@ void SessionState::push(int view, const FrameView& frame, const Readings& readin
     protocol_.check({.index = view, .frame = packed});
     return packed;
   });
-  add(view, [kept] { return kept; }, readings);
+  add(view, [kept = std::move(kept)] { return kept; }, readings);
 }
 
 Result SessionState::finish() {

@@ -232,6 +232,7 @@ TEST_P(Library, ShowsSlicesWhileSeveralThreadsPush) {
   auto other = std::async(std::launch::async, [&] { push(session, 45, kViews); });
   push(session, 0, 45);
   while (session.views_done() < kViews) session.slice(2, 12), std::this_thread::yield();
+  other.get();
   const Slice live = session.slice(2, 12).value();
   const Result result = session.finish();
   EXPECT_NEAR(live.pixels.at(18 * 32 + 22), result.slice(2, 12).pixels.at(18 * 32 + 22), 5);
