@@ -52,7 +52,12 @@ class BoundedPool : public httplib::TaskQueue {
     }
   }
 
-  void enqueue(std::function<void()> job) override { jobs_.push(std::move(job)); }
+  using Taken = decltype(std::declval<TaskQueue>().enqueue({}));  // void in older httplib, and bool in newer.
+
+  Taken enqueue(std::function<void()> job) override {
+    jobs_.push(std::move(job));
+    return static_cast<Taken>(true);
+  }
 
   void shutdown() override {
     for (int worker = 0; worker < kWorkers; ++worker) jobs_.push({});
