@@ -134,9 +134,6 @@ static int timed_out(conestream_sender* sender) {
   if (link->was_ever_established) {
     return cs_fail(sender, CONESTREAM_ABSENT, "the service at %s hung up, and has not come back", name_of(link));
   }
-  if (link->failed_handshakes > 0 && (link == &sender->frames || !sender->uses_usual_requests)) {
-    return denied(sender, link);
-  }
   return cs_fail(sender, CONESTREAM_ABSENT, "no service answered at %s: is `conestream serve` listening there?",
                  name_of(link));
 }

@@ -76,11 +76,8 @@ static void write_header(Text* header, const Scan* scan, const Exposure* frame) 
 
 static int post(conestream_sender* sender, const Exposure* frame, zmq_msg_t* pixels) {
   Scan* const scan = &sender->scan;
-  if (scan->is_over) {
-    return cs_fail(
-        sender, CONESTREAM_LOST, "%s",
-        sender->is_one_way ? cs_text_view(&scan->outcome_message) : "the service has ended the scan for good");
-  }
+  if (scan->outcome == CONESTREAM_LOST) return cs_with_news(sender, CONESTREAM_OK);
+  if (scan->is_over) return cs_fail(sender, CONESTREAM_LOST, "the service has ended the scan for good");
   const ParcelKind kind = frame->kind == CONESTREAM_PROJECTION ? parcel_projection : parcel_calibration;
   write_header(&sender->header, scan, frame);
   if (!cs_outbox_add(&scan->outbox, kind, frame->index, &sender->header, pixels)) return cs_no_memory(sender);

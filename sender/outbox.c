@@ -20,6 +20,12 @@ static bool is_among(const Parcel* parcel, const Views* views) {
          bsearch(&view, views->ascending, (size_t)views->count, sizeof view, compare_views) != NULL;
 }
 
+static void count_bytes(Outbox* outbox, const Parcel* parcel, int sign) {
+  const int64_t bytes = sign * (int64_t)zmq_msg_size(&parcel->pixels);
+  outbox->bytes += bytes;
+  if (parcel->kind == parcel_calibration) outbox->calibration_bytes += bytes;
+}
+
 bool cs_outbox_add(Outbox* outbox, ParcelKind kind, int view, const Text* header, zmq_msg_t* pixels) {
   Parcel* const parcel = header->failed ? NULL : calloc(1, sizeof *parcel + header->size + 1);
   if (!parcel) return false;
@@ -29,7 +35,7 @@ bool cs_outbox_add(Outbox* outbox, ParcelKind kind, int view, const Text* header
   memcpy(parcel->header, header->bytes, header->size);
   zmq_msg_init(&parcel->pixels);
   if (pixels) zmq_msg_move(&parcel->pixels, pixels);
-  outbox->bytes += (int64_t)zmq_msg_size(&parcel->pixels);
+  count_bytes(outbox, parcel, 1);
   *(outbox->last ? &outbox->last->next : &outbox->first) = parcel;
   outbox->last = parcel;
   if (!outbox->next_due) outbox->next_due = parcel;
@@ -42,7 +48,7 @@ static void drop_after(Outbox* outbox, Parcel* before) {
   Parcel* const parcel = *place;
   *place = parcel->next;
   if (outbox->last == parcel) outbox->last = before;
-  outbox->bytes -= (int64_t)zmq_msg_size(&parcel->pixels);
+  count_bytes(outbox, parcel, -1);
   zmq_msg_close(&parcel->pixels);
   free(parcel);
 }
@@ -63,10 +69,9 @@ void cs_outbox_sent(Outbox* outbox, int64_t receipt) {
   outbox->next_due = first_due(outbox->next_due);
 }
 
-/// Darks and flats always stay: a scan that is sent again without them would get those of another.
 void cs_outbox_mark_safe(Outbox* outbox, int64_t receipt, const Views* received, const Views* unsafe) {
   for (Parcel* parcel = outbox->first; parcel; parcel = parcel->next) {
-    if (parcel->kind != parcel_projection || parcel->is_due || parcel->is_safe) continue;
+    if (parcel->kind == parcel_start || parcel->kind == parcel_end || parcel->is_due || parcel->is_safe) continue;
     parcel->is_safe = (parcel->receipt <= receipt || is_among(parcel, received)) && !is_among(parcel, unsafe);
   }
 }
@@ -74,7 +79,9 @@ void cs_outbox_mark_safe(Outbox* outbox, int64_t receipt, const Views* received,
 bool cs_outbox_shrink(Outbox* outbox, int64_t bytes) {
   for (Parcel *before = NULL, *parcel = outbox->first; parcel && outbox->bytes > bytes;) {
     Parcel* const next = parcel->next;
-    if (parcel->is_safe) {
+    const bool is_calibration = parcel->kind == parcel_calibration;
+    if (parcel->is_safe && (!is_calibration || outbox->calibration_bytes > bytes / 2)) {
+      outbox->has_dropped_calibration |= is_calibration;
       drop_after(outbox, before);
     } else if (parcel->kind == parcel_projection) {
       break;  // Those after it are newer still.

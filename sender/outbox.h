@@ -32,7 +32,8 @@ typedef struct Parcel {
 typedef struct {
   Parcel *first, *last;
   Parcel* next_due;
-  int64_t bytes;  ///< Of pixels.
+  int64_t bytes, calibration_bytes;  ///< Of all pixels, and of those of darks and flats.
+  bool has_dropped_calibration;
 } Outbox;
 
 /// Takes the pixels, if there are any. Returns false if there is no memory.
@@ -45,7 +46,8 @@ void cs_outbox_sent(Outbox* outbox, int64_t receipt);
 /// The service has dealt with everything up to `receipt`, and a crash would still lose the `unsafe` views.
 void cs_outbox_mark_safe(Outbox* outbox, int64_t receipt, const Views* received, const Views* unsafe);
 
-/// Drops the oldest safe frames until at most `bytes` are left, and returns whether that is so.
+/// Drops the oldest safe frames until at most `bytes` are left, and returns whether that is so. Darks and flats stay
+/// while they take no more than half of that, since the scan cannot be sent anew without them.
 bool cs_outbox_shrink(Outbox* outbox, int64_t bytes);
 
 /// Makes due what the service lacks. `received` is NULL if it lacks the start too.

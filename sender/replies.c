@@ -51,7 +51,7 @@ static void conclude_settled(Scan* scan, const Delivery* delivery) {
 
 /// A scan of darks and flats alone gets no report.
 static void conclude_unreported(Scan* scan) {
-  const bool is_calibration = !scan->has_projections && scan->refusal.size == 0;
+  const bool is_calibration = scan->has_frames && !scan->has_projections && scan->refusal.size == 0;
   cs_text_print(conclude(scan, is_calibration ? CONESTREAM_OK : CONESTREAM_FAILED),
                 "the service made no scan of the frames%s%s", scan->refusal.size > 0 ? "; rejected " : "",
                 cs_text_view(&scan->refusal));
@@ -70,6 +70,11 @@ static int get_in_step(conestream_sender* sender, const Delivery* delivery) {
   if (delivery->is_known && !delivery->is_resumable) {
     if (!is_settled(delivery)) return CONESTREAM_OK;
     if (!ended_for_want_of_frames(delivery->report)) return conclude_settled(scan, delivery), CONESTREAM_OK;
+  }
+  // The frames would be corrected with another scan's darks and flats, or with a part of their own.
+  if (scan->outbox.has_dropped_calibration && !(delivery->is_resumable && scan->received.count > 0)) {
+    cs_text_print(conclude(scan, CONESTREAM_LOST), "the service may have lost darks or flats that were not kept");
+    return CONESTREAM_OK;
   }
   scan->fruitless_rewinds = scan->received.count > scan->views_at_rewind ? 0 : scan->fruitless_rewinds + 1;
   scan->views_at_rewind = scan->received.count;

@@ -77,7 +77,7 @@ def test_every_type_and_stride_from_a_buffer_that_is_reused(tmp_path, connect, c
         assert sender.begin("calibration") == C.OK
         calibrate(sender)
         assert (sender.finish(), sender.report(None)) == (C.OK, "")
-        wait_for(lambda: sender.ready("scanner", LONG_MS) == C.OK)
+        assert sender.ready("scanner", LONG_MS) == C.OK
         assert sender.begin("a") == C.OK
         for view in ALL:
             window = np.zeros((ROWS, COLUMNS + view % 3), types[view % 8])[:: 1 if view % 5 else -1, :COLUMNS]
@@ -171,6 +171,24 @@ def test_a_blocked_service_times_calls_out_within_the_memory_limit(tmp_path, con
         assert sender.finish() == C.OK
 
 
+def test_flats_beyond_the_memory_limit_are_taken_but_never_resent_in_part(tmp_path, connect):
+    endpoint = f"ipc://{tmp_path}/s"
+    serving = partial(serve, tmp_path, "--no-journal", listen=endpoint, detector=DETECTOR)
+    flats = np.full((20, ROWS, COLUMNS), FLAT, np.uint16)
+    with connect(endpoint) as sender:
+        assert sender.set_memory_limit(8 * flats[0].nbytes) == C.OK
+        with serving() as service:
+            assert sender.begin("a") == C.OK
+            sender.views(flats, range(20), kind=C.FLAT)
+            sender.views(COUNTS, ALL)
+            assert (sender.finish(), service.report("a")["messages"]["flats"]) == (C.OK, 20)
+            assert sender.begin("b") == C.OK
+            sender.views(flats, range(20), kind=C.FLAT)
+        with serving():
+            sender.says(sender.end(LONG_MS), C.LOST, "darks or flats")
+            assert sender.begin("c") == C.OK
+
+
 def test_refusals_come_with_their_cause_and_go_to_their_own_sender(tmp_path, connect):
     with serve(tmp_path) as service, connect(service.endpoint) as sender:
         sender.says(sender.begin("a/b"), C.REFUSED, "has a slash")
@@ -189,6 +207,12 @@ def test_refusals_come_with_their_cause_and_go_to_their_own_sender(tmp_path, con
         assert sender.begin("a") == C.OK
         sender.views(FRAMES, range(5))
         sender.says(sender.finish(), C.FAILED, "scan 'a~2' failed: ")
+
+
+def test_a_frame_that_makes_the_service_hang_up_is_not_resent_for_ever(tmp_path, connect):
+    with serve(tmp_path) as service, connect(service.endpoint) as sender:
+        assert (sender.begin("a"), sender.send(0, np.zeros((4096, 4097), np.float32))) == (C.OK, C.OK)
+        sender.says(sender.end(LONG_MS), C.LOST, "10 attempts")
 
 
 def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):

@@ -94,7 +94,7 @@ CONESTREAM_SENDER_API int conestream_sender_describe(conestream_sender* sender, 
 CONESTREAM_SENDER_API int conestream_sender_start(conestream_sender* sender, int timeout_ms);
 
 /* Copies a frame and sends it. It waits only at the memory limit, even while the service is away. The frame is taken
- * unless the call returns CONESTREAM_BAD_ARGUMENT or CONESTREAM_NO_MEMORY.
+ * unless the call returns CONESTREAM_BAD_ARGUMENT or CONESTREAM_NO_MEMORY, or the scan is lost.
  * `index` is the view; darks and flats are numbered on their own, and come first. `row_stride` is the bytes from one
  * row to the next: 0 for packed rows, and negative if `pixels` points to the top row of a bottom-up buffer.
  * `angle_deg` is NaN for the planned angle, and `dose` is NaN or 0 for none. */
