@@ -10,7 +10,7 @@
 #include "core/error.hpp"
 #include "io/file.hpp"
 #include "io/text.hpp"
-#include "transport/igtl_listener.hpp"
+#include "transport/sockets/descriptor.hpp"
 
 namespace conestream {
 namespace {

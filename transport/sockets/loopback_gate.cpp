@@ -11,7 +11,7 @@
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
 #include "io/file.hpp"
-#include "transport/igtl_listener.hpp"
+#include "transport/sockets/descriptor.hpp"
 #include "transport/sockets/tcp_connection.hpp"
 
 namespace conestream {

@@ -13,7 +13,7 @@
 #include <span>
 
 #include "io/text.hpp"
-#include "transport/igtl_listener.hpp"
+#include "transport/sockets/descriptor.hpp"
 
 namespace conestream {
 namespace {

@@ -9,7 +9,7 @@
 #include "io/text.hpp"
 #include "sender/endpoint.h"
 #include "transport/http_guard.hpp"
-#include "transport/igtl_listener.hpp"
+#include "transport/sockets/descriptor.hpp"
 
 namespace conestream {
 namespace {
