@@ -1,5 +1,7 @@
 """Reconstructs a scan of a ball of water, first at once and then frame by frame, and segments it. Writes ball.nii."""
 
+import time
+
 import numpy as np
 
 import conestream
@@ -23,6 +25,7 @@ print(conestream.reconstruct(config, frames))
 session = conestream.Session(config)
 session.begin()
 for view, frame in enumerate(frames):
+    time.sleep(1 / 200)  # The detector's frame rate.
     session.push(view, frame)
     if view % 45 == 44 and (picture := session.slice(48)) is not None:
         print(f"after {session.views_done} views the middle reads {picture[48, 48]:.0f}")

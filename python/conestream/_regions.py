@@ -1,6 +1,7 @@
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,25 +13,58 @@ from ._arrays import FilePath, samples
 Connectivity = Literal[6, 18, 26]
 
 
-@dataclass(frozen=True, eq=False)
 class Region:
     """Every voxel in a range of values that is connected to a seed."""
 
-    voxel_count: int
-    millilitres: float
-    lower: float
-    upper: float
-    mean: float
-    deviation: float
-    bounds: tuple[slice, ...]
-    """`volume[bounds]` is the least block that holds the region."""
-    centroid: tuple[float, ...]
-    centroid_mm: tuple[float, ...]
-    touches_edge: bool
-    """This and `touches_box` usually mean a leak."""
-    touches_box: bool
-    _segment: _core.Segment = field(repr=False)
-    _axes: "Axes" = field(repr=False)
+    def __init__(self, segment: _core.Segment, axes: "Axes") -> None:
+        self._segment, self._axes = segment, axes
+
+    @cached_property
+    def _found(self) -> dict[str, Any]:
+        return self._segment.statistics()
+
+    @property
+    def voxel_count(self) -> int:
+        return self._found["voxel_count"]
+
+    @property
+    def millilitres(self) -> float:
+        return self._found["millilitres"]
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """As asked for, or as the tolerance made it."""
+        return self._found["lower"], self._found["upper"]
+
+    @property
+    def mean(self) -> float:
+        return self._found["mean"]
+
+    @property
+    def deviation(self) -> float:
+        return self._found["deviation"]
+
+    @property
+    def bounds(self) -> tuple[slice, ...]:
+        """`volume[bounds]` is the least block that holds the region."""
+        return self._axes.to_array([slice(first, last + 1) for first, last in zip(*self._found["bounds"], strict=True)])
+
+    @property
+    def centroid(self) -> tuple[float, ...]:
+        return self._axes.to_array(self._found["centroid"])
+
+    @property
+    def centroid_mm(self) -> tuple[float, ...]:
+        return tuple(self._found["centroid_mm"])
+
+    @property
+    def touches_edge(self) -> bool:
+        """This and `touches_box` usually mean a leak."""
+        return self._found["touches_edge"]
+
+    @property
+    def touches_box(self) -> bool:
+        return self._found["touches_box"]
 
     @property
     def mask(self) -> NDArray[np.bool_]:
@@ -41,22 +75,23 @@ class Region:
         """The mask in any format of Result.save(), or its surface as .stl."""
         self._segment.save(path)
 
+    def __repr__(self) -> str:
+        return f"<Region: {self.voxel_count} voxels, {self.millilitres:.6g} ml, mean {self.mean:.6g}>"
+
 
 @dataclass(frozen=True)
 class Axes:
     """Which of an array's axes are the library's I, J and K: the fastest in memory comes first."""
 
-    order: tuple[int, ...] = (2, 1, 0)
+    order: tuple[int, ...]
 
     def to_array(self, ijk: Sequence[Any]) -> tuple[Any, ...]:
-        return tuple(ijk[self.order.index(axis)] for axis in range(3))
+        place = self.order.index
+        return ijk[place(0)], ijk[place(1)], ijk[place(2)]
 
     def to_library(self, indices: ArrayLike, what: str) -> list[list[int]]:
-        rows = _triples(indices, what)
-        if rows.size and rows.dtype.kind not in "iu":
-            raise TypeError(f"{what} must be whole numbers, not {rows.dtype}")
-        limits = np.iinfo(np.int32)
-        return np.clip(rows[:, self.order].astype(float), limits.min, limits.max).astype(int).tolist()
+        i, j, k = self.order
+        return [[row[i], row[j], row[k]] for row in _triples(indices, what, whole=True)]
 
     def reworded(self, message: str) -> str:
         """With the voxels that it names as the caller gave them."""
@@ -64,11 +99,18 @@ class Axes:
         return re.sub(voxel, lambda found: str(self.to_array([int(index) for index in found.groups()])), message)
 
 
-def _triples(values: ArrayLike, what: str) -> NDArray[Any]:
+C_ORDER = Axes((2, 1, 0))
+
+
+def _triples(values: ArrayLike, what: str, *, whole: bool) -> list[list[Any]]:
     rows = np.asarray(values)
-    if rows.size and (rows.ndim not in (1, 2) or rows.shape[-1] != 3):
+    if rows.size == 0:
+        return []
+    if rows.ndim not in (1, 2) or rows.shape[-1] != 3:
         raise ValueError(f"{what} must be three numbers, or rows of three, not the shape {rows.shape}")
-    return rows.reshape(-1, 3)
+    if whole and rows.dtype.kind not in "iu":
+        raise TypeError(f"{what} must be whole numbers, not {rows.dtype}")
+    return rows.tolist() if rows.ndim == 2 else [rows.tolist()]
 
 
 def grow_with(
@@ -85,16 +127,13 @@ def grow_with(
     corners = None if box is None else axes.to_library(box, "box")
     if corners is not None and len(corners) != 2:
         raise ValueError("box must be its first and its last voxel")
-    points = _triples(seeds_mm, "seeds_mm").tolist()
+    points = _triples(seeds_mm, "seeds_mm", whole=False)
     growth = _core.Growth(axes.to_library(seeds, "seeds"), points, lower, upper, tolerance, connectivity, corners)
     try:
         segment = grower(growth)
     except ValueError as error:
         raise ValueError(axes.reworded(str(error))) from None
-    found = segment.statistics()
-    found["bounds"] = axes.to_array([slice(first, last + 1) for first, last in zip(*found["bounds"], strict=True)])
-    found["centroid"], found["centroid_mm"] = axes.to_array(found["centroid"]), tuple(found["centroid_mm"])
-    return Region(**found, _segment=segment, _axes=axes)
+    return Region(segment, axes)
 
 
 def grow(

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import FilePath, affine_of
-from ._regions import Axes, Connectivity, Region, grow_with
+from ._regions import C_ORDER, Connectivity, Region, grow_with
 
 Status: TypeAlias = Literal["complete", "degraded", "failed"]
 _STATUSES: tuple[Status, ...] = ("complete", "degraded", "failed")
@@ -66,7 +66,7 @@ class Result:
         `seeds` is an index of the volume, or several. `box` is the first and the last index to search.
         This runs on the GPU until the volume's Session begins again or ends, and else on the CPU.
         """
-        return grow_with(self._core.grow, Axes(), seeds, seeds_mm, lower, upper, tolerance, connectivity, box)
+        return grow_with(self._core.grow, C_ORDER, seeds, seeds_mm, lower, upper, tolerance, connectivity, box)
 
     def save(self, path: FilePath) -> None:
         """As .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd. Replaces the file atomically."""

@@ -30,6 +30,8 @@ def test_any_array_gives_scipys_region(layout, connectivity, rank, upper):
     region = conestream.grow(LAYOUTS[layout](volume), SEED, upper=upper, connectivity=connectivity, affine=affine)
     assert np.array_equal(region.mask, expected) and region.voxel_count == expected.sum() > 100
     assert region.bounds == ndimage.find_objects(expected.astype(int))[0]
+    assert region.range == (-np.inf, upper) and region.touches_edge
+    assert region.deviation == pytest.approx(volume[expected].std())
     assert region.centroid == pytest.approx(ndimage.center_of_mass(expected))
     assert region.centroid_mm == pytest.approx(np.multiply(region.centroid, [2, 3, 5]))
     assert (region.mean, region.millilitres) == pytest.approx((volume[expected].mean(), 0.03 * expected.sum()))
