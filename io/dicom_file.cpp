@@ -1,6 +1,7 @@
 #include "io/dicom_file.hpp"
 
-#include <gdcmImageReader.h>
+#include <gdcmImage.h>
+#include <gdcmReader.h>
 #include <gdcmSequenceOfFragments.h>
 #include <gdcmSequenceOfItems.h>
 #include <gdcmTrace.h>
@@ -150,18 +151,32 @@ PixelType pixel_type_of(const gdcm::PixelFormat& format) {
   return is_signed ? PixelType::int32 : PixelType::uint32;
 }
 
-/// A reader of images looks into the fragments as it reads, so they need a plain reader of their own first.
-void check_fragments(const DicomHeader& header) {
-  gdcm::Reader reader;
-  reader.SetFileName(header.path.c_str());
-  if (!reader.Read()) throw damaged(header.path);
-  const DataSet& data = reader.GetFile().GetDataSet();
-  const gdcm::SequenceOfFragments* fragments = data.GetDataElement(kPixelData).GetSequenceOfFragments();
-  const bool is_rle = reader.GetFile().GetHeader().GetDataSetTransferSyntax() == gdcm::TransferSyntax::RLELossless;
-  const FrameShape shape{header.columns, header.rows, unsigned_short_of(data, kBitsAllocated)};
-  for (std::size_t index = 0; fragments != nullptr && index < fragments->GetNumberOfFragments(); ++index) {
-    if (!is_sound_fragment(bytes_of(fragments->GetFragment(index)), is_rle, shape)) throw damaged(header.path);
-  }
+bool has_sound_fragments(const gdcm::Image& image, FrameShape shape) {
+  const gdcm::SequenceOfFragments* fragments = image.GetDataElement().GetSequenceOfFragments();
+  if (fragments == nullptr) return false;
+  const bool is_rle = image.GetTransferSyntax() == gdcm::TransferSyntax::RLELossless;
+  return std::all_of(fragments->Begin(), fragments->End(),
+                     [&](const gdcm::Fragment& each) { return is_sound_fragment(bytes_of(each), is_rle, shape); });
+}
+
+struct DicomImage : gdcm::Image {
+  /// Where the compressed pixels are narrower than the file says, they count.
+  void take_format_from_fragments() { ComputeLossyFlag(); }
+};
+
+/// From the fields that read_dicom_header() has checked. GDCM's ImageReader trusts many more, and the fragments too.
+void describe_image(gdcm::Image& image, const gdcm::File& file, const Grid& grid) {
+  const DataSet& data = file.GetDataSet();
+  const int stored_bits = unsigned_short_of(data, kBitsStored);
+  const gdcm::TransferSyntax syntax = file.GetHeader().GetDataSetTransferSyntax();
+  image.SetNumberOfDimensions(grid.size[2] > 1 ? 3 : 2);
+  for (unsigned axis = 0; axis < image.GetNumberOfDimensions(); ++axis) image.SetDimension(axis, grid.size.at(axis));
+  image.SetPixelFormat(gdcm::PixelFormat(1, unsigned_short_of(data, kBitsAllocated), stored_bits,
+                                         unsigned_short_of(data, kHighBit), unsigned_short_of(data, kSigned)));
+  image.SetPhotometricInterpretation(gdcm::PhotometricInterpretation::MONOCHROME2);
+  image.SetTransferSyntax(syntax);
+  image.SetNeedByteSwap(syntax == gdcm::TransferSyntax::ImplicitVRBigEndianPrivateGE);
+  image.SetDataElement(data.GetDataElement(kPixelData));
 }
 
 }  // namespace
@@ -176,12 +191,9 @@ std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
   if (!reader.ReadUpToTag(kPixelData, {kPixelData})) throw damaged(path);
   const DataSet& data = reader.GetFile().GetDataSet();
   DicomHeader header{
-      path,
-      std::string(text_of(data, kSeriesUid)),
+      path, std::string(text_of(data, kSeriesUid)),
       fmt::format("{} {}", in_quotes(text_of(data, kSeriesNumber)), in_quotes(text_of(data, kSeriesDescription))),
-      unsigned_short_of(data, kColumns),
-      unsigned_short_of(data, kRows),
-      reader.GetFile().GetHeader().GetDataSetTransferSyntax().IsEncapsulated()};
+      unsigned_short_of(data, kColumns), unsigned_short_of(data, kRows)};
   const int bits = unsigned_short_of(data, kBitsAllocated), stored_bits = unsigned_short_of(data, kBitsStored);
   if (header.columns == 0 || header.rows == 0 || stored_bits == 0 || stored_bits > bits ||
       unsigned_short_of(data, kHighBit) >= bits || unsigned_short_of(data, kSigned) > 1) {
@@ -197,16 +209,21 @@ std::optional<DicomHeader> read_dicom_header(const fs::path& path) {
 
 Volume read_dicom_pixels(const DicomHeader& header) {
   const fs::path& path = header.path;
-  if (header.is_compressed) check_fragments(header);
-  gdcm::ImageReader reader;
+  gdcm::Reader reader;
   reader.SetFileName(path.c_str());
   if (!reader.Read()) throw damaged(path);
-  const gdcm::Image& image = reader.GetImage();
   const Grid grid{{header.columns, header.rows, static_cast<int>(header.planes.size())}};
+  DicomImage image;
+  describe_image(image, reader.GetFile(), grid);
+  if (image.GetTransferSyntax().IsEncapsulated()) {
+    const FrameShape shape{header.columns, header.rows, image.GetPixelFormat().GetBitsAllocated()};
+    if (!has_sound_fragments(image, shape)) throw damaged(path);
+    image.take_format_from_fragments();
+  } else if (bytes_of(image.GetDataElement()).size() < image.GetBufferLength()) {
+    throw damaged(path);
+  }
   Volume stored = Volume::zeros(grid, pixel_type_of(image.GetPixelFormat()));
-  const gdcm::ByteValue* uncompressed = image.GetDataElement().GetByteValue();
   if (image.GetBufferLength() != stored.bytes()) throw damaged(path);
-  if (uncompressed != nullptr && uncompressed->GetLength() < stored.bytes()) throw damaged(path);
   if (!image.GetBuffer(static_cast<char*>(stored.data.get()))) {
     throw InputError("{} is damaged, or compressed in a way that cannot be decoded", path.string());
   }

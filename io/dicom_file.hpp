@@ -23,7 +23,6 @@ struct DicomHeader {
   std::string series_uid;
   std::string series_name;  ///< Its number and description, for messages.
   int columns = 0, rows = 0;
-  bool is_compressed = false;
   std::vector<DicomPlane> planes;  ///< One a frame, or none if the file states no position.
 };
 

@@ -28,8 +28,10 @@ bool is_sound_rle(std::string_view bytes, FrameShape shape) {
   return true;
 }
 
+constexpr int kJpegLsFrame = 0xFFF7;
+
 bool starts_frame(std::int64_t marker) {
-  constexpr int kHuffmanTables = 0xFFC4, kArithmeticTables = 0xFFCC, kJpegLsFrame = 0xFFF7;
+  constexpr int kHuffmanTables = 0xFFC4, kArithmeticTables = 0xFFCC;
   return marker == kJpegLsFrame || (marker >> 4 == 0xFFC && marker != kHuffmanTables && marker != kArithmeticTables);
 }
 
@@ -41,8 +43,8 @@ bool is_sound_jpeg(std::string_view bytes, FrameShape shape) {
     const std::int64_t marker = number(0, 2), bits = number(4, 1);
     if (marker == kScan) break;
     if (marker < kLowestMarker) return false;
-    if (starts_frame(marker) &&
-        (bits < 2 || bits > 16 || number(5, 2) != shape.rows || number(7, 2) != shape.columns || number(9, 1) != 1)) {
+    if (starts_frame(marker) && (bits < (marker == kJpegLsFrame ? 2 : 8) || bits > 16 || number(5, 2) != shape.rows ||
+                                 number(7, 2) != shape.columns || number(9, 1) != 1)) {
       return false;
     }
     bytes.remove_prefix(std::min<std::size_t>(marker == kFill ? 1 : 2 + number(2, 2), bytes.size()));

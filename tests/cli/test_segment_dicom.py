@@ -138,6 +138,12 @@ def test_one_damaged_byte_of_compressed_pixels_is_refused(tmp_path, method, offs
     assert "IM0 is damaged" in refusal(tmp_path / "ct")
 
 
+def test_a_damaged_tag_that_is_not_needed_does_no_harm(tmp_path):
+    file = write_series(tmp_path / "ct", slices())[0]
+    file.write_bytes(file.read_bytes().replace(b"\x08\x00\x10\x11SQ", b"\x08\x00\x10\x00SQ"))
+    check(tmp_path / "ct", STORED - 1024.0)
+
+
 def test_sagittal_slices_ascend_along_their_normal(tmp_path):
     write_series(tmp_path / "ct", slices(step=(-2, 0, 0), ImageOrientationPatient=[0, 1, 0, 0, 0, -1]))
     check(tmp_path / "ct", STORED - 1024.0, steps=[(0, 0.75, 0), (0, 0, -0.5), (-2, 0, 0)])
