@@ -1,7 +1,5 @@
 #include "io/gzip.hpp"
 
-#include <isa-l/crc.h>
-#include <isa-l/igzip_lib.h>
 #include <tbb/parallel_pipeline.h>
 #include <tbb/task_arena.h>
 #include <zlib.h>
@@ -15,6 +13,7 @@
 #include "core/error.hpp"
 #include "io/file.hpp"
 #include "io/file_part.hpp"
+#include "io/isal.hpp"
 
 namespace conestream {
 namespace {
@@ -44,7 +43,7 @@ struct Packer {
     stream.next_out = packed.data();
     stream.avail_out = packed.size();
     checksum = crc32_gzip_refl(0, stream.next_in, stream.avail_in);
-    if (const int status = isal_deflate_stateless(&stream); status != COMP_OK) {
+    if (const int status = after_isal(isal_deflate_stateless(&stream)); status != COMP_OK) {
       throw Error("could not compress: ISA-L gave status {}", status);
     }
   }

@@ -1,11 +1,11 @@
 #include "io/inflater.hpp"
 
-#include <isa-l/igzip_lib.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+
+#include "io/isal.hpp"
 
 namespace conestream {
 
@@ -41,7 +41,7 @@ struct Inflater::State {
   std::optional<std::size_t> inflate(std::uint8_t* bytes, std::size_t room) {
     stream.next_out = bytes;
     stream.avail_out = std::min<std::size_t>(room, 1 << 30);
-    while (isal_inflate(&stream) == ISAL_DECOMP_OK) {
+    while (after_isal(isal_inflate(&stream)) == ISAL_DECOMP_OK) {
       if (stream.avail_out == 0 || has_ended()) return stream.next_out - bytes;
       if (stream.avail_in > 0 || !refill()) break;
     }

@@ -1,7 +1,6 @@
 #include "io/png_rows.hpp"
 
 #include <arpa/inet.h>
-#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "io/inflater.hpp"
+#include "io/isal.hpp"
 
 namespace conestream {
 namespace {
@@ -46,7 +46,8 @@ class PixelChunks {
   }
 
   void add_to_checksum(std::string_view bytes) {
-    checksum_ = crc32_gzip_refl(checksum_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    checksum_ =
+        after_isal(crc32_gzip_refl(checksum_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
   }
 
   bool begin_chunk() {
