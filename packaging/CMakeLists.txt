@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 
 # What `cmake --install` and `cpack` need, without the tests.
 add_custom_target(installables)
-add_dependencies(installables conestream conestream_shared)
+add_dependencies(installables conestream conestream_shared conestream_sender)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS conestream)

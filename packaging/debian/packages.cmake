@@ -44,4 +44,12 @@ debian_package(runtime libconestream${abi} libs
   CONTROL triggers)
 debian_package(development libconestream-dev libdevel "The C++ library's headers and CMake package." NEEDS runtime)
 
+get_target_property(abi conestream_sender SOVERSION)
+debian_package(sender-runtime libconestream-sender${abi} libs
+  "The C library with which an acquisition program sends frames to the service."
+  CONTROL triggers)
+debian_package(sender-development libconestream-sender-dev libdevel
+  "The header and the pkg-config file of the C library for senders."
+  NEEDS sender-runtime)
+
 include(CPack)

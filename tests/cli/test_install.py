@@ -73,6 +73,12 @@ def test_the_packaged_program_reconstructs_and_needs_only_debian(packages, tmp_p
 
 
 @needs_build
+def test_a_sender_needs_only_zeromq(packages):
+    assert dependencies_of(packages["libconestream-sender0"]) == {"libc6", "libzmq5"}
+    assert dependencies_of(packages["libconestream-sender-dev"]) == {"libconestream-sender0"}
+
+
+@needs_build
 def test_packages_keep_to_their_places(packages):
     owners = {}
     for name, root in packages.items():
