@@ -34,7 +34,7 @@ void read_value(Json value, std::string_view input, int depth) {
 
 void replies(std::string_view input) {
   const WirePart reply = copy_of(input);
-  read_value(cs_json(reply.bytes().data(), reply.size), reply.bytes(), 3);
+  read_value(cs_json(static_cast<const char*>(reply.data.get()), reply.size), reply.bytes(), 3);
 }
 
 }  // namespace conestream::fuzz
