@@ -50,7 +50,6 @@ auto interruptibly(const Work& work, const Stop& stop) {
     });
     throw py::error_already_set(interrupt);
   }
-  flush_log();
   return result.get();
 }
 

@@ -119,14 +119,19 @@ void bind_result(py::module_& module) {
       .def("save_dicom", &Result::save_dicom, "folder"_a, "fields"_a, Released());
 }
 
-/// The result, and why it failed if it did.
+/// The result, and why it failed if it did. Brief work is not worth a thread to listen for Ctrl-C.
 template <class Work>
-std::pair<Result, std::string> concluded(Session& session, const Work& work) {
-  try {
-    return {interruptibly(work, [&] { session.cancel(); }), ""};
-  } catch (const ScanFailed& error) {
-    return {error.result(), error.what()};
-  }
+std::pair<Result, std::string> concluded(Session& session, bool is_brief, const Work& work) {
+  const auto conclude = [&]() -> std::pair<Result, std::string> {
+    try {
+      return {work(), ""};
+    } catch (const ScanFailed& error) {
+      return {error.result(), error.what()};
+    }
+  };
+  auto outcome = is_brief ? without_gil(conclude) : interruptibly(conclude, [&] { session.cancel(); });
+  flush_log();
+  return outcome;
 }
 
 void push(Session& session, int view, const py::buffer& frame, Number angle_deg, Number dose, bool copy) {
@@ -149,12 +154,17 @@ std::optional<Memory> live_slice(const Session& session, int axis, int index) {
   return Memory::given(std::move(slice->pixels), slice->rows, slice->columns);
 }
 
-auto reconstruct_all(Session& session, const Buffers& buffers, const std::vector<std::pair<Number, Number>>& measured) {
+auto finish(Session& session, bool is_brief) {
+  return concluded(session, is_brief, [&] { return session.finish(); });
+}
+
+auto reconstruct_all(Session& session, const Buffers& buffers, const std::vector<std::pair<Number, Number>>& measured,
+                     bool is_brief) {
   const Frames frames(buffers);
   std::vector<Readings> readings;
   readings.reserve(measured.size());
   for (const auto& [angle_deg, dose] : measured) readings.push_back({angle_deg, dose});
-  return concluded(session, [&] { return session.reconstruct(frames.views(), readings); });
+  return concluded(session, is_brief, [&] { return session.reconstruct(frames.views(), readings); });
 }
 
 /// A session waits for its threads as it ends, and drops the frames that it was lent.
@@ -182,9 +192,9 @@ void bind_session(py::module_& module) {
       .def("views_pushed", &Session::views_pushed)
       .def("views_done", &Session::views_done)
       .def("slice", live_slice, "axis"_a, "index"_a, Released())
-      .def("finish", [](Session& session) { return concluded(session, [&] { return session.finish(); }); })
+      .def("finish", finish, "is_brief"_a)
       .def("cancel", &Session::cancel, Released())
-      .def("reconstruct", reconstruct_all, "frames"_a, "readings"_a);
+      .def("reconstruct", reconstruct_all, "frames"_a, "readings"_a, "is_brief"_a);
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+import math
 import operator
 from typing import Literal, TypeAlias
 
@@ -13,6 +14,12 @@ Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 _BACKENDS: tuple[Backend, ...] = ("auto", "cpu", "cuda")
 
 
+def _is_brief(config: Config, backend: Backend) -> bool:
+    """Whether a whole scan takes well under a second, so that Ctrl-C can wait for it."""
+    updates = config.frames_shape[0] * math.prod(config.volume_shape)
+    return math.prod(config.frames_shape) < 5e7 and updates < (5e10 if backend == "cuda" else 5e8)
+
+
 class Session:
     """Reconstructs one configuration's scans, one after another. All that is slow to set up is done once, here.
 
@@ -25,6 +32,7 @@ class Session:
             raise ValueError(f"the back end must be auto, cpu or cuda, not {backend!r}")
         self._config = Config(config)
         self._core = _core.Session(self._config._core, _BACKENDS.index(backend), live)
+        self._is_brief = _is_brief(self._config, self.backend)
 
     @property
     def config(self) -> Config:
@@ -84,7 +92,7 @@ class Session:
 
         The scan is over however this ends, Ctrl-C included, unless it has no projection yet.
         """
-        return result_unless_failed(*self._core.finish())
+        return result_unless_failed(*self._core.finish(self._is_brief))
 
     def cancel(self) -> None:
         """Drops the open scan, if any. Another thread's finish() or reconstruct() raises Cancelled."""
@@ -97,7 +105,7 @@ class Session:
         readings: list[tuple[float | None, float | None]] = []
         if angles_deg is not None or doses is not None:
             readings = list(zip(self._per_view(angles_deg, "angles_deg"), self._per_view(doses, "doses"), strict=True))
-        return result_unless_failed(*self._core.reconstruct(frame_buffers(frames), readings))
+        return result_unless_failed(*self._core.reconstruct(frame_buffers(frames), readings, self._is_brief))
 
     def _per_view(self, values: ArrayLike | None, what: str) -> list[float | None]:
         views = self._config.frames_shape[0]
