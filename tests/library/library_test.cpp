@@ -20,7 +20,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 constexpr int kColumns = 60, kRows = 40, kViews = 90;
-constexpr double kRoundingHu = 1;
+constexpr double kRoundingHu = 2;  // On a GPU, half precision rounds partial sums by the batch.
 const std::string kBareScanner = R"(
 geometry: {source_to_axis_mm: 500, source_to_detector_mm: 750, views: 90, step_deg: 4}
 volume: {size: [32, 30, 24], voxel_mm: 3, water_per_mm: 0.02}

@@ -13,7 +13,7 @@ SCANNER = {
     "geometry": {"source_to_axis_mm": 785, "source_to_detector_mm": 1200, "views": 90, "step_deg": 4},
     "volume": {"size": [64, 60, 20], "voxel_mm": [4, 4, 3], "water_per_mm": 0.02},
 }
-ROUNDING_HU = 1
+ROUNDING_HU = 2  # On a GPU, half precision rounds partial sums by the batch.
 
 
 def run(*words, **options):
