@@ -105,6 +105,7 @@ UnpackingReader::UnpackingReader(const std::filesystem::path& path) : path_(path
 }
 
 void UnpackingReader::read(void* bytes, std::size_t count) {
+  if (gzip_) claim_pages(bytes, count, path_);
   require(gzip_ ? gzip_->read(bytes, count) : read_file_part(path_, position_, bytes, count));
   position_ += count;
 }

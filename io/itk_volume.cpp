@@ -1,7 +1,5 @@
 #include <itkMetaImageIO.h>
 #include <itkNrrdImageIO.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,6 +12,7 @@
 
 #include "core/error.hpp"
 #include "io/file.hpp"
+#include "io/file_part.hpp"
 #include "io/text.hpp"
 #include "io/volume_formats.hpp"
 
@@ -118,17 +117,6 @@ PixelType type_of(const itk::ImageIOBase& io, const fs::path& path) {
                    itk::ImageIOBase::GetComponentTypeAsString(io.GetComponentType()));
 }
 
-/// The libraries read on one core, where the system takes longer to hand out fresh pages than to fill them.
-void claim_pages(const Volume& volume, std::size_t most_bytes) {
-  constexpr std::size_t kPageBytes = 4096, kHugePageBytes = 2 << 20;
-  const std::size_t bytes = std::min(volume.bytes(), most_bytes);
-  tbb::parallel_for(std::size_t{0}, bytes, kHugePageBytes, [&](std::size_t first) {
-    for (std::size_t at = first; at < std::min(first + kHugePageBytes, bytes); at += kPageBytes) {
-      static_cast<char*>(volume.data.get())[at] = 0;
-    }
-  });
-}
-
 template <class Function>
 auto with_header(const fs::path& path, Function function) {
   const std::scoped_lock lock(itk_mutex);
@@ -150,7 +138,7 @@ Grid read_itk_grid(const fs::path& path) {
 Volume read_itk(const fs::path& path) {
   return with_header(path, [&](itk::ImageIOBase& io) {
     Volume volume = Volume::zeros(grid_of(io, path), type_of(io, path));
-    tbb::this_task_arena::isolate([&] { claim_pages(volume, fs::file_size(path)); });  // It holds a lock.
+    claim_pages(volume.data.get(), volume.bytes(), path);
     select_everything(io);
     const CapturedComplaints complaints;
     io.Read(volume.data.get());
