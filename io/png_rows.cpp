@@ -69,7 +69,7 @@ class PixelChunks {
   std::uint32_t left_ = 0, checksum_ = 0;
 };
 
-enum Filter : std::uint8_t { kNone, kSub, kUp, kAverage, kPaeth };
+enum class Filter : std::uint8_t { none, sub, up, average, paeth };
 
 /// The neighbour nearest to left + above - corner. Noise would defeat a branch, so masks make the choice.
 int paeth(int left, int above, int corner) {
@@ -98,13 +98,13 @@ void restore(const std::uint8_t* filtered, const std::uint8_t* above, std::uint8
 template <int kPixelBytes>
 bool restore_line(const std::vector<std::uint8_t>& line, const std::uint8_t* above, std::uint8_t* row) {
   const auto with = [&](auto predict) { restore<kPixelBytes>(&line[1], above, row, line.size() - 1, predict); };
-  const std::uint8_t filter = line[0];
-  if (filter == kNone) with([](int, int, int) { return 0; });
-  if (filter == kSub) with([](int left, int, int) { return left; });
-  if (filter == kUp) with([](int, int up, int) { return up; });
-  if (filter == kAverage) with([](int left, int up, int) { return (left + up) / 2; });
-  if (filter == kPaeth) with([](int left, int up, int corner) { return paeth(left, up, corner); });
-  return filter <= kPaeth;
+  const auto filter = static_cast<Filter>(line[0]);
+  if (filter == Filter::none) with([](int, int, int) { return 0; });
+  if (filter == Filter::sub) with([](int left, int, int) { return left; });
+  if (filter == Filter::up) with([](int, int up, int) { return up; });
+  if (filter == Filter::average) with([](int left, int up, int) { return (left + up) / 2; });
+  if (filter == Filter::paeth) with([](int left, int up, int corner) { return paeth(left, up, corner); });
+  return filter <= Filter::paeth;
 }
 
 }  // namespace
