@@ -190,7 +190,7 @@ def main() -> None:
         chest = bench.simulate("--series", 32)
         print("| Command | Seconds | CPU seconds | Start-up | Reading | Writing | Over the floor |")
         print("|---|" + "---:|" * 6)
-        loading = bench.start_up("`--version`", "--version")
+        loading = bench.start_up("`--help`", "--help")
         with_backend = bench.start_up("`inspect CONFIG`, which starts the back end", "inspect", options.config)
         time_segmentations(bench, time_reconstructions(bench, chest, with_backend), loading)
         time_calibrations(bench, chest, loading)
