@@ -18,7 +18,7 @@ VolumeSettings read_volume_settings(const Setting& section) {
     center = {at[0].number(limits::kPositionMm), at[1].number(limits::kPositionMm), at[2].number(limits::kPositionMm)};
   }
   VolumeSettings volume{Grid::centered(size, {voxel[0], voxel[1], voxel[2]}, center)};
-  if (const Setting water = section["water_per_mm"]) volume.water_per_mm = water.number({1e-4, 10});
+  if (const Setting water = section["water_per_mm"]) volume.water_per_mm = water.number(limits::kWaterPerMm);
   if (const Setting mask = section["mask_outside"]) volume.mask_outside = mask.flag();
   return volume;
 }
@@ -29,7 +29,7 @@ Filter read_filter(const Setting& section) {
   if (const Setting window = section["window"]) {
     filter.window = static_cast<Window>(window.one_of({"ram-lak", "shepp-logan", "cosine", "hamming", "hann"}));
   }
-  if (const Setting cutoff = section["cutoff"]) filter.cutoff = cutoff.number({0.01, 1});
+  if (const Setting cutoff = section["cutoff"]) filter.cutoff = cutoff.number(limits::kCutoff);
   return filter;
 }
 
@@ -40,7 +40,7 @@ Corrections read_corrections(const Setting& section) {
   if (const Setting rings = section["rings"]) corrections.rings = rings.flag();
   if (const Setting polynomial = section["beam_hardening"]) {
     for (const Setting& term : polynomial.items(0, kMaxBeamHardeningTerms)) {
-      corrections.beam_hardening.push_back(term.number({-1e3, 1e3}));
+      corrections.beam_hardening.push_back(term.number(limits::kBeamHardeningTerm));
     }
     if (!corrections.beam_hardening.empty() && corrections.beam_hardening[0] <= 0) {
       polynomial.refuse("the first coefficient multiplies p and must be positive. There is no constant term");

@@ -76,7 +76,7 @@ Detector read_detector(const Setting& section) {
   const auto is_on = [&](std::string_view key) { return section[key] && section[key].flag(); };
   detector.orientation = {is_on("transpose"), is_on("flip_columns"), is_on("flip_rows")};
   if (const Setting binning = section["binning"]) {
-    detector.binning = binning.whole({1, std::min({16.0, detector.columns / 2.0, detector.rows / 2.0})});
+    detector.binning = binning.whole(limits::binning(detector.columns, detector.rows));
   }
   return detector;
 }

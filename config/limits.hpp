@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "config/setting.hpp"
 #include "io/samples.hpp"
 
@@ -14,5 +16,10 @@ constexpr Range kDistanceMm{1e-3, 1e6};
 constexpr Range kPositionMm{-1e6, 1e6};
 constexpr Range kAngleDeg{-1e6, 1e6};
 constexpr Range kLevel{-1e12, 1e12};
+constexpr Range kWaterPerMm{1e-4, 10};
+constexpr Range kCutoff{0.01, 1};
+constexpr Range kBeamHardeningTerm{-1e3, 1e3};
+
+constexpr Range binning(int columns, int rows) { return {1, std::min({16.0, columns / 2.0, rows / 2.0})}; }
 
 }  // namespace conestream::limits

@@ -77,7 +77,7 @@ Detector parse_detector(const Json& json, const Bytes& data) {
                     .bad_pixels = take_image<std::uint8_t>(json.at("bad_pixels"), data),
                     .orientation = {json.at("transpose"), json.at("flip_columns"), json.at("flip_rows")}};
   const double columns = detector.columns, rows = detector.rows;
-  detector.binning = whole_in(json.at("binning"), {1, std::min({16.0, columns / 2, rows / 2})});
+  detector.binning = whole_in(json.at("binning"), limits::binning(detector.columns, detector.rows));
   if (const Json& air = json.at("air_region"); !air.is_null()) {
     const int column = whole_in(air.at(0), {0, columns - 1}), row = whole_in(air.at(1), {0, rows - 1});
     detector.air_region = {column, row, whole_in(air.at(2), {1, columns - column}),
@@ -130,7 +130,8 @@ VolumeSettings parse_volume(const Json& json) {
   const auto side = [&](int axis) { return whole_in(json.at("size").at(axis), limits::kVolumeSide); };
   VolumeSettings volume{Grid::centered({side(0), side(1), side(2)}, vector_in(json.at("voxel_mm"), limits::kPitchMm))};
   volume.grid.origin = vector_in(json.at("first_voxel_mm"), kPlaceMm);
-  if (const Json& water = json.at("water_per_mm"); !water.is_null()) volume.water_per_mm = number_in(water, {1e-4, 10});
+  if (const Json& water = json.at("water_per_mm"); !water.is_null())
+    volume.water_per_mm = number_in(water, limits::kWaterPerMm);
   volume.mask_outside = json.at("mask_outside");
   return volume;
 }
@@ -143,7 +144,8 @@ Json json_of(const Corrections& corrections) {
 
 Corrections parse_corrections(const Json& json) {
   Corrections corrections{json.at("truncation"), json.at("rings")};
-  for (const Json& term : json.at("beam_hardening")) corrections.beam_hardening.push_back(number_in(term, {-1e3, 1e3}));
+  for (const Json& term : json.at("beam_hardening"))
+    corrections.beam_hardening.push_back(number_in(term, limits::kBeamHardeningTerm));
   whole_in(corrections.beam_hardening.size(), {0, kMaxBeamHardeningTerms});
   return corrections;
 }
@@ -180,7 +182,7 @@ Setup parse_setup(const Json& json, const Bytes& data) {
               .detector = parse_detector(json.at("detector"), data),
               .geometry = parse_geometry(json.at("geometry")),
               .volume = parse_volume(json.at("volume")),
-              .filter = {kWindows.parse(filter.at("window")), number_in(filter.at("cutoff"), {0.01, 1})},
+              .filter = {kWindows.parse(filter.at("window")), number_in(filter.at("cutoff"), limits::kCutoff)},
               .corrections = parse_corrections(json.at("corrections"))};
   if (const auto position = optional_at<std::string>(json, "patient_position")) {
     setup.patient_position = parse_patient_position(*position);
