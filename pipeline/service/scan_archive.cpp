@@ -27,6 +27,14 @@ namespace fs = std::filesystem;
 constexpr int kBacklog = 2;
 constexpr std::size_t kSpareBytes = 16 << 20;  // For the report, the picture and the journal's settings.
 
+/// Makes the folder if it is missing. Empty if scans can be written there.
+std::string why_unwritable(const fs::path& root) {
+  std::error_code error;
+  fs::create_directories(root, error);
+  if (!error && access(root.c_str(), W_OK | X_OK) == 0) return "";
+  return fmt::format("cannot write scans to {}: {}", root.string(), error ? error.message() : system_cause());
+}
+
 /// Held until the process ends, however it does.
 std::shared_ptr<void> lock_folder(const fs::path& folder) {
   const int file = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
@@ -84,11 +92,7 @@ bool attempt(ScanReport& report, const std::function<void()>& write) {
 
 ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor, ArchiveSettings settings)
     : root_(std::move(root)), monitor_(monitor), settings_(settings) {
-  std::error_code error;
-  fs::create_directories(root_, error);
-  if (error || access(root_.c_str(), W_OK | X_OK) != 0) {
-    throw InputError("cannot write scans to {}: {}", root_.string(), error ? error.message() : system_cause());
-  }
+  if (const std::string cause = why_unwritable(root_); !cause.empty()) throw InputError("{}", cause);
   if (settings_.journal) lock_ = lock_folder(root_);
   backlog_.set_capacity(kBacklog);
   writer_ = std::jthread([this] { write_backlog(); });
@@ -97,12 +101,10 @@ ScanArchive::ScanArchive(fs::path root, ScanMonitor& monitor, ArchiveSettings se
 ScanArchive::~ScanArchive() { backlog_.push(nullptr); }
 
 std::string ScanArchive::why_no_room_for(const Setup& setup) const {
+  if (std::string cause = why_unwritable(root_); !cause.empty()) return cause;
   std::error_code error;
-  fs::create_directories(root_, error);
   const std::uintmax_t free = fs::space(root_, error).available;
-  if (error || access(root_.c_str(), W_OK | X_OK) != 0) {
-    return fmt::format("cannot write scans to {}: {}", root_.string(), error ? error.message() : system_cause());
-  }
+  if (error) return fmt::format("cannot tell the free space in {}: {}", root_.string(), error.message());
   // The frames' type is not known until they come, so they count as the widest. DICOM has two bytes a voxel.
   const std::size_t frames =
       sizeof(float) * setup.detector.columns * setup.detector.rows * (setup.geometry.views() + 4);
