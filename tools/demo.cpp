@@ -1,4 +1,3 @@
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -7,8 +6,8 @@
 #include <memory>
 
 #include "config/config.hpp"
+#include "config/sections.hpp"
 #include "core/error.hpp"
-#include "io/file.hpp"
 #include "tools/embedded_file.hpp"
 #include "tools/progress_bar.hpp"
 #include "tools/service_host.hpp"
@@ -32,15 +31,9 @@ struct Arguments {
   bool stay = false, exit = false;
 };
 
-/// Configurations are read from files, so this one becomes a file in memory.
 Setup built_in_setup() {
-  const std::string_view text = *embedded_file("config/demo.yaml");
-  const int file = memfd_create("demo.yaml", MFD_CLOEXEC);
-  if (write(file, text.data(), text.size()) < 0) throw Error("cannot hold the configuration: {}", system_cause());
-  Setup setup = load_config(fmt::format("/proc/self/fd/{}", file));
-  close(file);
-  setup.protocol = "demo";
-  return setup;
+  constexpr const char* kFile = "config/demo.yaml";
+  return read_setup(Setting::root_of(kFile, std::string(embedded_file(kFile).value())), "demo");
 }
 
 void say(const std::string& line) {
