@@ -21,4 +21,12 @@ std::optional<PatientPosition> PatientOptions::position() const {
   return parse_patient_position(*position_);
 }
 
+PatientRecord PatientOptions::record(PatientRecord stored) const {
+  const PatientRecord given = checked(record_);
+  for (const PatientField& field : kPatientFields) {
+    if (!(given.*field.value).empty()) stored.*field.value = given.*field.value;
+  }
+  return stored;
+}
+
 }  // namespace conestream

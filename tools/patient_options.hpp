@@ -16,7 +16,8 @@ class PatientOptions {
 
   /// Each throws an InputError that names what is wrong.
   std::optional<PatientPosition> position() const;
-  PatientRecord record() const { return checked(record_); }
+  /// The fields that were given, and else those of `stored`.
+  PatientRecord record(PatientRecord stored = {}) const;
 
  private:
   std::optional<std::string> position_;

@@ -6,7 +6,6 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "io/dicom_export.hpp"
-#include "io/file.hpp"
 #include "io/slice_picture.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/flaws.hpp"
@@ -56,12 +55,7 @@ StoredScan from_journal(JournalledScan read) {
 }
 
 StoredScan read_scan(const Arguments& arguments) {
-  if (!arguments.frames) {
-    require_file(arguments.first);
-    if (!is_journal(arguments.first))
-      throw InputError("{} is no journal, so FRAMES is needed", arguments.first.string());
-    return from_journal(read_journalled_scan(arguments.first));
-  }
+  if (!arguments.frames) return from_journal(read_lone_journal(arguments.first));
   const std::filesystem::path& frames = *arguments.frames;
   if (is_journal(frames)) return from_journal(read_journalled_scan(frames, load_config(arguments.first)));
   return from_files(load_config(arguments.first, frames), frames);
@@ -90,17 +84,14 @@ void dump_view(const Arguments& arguments, const StoredScan& scan, BackendKind b
 
 std::optional<DicomExport> plan_dicom(const Arguments& arguments, const StoredScan& scan) {
   const Setup& setup = *scan.setup;
-  PatientRecord record = arguments.patient.record();
   if (!arguments.dicom_folder) {
-    if (record != PatientRecord{}) throw InputError("only DICOM holds patient and study fields: add --dicom DIR");
+    if (arguments.patient.record() != PatientRecord{})
+      throw InputError("only DICOM holds patient and study fields: add --dicom DIR");
     return std::nullopt;
-  }
-  for (const PatientField& field : kPatientFields) {
-    if ((record.*field.value).empty()) record.*field.value = scan.record.*field.value;
   }
   check_dicom_export(setup.patient_position, setup.volume);
   check_dicom_folder(*arguments.dicom_folder);
-  return DicomExport{setup.patient_position.value(), record, setup.protocol};
+  return DicomExport{setup.patient_position.value(), arguments.patient.record(scan.record), setup.protocol};
 }
 
 void reconstruct(const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include "tools/scan_files.hpp"
 
 #include "core/error.hpp"
+#include "io/file.hpp"
 #include "stages/frame_check.hpp"
 
 namespace conestream {
@@ -21,6 +22,12 @@ Frame ScanFiles::read(int view) const {
     throw InputError("{}: {}", frames_.name(view), error.what());
   }
   return frame;
+}
+
+JournalledScan read_lone_journal(const std::filesystem::path& path) {
+  require_file(path);
+  if (!is_journal(path)) throw InputError("{} is no journal, so FRAMES is needed", path.string());
+  return read_journalled_scan(path);
 }
 
 }  // namespace conestream

@@ -4,6 +4,7 @@
 
 #include "core/setup.hpp"
 #include "io/frame_source.hpp"
+#include "pipeline/journal/journalled_scan.hpp"
 
 namespace conestream {
 
@@ -22,5 +23,8 @@ class ScanFiles {
   FrameSource frames_;
   const Detector& detector_;
 };
+
+/// For a command that was given no FRAMES. Throws an InputError unless its one argument is a journal.
+JournalledScan read_lone_journal(const std::filesystem::path& path);
 
 }  // namespace conestream

@@ -107,11 +107,7 @@ OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read
 }
 
 OutgoingScan read_scan(const Arguments& arguments) {
-  if (!arguments.frames) {
-    if (!is_journal(arguments.first))
-      throw InputError("{} is no journal, so FRAMES is needed", arguments.first.string());
-    return from_journal(arguments, read_journalled_scan(arguments.first));
-  }
+  if (!arguments.frames) return from_journal(arguments, read_lone_journal(arguments.first));
   Setup setup = load_config(arguments.first);
   if (!is_journal(*arguments.frames)) return read_files(arguments, setup);
   return from_journal(arguments, read_journalled_scan(*arguments.frames, std::move(setup)));
@@ -143,17 +139,14 @@ void deliver(const OutgoingScan& scan, const SenderSettings& settings) {
 void send(const Arguments& arguments) {
   if (arguments.scan) check_scan_name(*arguments.scan);
   const SenderSettings settings = sender_settings(arguments);
-  const PatientRecord record = arguments.patient.record();
+  arguments.patient.record();  // Refuses a bad field before the frames are read.
   const std::optional<PatientPosition> position = arguments.patient.position();
   OutgoingScan scan = read_scan(arguments);
   StartMessage& start = scan.start;
   start.scan = arguments.scan.value_or(start.scan);
   start.protocol = arguments.protocol;
   if (position) start.patient_position = name_of(*position);
-  for (const PatientField& field : kPatientFields) {
-    if (!(record.*field.value).empty()) start.record.*field.value = record.*field.value;
-  }
-
+  start.record = arguments.patient.record(start.record);
   deliver(scan, settings);
 }
 
