@@ -8,8 +8,8 @@
 #include <map>
 #include <numeric>
 
+#include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

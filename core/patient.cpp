@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "core/utf8.hpp"
 
 namespace conestream {
@@ -36,18 +37,6 @@ constexpr std::array kPostures{with_back("HFS", kDown, kIntoGantry),    with_bac
                                with_left("FFDR", -kDown, -kIntoGantry), with_left("FFDL", kDown, -kIntoGantry)};
 
 const Posture& posture_of(PatientPosition position) { return kPostures[static_cast<std::size_t>(position)]; }
-
-std::string upper_case(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return upper;
-}
-
-std::string without_padding(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
-}
 
 bool is_number(std::string_view text) { return !text.empty() && text.find_first_not_of("0123456789") == text.npos; }
 
@@ -122,7 +111,7 @@ std::string checked_value(const PatientField& field, const std::string& value) {
 std::string_view name_of(PatientPosition position) { return posture_of(position).name; }
 
 PatientPosition parse_patient_position(std::string_view name) {
-  const auto* found = std::ranges::find(kPostures, upper_case(without_padding(name)), &Posture::name);
+  const auto* found = std::ranges::find(kPostures, upper_case(trimmed(name)), &Posture::name);
   if (found == kPostures.end()) {
     throw InputError("unknown patient position '{}'. Choose from {}", utf8_prefix(name, 40),
                      fmt::join(std::views::transform(kPostures, &Posture::name), ", "));
@@ -158,7 +147,7 @@ char anatomical_letter(Vec3 world, PatientPosition position) { return anatomical
 PatientRecord checked(PatientRecord record) {
   for (const PatientField& field : kPatientFields) {
     std::string& value = record.*field.value;
-    value = without_padding(value);
+    value = std::string(trimmed(value));
     if (!value.empty()) value = checked_value(field, value);
   }
   return record;

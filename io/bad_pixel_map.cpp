@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
 #include "io/frame_source.hpp"
 #include "io/samples.hpp"
-#include "io/text.hpp"
 #include "io/xml_file.hpp"
 
 namespace conestream {

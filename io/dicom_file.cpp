@@ -11,9 +11,9 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/dicom_fragment.hpp"
 #include "io/dicom_structure.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

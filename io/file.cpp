@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace conestream {
 

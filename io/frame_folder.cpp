@@ -8,9 +8,9 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
 #include "io/image_file.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

@@ -11,9 +11,9 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
 #include "io/file_part.hpp"
-#include "io/text.hpp"
 #include "io/volume_formats.hpp"
 
 namespace conestream {

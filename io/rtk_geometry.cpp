@@ -1,7 +1,7 @@
 #include "io/rtk_geometry.hpp"
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "io/xml_file.hpp"
 
 namespace conestream {

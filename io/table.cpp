@@ -8,8 +8,8 @@
 #include <string>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

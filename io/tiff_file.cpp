@@ -9,11 +9,11 @@
 #include <type_traits>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/atomic_file.hpp"
 #include "io/file.hpp"
 #include "io/libtiff.hpp"
 #include "io/samples.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

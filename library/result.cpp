@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "io/atomic_file.hpp"
 #include "io/dicom_export.hpp"
-#include "io/text.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/renderer.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "transport/wire_format.hpp"
 
 namespace conestream {

@@ -4,9 +4,9 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "io/dicom_series.hpp"
 #include "io/stl_file.hpp"
-#include "io/text.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/region_grower.hpp"
 #include "stages/grow_request.hpp"

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/text.hpp"
 #include "tools/embedded_file.hpp"
 #include "transport/http_guard.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace conestream {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/text.hpp"
 #include "transport/http_guard.hpp"
 
 namespace conestream {

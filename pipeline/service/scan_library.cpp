@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "io/volume_file.hpp"
 #include "pipeline/service/scan_folders.hpp"
 #include "pipeline/service/scan_name.hpp"

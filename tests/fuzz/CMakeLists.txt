@@ -10,8 +10,8 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
 add_compile_definitions(_GLIBCXX_ASSERTIONS CONESTREAM_VERSION="fuzz")
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/utf8.cpp core/version.cpp stages/frame_check.cpp
-             io/file.cpp io/table.cpp io/text.cpp pipeline/journal/journal.cpp pipeline/journal/*record.cpp
+set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/text.cpp core/utf8.cpp core/version.cpp
+             stages/frame_check.cpp io/file.cpp io/table.cpp pipeline/journal/journal.cpp pipeline/journal/*record.cpp
              transport/json_header.cpp transport/*_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp
              sender/json.c sender/text.c)
 list(TRANSFORM patterns PREPEND ${root})

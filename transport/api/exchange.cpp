@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/png_file.hpp"
-#include "io/text.hpp"
 
 namespace conestream {
 namespace {

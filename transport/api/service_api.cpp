@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "pipeline/service/live_preview.hpp"
 #include "pipeline/service/upright.hpp"
 #include "transport/api/grow_request.hpp"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "stages/frame_check.hpp"
 #include "transport/dialects/numbering.hpp"
 

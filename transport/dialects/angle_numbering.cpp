@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "transport/dialects/numbering.hpp"
 
 namespace conestream {

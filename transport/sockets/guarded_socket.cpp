@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "transport/sockets/parts.hpp"
 
 namespace conestream {

@@ -8,8 +8,8 @@
 #include <cstdint>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "io/file.hpp"
-#include "io/text.hpp"
 #include "transport/sockets/descriptor.hpp"
 
 namespace conestream {

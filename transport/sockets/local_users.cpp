@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 namespace conestream {
 namespace {

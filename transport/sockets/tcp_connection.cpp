@@ -12,7 +12,7 @@
 #include <fstream>
 #include <span>
 
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "transport/sockets/descriptor.hpp"
 
 namespace conestream {

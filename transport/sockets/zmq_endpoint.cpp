@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "core/error.hpp"
-#include "io/text.hpp"
+#include "core/text.hpp"
 #include "sender/endpoint.h"
 #include "transport/http_guard.hpp"
 #include "transport/sockets/descriptor.hpp"

@@ -7,7 +7,9 @@
 
 namespace conestream {
 
+/// These change ASCII letters alone, whatever the locale.
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 
 /// Without white space at either end. No-break spaces, which come with pasted text, count as white space.
 std::string_view trimmed(std::string_view text);

@@ -1,4 +1,4 @@
-#include "io/text.hpp"
+#include "core/text.hpp"
 
 #include <fmt/core.h>
 
@@ -12,6 +12,12 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return upper;
 }
 
 std::string_view trimmed(std::string_view text) {
