@@ -31,6 +31,13 @@ if(CONESTREAM_CUDA)
   check_language(CUDA)
 endif()
 if(CONESTREAM_CUDA AND CMAKE_CUDA_COMPILER)
+  # Asked here, because enable_language() would fail first, and blame the compiler for the architectures.
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
+  if(nvcc_version MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 12.8)
+    message(FATAL_ERROR "${CMAKE_CUDA_COMPILER} is CUDA ${CMAKE_MATCH_1}, and conestream needs 12.8 or later. Put a later "
+                        "nvcc first on the path and delete ${PROJECT_BINARY_DIR}, or build for the CPU alone:\n"
+                        "  make build CMAKE_FLAGS=-DCONESTREAM_CUDA=OFF")
+  endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     # Machine code for a generation also runs on its later minor versions.
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
