@@ -8,7 +8,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS conestream)
 install(DIRECTORY ../config DESTINATION ${CMAKE_INSTALL_DATADIR}/conestream FILES_MATCHING PATTERN *.yaml)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE TYPE DOC)
-install(DIRECTORY ../docs TYPE DOC)
+install(DIRECTORY ../docs ../examples TYPE DOC REGEX "make_pictures|__pycache__" EXCLUDE)
 install(FILES conestream.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME conestream.conf)
 
