@@ -1,5 +1,7 @@
 #include "tools/command.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <type_traits>
 
@@ -33,6 +35,22 @@ CLI::Option* add(CLI::App& app, const std::string& names, std::vector<T>* target
   auto* option = app.add_option_function<std::vector<std::string>>(
       names, [target](const std::vector<std::string>& values) { target->assign(values.begin(), values.end()); });
   return option->allow_extra_args(!names.starts_with('-'));
+}
+
+/// CLI11 names only what is missing, though a mistyped word is the likelier cause.
+std::string usage_fault(const CLI::App* program, const CLI::Error& error) {
+  std::string text = fmt::format("{}\n", error.what());
+  if (error.get_name() == "RequiredError" && program->remaining_size(true) > 0) {
+    text = fmt::format("Not understood: {}\n{}", fmt::join(program->remaining(true), " "), text);
+  }
+  const CLI::App* command = program;
+  std::string words = program->get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    words += " " + command->get_name();
+  }
+  if (command->get_require_subcommand_min() > 0) return fmt::format("{}\n{}", text, program->help());
+  return fmt::format("{}For the usage, run: {} --help\n", text, words);
 }
 
 }  // namespace
@@ -78,6 +96,7 @@ void Command::on_run(std::function<void()> action) { app_->callback(std::move(ac
 
 int Command::main(int argc, char** argv, const std::function<void(Command)>& describe) {
   CLI::App app("Cone-beam CT reconstruction while the scan runs. Not a certified medical device.", "conestream");
+  app.failure_message(usage_fault);
   try {
     describe(Command(app));
     app.parse(argc, argv);
