@@ -38,6 +38,16 @@ decltype(auto) with_public_errors(const Work& work) {
   }
 }
 
+/// Runs `work`, and says of its bad input which of the caller's frames it was.
+template <class Work>
+decltype(auto) naming(std::string_view subject, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", subject, error.what());
+  }
+}
+
 /// For work whose every error is the file system's.
 template <class Work>
 void with_file_errors(const Work& work) {

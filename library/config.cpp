@@ -6,11 +6,18 @@
 #include "io/file.hpp"
 #include "library/boundary.hpp"
 #include "library/frames.hpp"
+#include "library/host_locale.hpp"
 
 namespace conestream {
 namespace {
 
 using detail::Access;
+
+template <class Read>
+Config read_config(const Read& read) {
+  const detail::PlainLocale locale;
+  return Access::config_of(detail::with_public_errors(read));
+}
 
 template <class Change>
 Config changed(const Config& config, const Change& change) {
@@ -19,14 +26,18 @@ Config changed(const Config& config, const Change& change) {
   return Access::config_of(std::move(setup));
 }
 
-Image<float> mean_level(const std::vector<FrameView>& frames, const Detector& detector) {
+void check_named(std::string_view name, const FrameView& frame, const Detector& detector) {
+  detail::naming(name, [&] { detail::check_frame_view(frame, detector); });
+}
+
+Image<float> mean_level(std::string_view name, const std::vector<FrameView>& frames, const Detector& detector) {
   if (detector.values == Values::line_integrals) {
     throw InputError("detector.values is line_integrals, which takes no darks or flats");
   }
-  if (frames.empty()) throw InputError("a dark or a flat needs at least one frame");
+  if (frames.empty()) throw InputError("a {} needs at least one frame", name);
   FrameMean mean;
   for (const FrameView& frame : frames) {
-    detail::check_frame_view(frame, detector);
+    check_named(name, frame, detector);
     mean.add(detail::frame_of(frame));
   }
   return mean.mean();
@@ -36,16 +47,17 @@ Image<float> mean_level(const std::vector<FrameView>& frames, const Detector& de
 
 Config Config::from_file(const std::filesystem::path& path) {
   detail::with_file_errors([&] { require_file(path); });
-  return detail::with_public_errors([&] { return Access::config_of(load_config(path)); });
+  return read_config([&] { return load_config(path); });
 }
 
 Config Config::from_yaml(const std::string& text, const std::filesystem::path& folder) {
-  return detail::with_public_errors(
-      [&] { return Access::config_of(read_setup(Setting::root_of(folder / "<configuration>", text), "default")); });
+  return read_config([&] { return read_setup(Setting::root_of(folder / "<configuration>", text), "default"); });
 }
 
 Config& Config::set_dark(const std::vector<FrameView>& frames) {
-  const auto change = [&](Setup& setup) { setup.detector.flat_field.dark = mean_level(frames, setup.detector); };
+  const auto change = [&](Setup& setup) {
+    setup.detector.flat_field.dark = mean_level("dark", frames, setup.detector);
+  };
   return *this = changed(*this, change);
 }
 
@@ -53,7 +65,7 @@ Config& Config::set_flat(const std::vector<FrameView>& frames, std::optional<dou
   const auto change = [&](Setup& setup) {
     detail::check_readings({.dose = dose});
     FlatField& field = setup.detector.flat_field;
-    field.flat = mean_level(frames, setup.detector);
+    field.flat = mean_level("flat", frames, setup.detector);
     if (dose) field.dose = dose;
   };
   return *this = changed(*this, change);
@@ -61,7 +73,7 @@ Config& Config::set_flat(const std::vector<FrameView>& frames, std::optional<dou
 
 Config& Config::set_bad_pixels(const FrameView& map) {
   const auto change = [&](Setup& setup) {
-    detail::check_frame_view(map, setup.detector);
+    check_named("bad_pixels", map, setup.detector);
     Image<std::uint8_t>& bad = setup.detector.bad_pixels = {map.columns, map.rows};
     std::ranges::transform(to_image(detail::frame_of(map)).pixels, bad.pixels.begin(),
                            [](float value) { return value != 0; });

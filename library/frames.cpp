@@ -18,13 +18,20 @@ namespace {
 
 Frame shape_of(const FrameView& view) { return {to_pixel_type(view.type), view.columns, view.rows}; }
 
-bool has_packed_rows(const FrameView& view) {
-  return std::cmp_equal(view.column_stride, size_of(to_pixel_type(view.type))) && !view.swapped_bytes;
+std::ptrdiff_t sample_bytes(const FrameView& view) {
+  return static_cast<std::ptrdiff_t>(size_of(to_pixel_type(view.type)));
 }
+
+std::ptrdiff_t column_stride(const FrameView& view) { return view.column_stride.value_or(sample_bytes(view)); }
+std::ptrdiff_t row_span(const FrameView& view) { return view.columns * std::abs(column_stride(view)); }
+std::ptrdiff_t row_stride(const FrameView& view) { return view.row_stride.value_or(row_span(view)); }
+
+bool has_packed_rows(const FrameView& view) { return column_stride(view) == sample_bytes(view) && !view.swapped_bytes; }
 
 template <std::size_t kBytes>
 void gather_row(const FrameView& view, const std::byte* from, std::byte* to) {
-  for (int column = 0; column < view.columns; ++column, from += view.column_stride, to += kBytes) {
+  const std::ptrdiff_t stride = column_stride(view);
+  for (int column = 0; column < view.columns; ++column, from += stride, to += kBytes) {
     std::memcpy(to, from, kBytes);
     if (view.swapped_bytes) std::reverse(to, to + kBytes);
   }
@@ -32,10 +39,10 @@ void gather_row(const FrameView& view, const std::byte* from, std::byte* to) {
 
 void pack_rows(const FrameView& view, int first, int end, void* frame) {
   const std::ptrdiff_t row_bytes = shape_of(view).bytes() / view.rows;
-  const std::byte* from = static_cast<const std::byte*>(view.pixels) + first * view.row_stride;
+  const std::byte* from = static_cast<const std::byte*>(view.pixels) + first * row_stride(view);
   std::byte* to = static_cast<std::byte*>(frame) + first * row_bytes;
   if (is_packed(view)) return cpu::copy_past_cache(std::span(from, (end - first) * row_bytes), to);
-  for (int row = first; row < end; ++row, from += view.row_stride, to += row_bytes) {
+  for (int row = first; row < end; ++row, from += row_stride(view), to += row_bytes) {
     if (has_packed_rows(view)) {
       std::memcpy(to, from, row_bytes);
     } else {
@@ -50,10 +57,9 @@ void check_frame_view(const FrameView& view, const Detector& detector) {
   check_frame_size(shape_of(view), detector);
   if (view.pixels == nullptr) throw InputError("the frame's pixels are a null pointer");
   // A stride that was counted in pixels makes the rows overlap.
-  const std::ptrdiff_t row_stride = std::abs(view.row_stride), column_stride = std::abs(view.column_stride);
-  if (has_packed_rows(view) && row_stride > 0 && row_stride < view.columns * column_stride) {
-    throw InputError("the frame's rows have {} bytes, but lie {} bytes apart", view.columns * column_stride,
-                     row_stride);
+  const std::ptrdiff_t apart = std::abs(row_stride(view));
+  if (column_stride(view) == sample_bytes(view) && apart > 0 && apart < row_span(view)) {
+    throw InputError("the frame's rows have {} bytes, but lie {} bytes apart", row_span(view), apart);
   }
 }
 
@@ -72,8 +78,8 @@ void check_frame_count(std::size_t count, const Geometry& geometry) {
 }
 
 bool is_packed(const FrameView& view) {
-  return has_packed_rows(view) && view.row_stride == view.columns * view.column_stride &&
-         reinterpret_cast<std::uintptr_t>(view.pixels) % view.column_stride == 0;
+  return has_packed_rows(view) && row_stride(view) == row_span(view) &&
+         reinterpret_cast<std::uintptr_t>(view.pixels) % sample_bytes(view) == 0;
 }
 
 Frame frame_of(const FrameView& view, const std::shared_ptr<const void>& owner) {

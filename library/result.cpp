@@ -6,6 +6,7 @@
 #include "io/atomic_file.hpp"
 #include "io/dicom_export.hpp"
 #include "io/volume_file.hpp"
+#include "library/host_locale.hpp"
 #include "pipeline/renderer.hpp"
 
 namespace conestream {
@@ -29,7 +30,8 @@ PatientRecord record_of(const std::map<std::string, std::string>& fields) {
 
 void detail::save_volume(const std::filesystem::path& path, const Volume& volume) {
   with_file_errors([&] { check_writable(path); });
-  with_public_errors([&] { check_volume_path(path); });
+  with_public_errors([&] { check_volume_path(path), check_stream_locale(path); });
+  const PlainLocale locale;
   with_file_errors([&] { write_volume(path, volume); });
 }
 

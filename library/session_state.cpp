@@ -13,11 +13,7 @@ static_assert(static_cast<Status>(ScanStatus::failed) == Status::failed);
 
 template <class Work>
 decltype(auto) naming_view(int view, const Work& work) {
-  try {
-    return work();
-  } catch (const InputError& error) {
-    throw InputError("view {}: {}", view, error.what());
-  }
+  return naming(fmt::format("view {}", view), work);
 }
 
 }  // namespace
@@ -41,7 +37,7 @@ std::optional<Slice> SessionState::slice(int axis, int index) {
 }
 
 void SessionState::begin() {
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   open();
   try {
     start();
@@ -51,7 +47,7 @@ void SessionState::begin() {
 }
 
 void SessionState::calibrate(FrameKind kind, const FrameView& frame, std::optional<double> dose) {
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   require_open();
   if (views_pushed_ > 0) throw std::logic_error("darks and flats must come before the scan's first projection");
   check_frame_view(frame, setup().detector);
@@ -65,7 +61,7 @@ void SessionState::calibrate(FrameKind kind, const FrameView& frame, std::option
 
 void SessionState::push(int view, const FrameView& frame, const Readings& readings,
                         const std::shared_ptr<const void>* lender) {
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   require_open();
   start();
   Frame kept = naming_view(view, [&] {
@@ -73,15 +69,17 @@ void SessionState::push(int view, const FrameView& frame, const Readings& readin
     if (loads_[view]) throw InputError("this scan has that view already");
     check_frame_view(frame, setup().detector);
     check_readings(readings);
-    Frame packed = lender && is_packed(frame) ? frame_of(frame, *lender) : copies_.copy(view, frame);
+    const bool is_borrowed = lender && is_packed(frame);
+    Frame packed = is_borrowed ? frame_of(frame, *lender) : copies_.copy(view, frame);
     protocol_.check({.index = view, .frame = packed});
+    if (is_borrowed) borrow(view, frame.pixels);
     return packed;
   });
   add(view, [kept = std::move(kept)] { return kept; }, readings);
 }
 
 Result SessionState::finish() {
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   require_open();
   if (views_pushed_ == 0) throw std::logic_error("the scan has no projection yet");
   return conclude();
@@ -89,7 +87,7 @@ Result SessionState::finish() {
 
 void SessionState::cancel() {
   ++waiting_cancels_;
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   --waiting_cancels_;
   // Only a new beginning stops the reconstructor, and takes the old sum out of sight.
   if (views_pushed_ > 0) tbb::this_task_arena::isolate([&] { reconstructor().begin(); });
@@ -105,7 +103,7 @@ Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std
   for (int view = 0; view < std::ssize(frames); ++view) {
     naming_view(view, [&] { check_frame_view(frames[view], setup().detector), check_readings(readings_of(view)); });
   }
-  const std::scoped_lock lock(turn_);
+  const auto turn = take_turn();
   open();
   start();
   for (int view = 0; view < std::ssize(frames); ++view) {
@@ -117,6 +115,12 @@ Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std
     add(view, load, readings_of(view));
   }
   return conclude();
+}
+
+std::unique_lock<std::mutex> SessionState::take_turn() {
+  // It would wait for ever for threads that stayed with the parent.
+  if (getpid() != process_) throw std::logic_error("a session does not survive fork(): make one in each process");
+  return std::unique_lock(turn_);
 }
 
 void SessionState::open() {
@@ -139,6 +143,14 @@ void SessionState::start() {
   }
   tbb::this_task_arena::isolate([&] { protocol_.begin(protocol_.flat_field()); });
   is_started_ = true;
+}
+
+/// A camera's ring of buffers would give a wrong volume, and nothing else would show it.
+void SessionState::borrow(int view, const void* pixels) {
+  if (const auto [earlier, is_new] = borrowed_.emplace(pixels, view); !is_new) {
+    throw InputError("its buffer is that of view {}, which is needed to the scan's end: push copies of a reused buffer",
+                     earlier->second);
+  }
 }
 
 void SessionState::add(int view, Load load, const Readings& readings) {
@@ -175,6 +187,7 @@ void SessionState::close() {
   is_open_ = is_started_ = false;
   views_pushed_ = 0;
   std::ranges::fill(loads_, nullptr);
+  borrowed_.clear();
 }
 
 }  // namespace conestream::detail

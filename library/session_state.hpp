@@ -1,6 +1,9 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
+#include <map>
 #include <mutex>
 
 #include "library/frames.hpp"
@@ -34,14 +37,18 @@ class SessionState {
   const Setup& setup() const { return protocol_.setup(); }
   Reconstructor& reconstructor() const { return *protocol_.reconstructor(); }
 
+  std::unique_lock<std::mutex> take_turn();
+
   // These need the turn.
   void open();
   void require_open() const;
   void start();
+  void borrow(int view, const void* pixels);
   void add(int view, Load load, const Readings& readings);
   Result conclude();
   void close();
 
+  pid_t process_ = getpid();
   std::mutex turn_;
   std::atomic<int> waiting_cancels_ = 0, views_pushed_ = 0;
   bool is_open_ = false;
@@ -50,6 +57,7 @@ class SessionState {
   int calibration_frames_ = 0;
   std::chrono::system_clock::time_point opened_at_;
   std::vector<Load> loads_;  ///< By view. They hold the frames, which are read again if a view must be redone.
+  std::map<const void*, int> borrowed_;  ///< The view of each buffer that is read where it lies.
   FrameCopies copies_;
   Renderer renderer_;
   std::shared_ptr<RegionGrower> grower_ = std::make_shared<RegionGrower>();

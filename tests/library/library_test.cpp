@@ -4,6 +4,7 @@
 #include <conestream/conestream.hpp>
 #include <cstring>
 #include <future>
+#include <locale>
 #include <random>
 #include <thread>
 
@@ -136,6 +137,26 @@ TEST_P(Library, ReadsEveryTypeAndLayoutInOneScan) {
   EXPECT_LT(error_hu(session.finish()), kRoundingHu);
 }
 
+TEST_P(Library, ReadsAFrameThatStatesNoStrides) {
+  std::vector<FrameView> plain(kViews);
+  for (int view = 0; view < kViews; ++view) {
+    plain[view].pixels = frames()[view].pixels;
+    plain[view].columns = kColumns, plain[view].rows = kRows;
+  }
+  plain[0] = {static_cast<const unsigned char*>(frames()[0].pixels), SampleType::uint16, kColumns, kRows};
+  EXPECT_EQ(error_hu(reconstruct(config, plain, processor())), 0);
+}
+
+TEST_P(Library, RefusesABufferThatIsStillLent) {
+  Session session = begun();
+  session.lend(0, frames()[0]);
+  EXPECT_THAT([&] { session.lend(1, frames()[0]); }, throws<std::invalid_argument>("that of view 0"));
+  push(session, 1, kViews);
+  EXPECT_LT(error_hu(session.finish()), kRoundingHu);
+  session.begin();
+  EXPECT_NO_THROW(session.lend(1, frames()[0]));
+}
+
 TEST_P(Library, HoldsALentFrameUntilTheScanIsOver) {
   Session session = begun();
   for (const bool finishes : {false, true}) {
@@ -172,7 +193,7 @@ TEST_P(Library, TakesDarksFlatsAndBadPixelsFromMemory) {
   Config bare = Config::from_yaml(kBareScanner);
   bare.set_dark({view_of(Pixels(bad.size(), 100))}).set_flat({view_of(std::vector(bad.size(), 40100.0))});
   EXPECT_EQ(error_hu(reconstruct(bare, frames(), processor())), 0);
-  Session session(bare.set_bad_pixels(view_of(bad)), processor());
+  Session session(bare.set_bad_pixels({bad.data(), SampleType::uint8, kColumns, kRows}), processor());
   session.begin();
   for (int view = 0; view < kViews; ++view) {
     Pixels pixels = exposure(4 * view);
@@ -292,6 +313,19 @@ TEST_F(LibraryFiles, SavesThePipelinesOwnVolumeTurnedToThePatient) {
   EXPECT_EQ(read_grid(folder / "mask.nii.gz").origin, expected.grid.origin);
   result.save_dicom(folder / "series", {{"patient_id", "7"}});
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / "series"), {}), 24);
+}
+
+TEST_F(LibraryFiles, WritesNoHeaderThatTheStreamsLocaleWouldSpoil) {
+  struct DecimalComma : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+  };
+  const Result result = reconstruct(Config::from_yaml(kScanner), frames(), Processor::cpu);
+  const std::locale before = std::locale::global(std::locale(std::locale(), new DecimalComma));
+  EXPECT_THAT([&] { result.save(folder / "volume.mha"); }, throws<std::invalid_argument>("std::locale::global"));
+  EXPECT_NO_THROW(result.save(folder / "volume.nrrd"));
+  std::locale::global(before);
+  result.save(folder / "volume.mha");
+  EXPECT_EQ(read_grid(folder / "volume.nrrd").origin, read_grid(folder / "volume.mha").origin);
 }
 
 TEST_F(LibraryFiles, TellsBadInputFromTroubleWithFiles) {

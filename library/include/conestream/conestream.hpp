@@ -1,6 +1,7 @@
 // Cone-beam CT reconstruction inside your own process. It needs C++17. It is not a certified medical device.
 //
-// Bad input throws std::invalid_argument, and a call out of turn std::logic_error. Neither harms the open scan.
+// Bad input throws std::invalid_argument, and a call out of turn std::logic_error. Neither harms the open scan,
+// unless finish() or reconstruct() finds the fault in the frames.
 // A failure of the machine throws std::runtime_error. Every message names the cause.
 // Any thread may call anything, on any object that is not being assigned to, set, or destroyed.
 #pragma once
@@ -163,7 +164,7 @@ class CONESTREAM_API Session {
   void push(int view, const FrameView& frame, const Readings& readings = {});
 
   /// The same with no copy, unless the frame has gaps or swapped bytes. Its pixels must stay as they are until the scan
-  /// is over, and `owner`, if given, is held for that long.
+  /// is over, so each view needs a buffer of its own. `owner`, if given, is held for that long.
   void lend(int view, const FrameView& frame, const std::shared_ptr<const void>& owner = {},
             const Readings& readings = {});
 
@@ -178,7 +179,7 @@ class CONESTREAM_API Session {
   /// The scan is over however this ends, unless it has no projection yet.
   Result finish();
 
-  /// Drops the open scan, if any. A finish() or reconstruct() under way stops early, and throws Cancelled.
+  /// Drops the open scan, if any. A finish() or reconstruct() that still has frames to read throws Cancelled.
   void cancel();
 
   /// A whole scan, from a frame for each view, which is read where it lies. `readings` is empty or has one a view.

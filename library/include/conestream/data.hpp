@@ -29,26 +29,28 @@ struct FrameView {
   const void* pixels = nullptr;  ///< The first of the first row.
   SampleType type = SampleType::uint16;
   int columns = 0, rows = 0;
-  std::ptrdiff_t row_stride = 0, column_stride = 0;  ///< In bytes. Either may be negative.
-  bool swapped_bytes = false;                        ///< The pixels have the other byte order than this machine.
+  /// In bytes. Either may be negative. By default there is nothing between rows, or between pixels.
+  std::optional<std::ptrdiff_t> row_stride, column_stride;
+  bool swapped_bytes = false;  ///< The pixels have the other byte order than this machine.
 
   FrameView() = default;
 
-  /// Rows lie `row_bytes` apart, by default with nothing between them.
+  FrameView(const void* first, SampleType sample, int column_count, int row_count,
+            std::optional<std::ptrdiff_t> row_bytes = {})
+      : pixels(first), type(sample), columns(column_count), rows(row_count), row_stride(row_bytes) {}
+
+  /// The pointer gives the type, unless it points to bytes, as a camera's buffer does whatever it holds.
   template <class T>
   FrameView(const T* first, int column_count, int row_count, std::optional<std::ptrdiff_t> row_bytes = {})
-      : pixels(first),
-        type(sample_type_of<T>()),
-        columns(column_count),
-        rows(row_count),
-        row_stride(row_bytes.value_or(column_count * static_cast<std::ptrdiff_t>(sizeof(T)))),
-        column_stride(sizeof(T)) {}
+      : FrameView(first, sample_type_of<T>(), column_count, row_count, row_bytes) {
+    static_assert(sizeof(T) > 1, "say what these bytes hold: {pointer, SampleType::uint16, columns, rows}");
+  }
 };
 
 /// What the scanner measured while it took a frame.
 struct Readings {
   std::optional<double> angle_deg;  ///< Takes the place of the planned angle.
-  std::optional<double> dose;       ///< In any unit, which must be that of the flat's dose.
+  std::optional<double> dose;       ///< In the unit of the flat's dose. Without that, it is ignored.
 };
 
 /// Zero-based indices I, J and K. I is the fastest in memory.
