@@ -90,7 +90,8 @@ py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers) {
       throw InputError("a frame's sides must have {} to {} pixels, not {}x{}", least, most, like.columns, like.rows);
     }
     const auto series = [&](const char* name, const Frames& frames) {
-      return Series{name, static_cast<int>(frames.views().size()), calibrating.reader_of(frames, like)};
+      const FrameReader reader = detail::naming(name, [&] { return calibrating.reader_of(frames, like); });
+      return Series{name, static_cast<int>(frames.views().size()), reader};
     };
     const DetectorCalibration fit = calibrate_detector(series("darks", darks), series("flats", flats));
     return Finding{fit, report_on(fit, {})};

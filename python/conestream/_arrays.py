@@ -1,6 +1,7 @@
 """NumPy arrays on their way to the C++, which reads any strides and byte order where they lie."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,15 @@ def frame_buffers(frames: Frames, what: str = "frames") -> list[NDArray[Any]]:
     return [samples(frames, what, 2, 3)]
 
 
+def scan_buffers(frames: Frames, shape: tuple[int, int, int]) -> list[NDArray[Any]]:
+    """As frame_buffers(). Other programs order a stack's axes in other ways."""
+    buffers = frame_buffers(frames)
+    given = buffers[0].shape if buffers else ()
+    if given != shape and sorted(given) == sorted(shape):
+        raise ValueError(f"frames must be indexed [view, row, column], which is the shape {shape}, not {given}")
+    return buffers
+
+
 def affine_of(grid: _core.VoxelGrid) -> NDArray[np.float64]:
     affine = np.eye(4)
     affine[:3] = np.transpose([*grid.step_mm[::-1], grid.origin_mm])
@@ -47,9 +57,20 @@ def affine_of(grid: _core.VoxelGrid) -> NDArray[np.float64]:
 
 @contextmanager
 def table_file(rows: ArrayLike, name: str, heading: str = "") -> Iterator[Path]:
-    """A table's rules stand once, in the reader of its file."""
+    """A table's rules stand once, in the reader of its file. Its refusals are made to name the array's rows."""
     table = np.asarray(rows, dtype=float)
+    if table.size == 0:
+        raise ValueError(f"{name} is empty")
     with TemporaryDirectory() as folder:
         path = Path(folder, name)
         np.savetxt(path, table.reshape(len(table), -1), fmt="%.17g", delimiter=",", header=heading, comments="")
-        yield path
+        try:
+            yield path
+        except ValueError as error:
+            first_line = 2 if heading else 1
+            message = re.sub(
+                re.escape(str(path)) + r"(?:, line (\d+))?",
+                lambda place: f"{name}[{int(place[1]) - first_line}]" if place[1] else name,
+                str(error),
+            )
+            raise ValueError(message) from None

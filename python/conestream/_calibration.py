@@ -1,5 +1,6 @@
 """Each function raises a ValueError, with the reason, if its result could not be trusted."""
 
+import logging
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import FilePath, Frames, frame_buffers, samples, table_file
+from ._arrays import FilePath, Frames, frame_buffers, samples, scan_buffers, table_file
 from ._config import Config, ConfigLike
 
 
@@ -20,6 +21,11 @@ class _Fit:
     html: str = field(repr=False)
     """The report with its plots, as a page that needs no other file."""
     warnings: list[str]
+
+    def __post_init__(self) -> None:
+        # Whoever takes only the findings would never see them.
+        for warning in self.warnings:
+            logging.getLogger("conestream").warning("%s", warning)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,11 @@ def _fields(found: dict[str, Any]) -> dict[str, Any]:
     return {name: wrappers.get(type(value), lambda same: same)(value) for name, value in found.items()}
 
 
+def _scan(source: ConfigLike, frames: Frames) -> tuple[_core.Config, list[NDArray[Any]]]:
+    config = Config(source)
+    return config._core, scan_buffers(frames, config.frames_shape)
+
+
 def calibrate_detector(darks: Frames, flats: Frames) -> DetectorFit:
     """Averages darks and flats, and finds the bad pixels. Config() takes all three."""
     found = _fields(_core.calibrate_detector(frame_buffers(darks, "darks"), frame_buffers(flats, "flats")))
@@ -73,7 +84,7 @@ def calibrate_detector(darks: Frames, flats: Frames) -> DetectorFit:
 
 def calibrate_axis(config: ConfigLike, frames: Frames) -> AxisFit:
     """Fits the detector's offset and roll to the scan of any object with some detail."""
-    return AxisFit(**_fields(_core.calibrate_axis(Config(config)._core, frame_buffers(frames))))
+    return AxisFit(**_fields(_core.calibrate_axis(*_scan(config, frames))))
 
 
 def calibrate_beads(
@@ -85,7 +96,7 @@ def calibrate_beads(
     """
     with nullcontext(phantom) if isinstance(phantom, str | os.PathLike) else _bead_table(phantom) as table:
         os.stat(table)  # Raises the particular OSError.
-        return BeadFit(**_fields(_core.calibrate_beads(Config(config)._core, frame_buffers(frames), table, recenter)))
+        return BeadFit(**_fields(_core.calibrate_beads(*_scan(config, frames), table, recenter)))
 
 
 def _bead_table(rows: ArrayLike) -> Any:
@@ -97,4 +108,4 @@ def _bead_table(rows: ArrayLike) -> Any:
 
 def calibrate_water(config: ConfigLike, frames: Frames) -> WaterFit:
     """Fits the Hounsfield scale and the beam's hardening to the scan of a water cylinder."""
-    return WaterFit(**_fields(_core.calibrate_water(Config(config)._core, frame_buffers(frames))))
+    return WaterFit(**_fields(_core.calibrate_water(*_scan(config, frames))))

@@ -17,7 +17,7 @@ class Config:
 
     `source` is a YAML file, a dictionary with the same keys, or another Config. In a dictionary, paths start at the
     working directory, and arrays may stand for the files of `dark`, `flat`, `bad_pixels`, `vectors` and `matrices`.
-    The other arguments replace what the source says. Several darks or flats are averaged.
+    The other arguments replace what the source says. A dark or a flat is a number, a frame, or frames to average.
     """
 
     def __init__(
@@ -31,9 +31,9 @@ class Config:
     ) -> None:
         core = _read(source)
         if dark is not None:
-            core = core.with_dark(frame_buffers(dark, "dark"))
+            core = core.with_dark(_levels(dark, "dark", core))
         if flat is not None:
-            core = core.with_flat(frame_buffers(flat, "flat"))
+            core = core.with_flat(_levels(flat, "flat", core))
         if bad_pixels is not None:
             core = core.with_bad_pixels([samples(bad_pixels, "bad_pixels", 2)])
         if patient_position is not None:
@@ -79,6 +79,12 @@ def _read(source: ConfigLike | _core.Config) -> _core.Config:
         raise TypeError(f"a configuration is a path, a dictionary or a Config, not {type(source).__name__}")
     os.stat(source)  # Raises the particular OSError.
     return _core.Config.from_file(source)
+
+
+def _levels(given: Frames, what: str, core: _core.Config) -> list[NDArray[Any]]:
+    if isinstance(given, int | float | np.number):
+        given = np.full((core.rows(), core.columns()), given)
+    return frame_buffers(given, what)
 
 
 def _from_mapping(source: Mapping[str, Any]) -> _core.Config:

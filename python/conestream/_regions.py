@@ -156,6 +156,8 @@ def grow(
     place = np.eye(4)[:, [2, 1, 0, 3]] if affine is None else np.asarray(affine, dtype=float)
     if place.shape != (4, 4):
         raise ValueError(f"affine must be 4 by 4, not {place.shape}")
+    if not np.allclose(place[3], [0, 0, 0, 1]):
+        raise ValueError(f"the affine's last row must be 0, 0, 0, 1, not {place[3].tolist()}: is it transposed?")
     # Taking the axes in the order of their strides spares a copy of a transposed or Fortran array.
     axes = Axes(tuple(sorted((2, 1, 0), key=lambda axis: abs(array.strides[axis]))))
     voxels = np.require(array.transpose(axes.order[::-1]), array.dtype.newbyteorder("="), ["C", "A"])

@@ -74,6 +74,9 @@ class Result:
 
     def save_dicom(self, folder: FilePath, **fields: str) -> None:
         """As a CT series in a new or empty folder. The fields are such as `patient_name` and `patient_id`."""
+        for key, value in fields.items():
+            if not isinstance(value, str):
+                raise TypeError(f"{key} must be a string, not {type(value).__name__}")
         self._core.save_dicom(folder, fields)
 
     def __repr__(self) -> str:
@@ -93,7 +96,12 @@ class ScanFailed(RuntimeError):
 
 def result_unless_failed(core: _core.Result, failure: str) -> Result:
     if failure:
-        error = ScanFailed(failure)
-        error.result = Result(core)
-        raise error
+        # In a variable here, it would form a cycle with its traceback, and keep the session's memory from the next.
+        raise _failed(failure, Result(core))
     return Result(core)
+
+
+def _failed(cause: str, result: Result) -> ScanFailed:
+    error = ScanFailed(cause)
+    error.result = result
+    return error

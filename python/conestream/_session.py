@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import Frames, frame_buffers, samples
+from ._arrays import Frames, frame_buffers, samples, scan_buffers
 from ._config import Config, ConfigLike
 from ._result import Result, result_unless_failed
 
@@ -66,7 +66,8 @@ class Session:
     ) -> None:
         """Takes the projection of a view, in any order, and does not wait for its reconstruction.
 
-        `angle_deg` and `dose` are as measured. Without `copy`, the frame must stay as it is until the scan is over.
+        `angle_deg` and `dose` are as measured. Without `copy`, the frame must stay as it is until the scan is over,
+        so each view needs an array of its own.
         """
         self._core.push(operator.index(view), samples(frame, "frame", 2), angle_deg, dose, copy)
 
@@ -81,7 +82,7 @@ class Session:
 
     def slice(self, index: int, axis: int = 0) -> NDArray[np.float32] | None:
         """What `volume.take(index, axis)` is so far in the open scan, or None if no view is in it yet."""
-        shape = self._config.volume_shape
+        index, axis, shape = operator.index(index), operator.index(axis), self._config.volume_shape
         if not (-3 <= axis < 3 and -shape[axis] <= index < shape[axis]):
             raise IndexError(f"a volume of the shape {shape} has no slice {index} along axis {axis}")
         pixels = self._core.slice(2 - axis % 3, index % shape[axis])
@@ -95,7 +96,7 @@ class Session:
         return result_unless_failed(*self._core.finish(self._is_brief))
 
     def cancel(self) -> None:
-        """Drops the open scan, if any. Another thread's finish() or reconstruct() raises Cancelled."""
+        """Drops the open scan, if any. A finish() or reconstruct() that still has frames to read raises Cancelled."""
         self._core.cancel()
 
     def reconstruct(
@@ -105,7 +106,8 @@ class Session:
         readings: list[tuple[float | None, float | None]] = []
         if angles_deg is not None or doses is not None:
             readings = list(zip(self._per_view(angles_deg, "angles_deg"), self._per_view(doses, "doses"), strict=True))
-        return result_unless_failed(*self._core.reconstruct(frame_buffers(frames), readings, self._is_brief))
+        buffers = scan_buffers(frames, self._config.frames_shape)
+        return result_unless_failed(*self._core.reconstruct(buffers, readings, self._is_brief))
 
     def _per_view(self, values: ArrayLike | None, what: str) -> list[float | None]:
         views = self._config.frames_shape[0]

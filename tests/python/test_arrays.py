@@ -2,12 +2,15 @@
 
 import gc
 import logging
+import os
+import subprocess
+import sys
 
 import nibabel
 import numpy as np
 import pytest
 import tifffile
-from library_kit import ROUNDING_HU, SCANNER, error_hu, program, read_stack, with_keys
+from library_kit import ROUNDING_HU, SCANNER, error_hu, program, read_stack, run, with_keys
 
 import conestream
 
@@ -97,6 +100,27 @@ def test_text_and_stacks_of_flats_configure_too(scan):
     assert error_hu(conestream.reconstruct(config, scan.frames), expected) == 0
 
 
+def test_a_number_is_a_dark_or_a_flat_as_in_a_file(scan):
+    expected = conestream.reconstruct(with_keys("detector", dark=90.5, flat=42000), scan.frames)
+    config = conestream.Config(SCANNER, dark=90.5, flat=np.uint16(42000))
+    assert error_hu(conestream.reconstruct(config, scan.frames), expected) == 0
+
+
+def test_files_keep_their_decimal_points_in_a_german_program(tmp_path):
+    made = subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "commas"], capture_output=True)
+    if made.returncode != 0:
+        pytest.skip("the package locales is not installed")
+    script = f"""
+import locale, sys, numpy as np, conestream
+locale.setlocale(locale.LC_NUMERIC, "commas")
+conestream.grow(np.ones((1, 96, 128)), (0, 0, 0), lower=0, affine=np.diag([0.5, 0.5, 0.5, 1])).save(sys.argv[1])
+conestream.Config({with_keys("detector", dark=str(tmp_path / "ones.nrrd"))})
+print(locale.str(0.5))
+"""
+    assert run(sys.executable, "-c", script, tmp_path / "ones.nrrd", env=os.environ | {"LOCPATH": tmp_path}) == "0,5\n"
+    assert b"(0,0,0.5)" in (tmp_path / "ones.nrrd").read_bytes()
+
+
 def test_measured_angles_replace_the_planned(scan):
     turned = conestream.reconstruct(scan.config, np.roll(scan.frames, -5, axis=0), angles_deg=20 + 4 * np.arange(90))
     assert error_hu(turned, conestream.reconstruct(scan.config, scan.frames)) < ROUNDING_HU
@@ -115,19 +139,27 @@ def test_blank_frames_degrade_a_scan_and_then_fail_it(scan, backend, caplog):
     assert (failure.value.result.status, failure.value.result.views_used) == ("failed", 19)
 
 
+def with_vectors(rows):
+    return SCANNER | {"geometry": {"vectors": rows}}
+
+
 def test_bad_input_raises_ordinary_exceptions(scan, tmp_path):
     frames, reconstruct = scan.frames, conestream.reconstruct
     result = reconstruct(scan.config, frames)
     for error, cause, call in [
         (ValueError, "89 frames, but the geometry has 90", lambda: reconstruct(SCANNER, frames[1:])),
         (ValueError, "0 frames", lambda: reconstruct(SCANNER, [])),
-        (ValueError, "96 columns and 128 rows", lambda: reconstruct(SCANNER, frames.swapaxes(1, 2))),
+        (ValueError, "96 columns and 128 rows", lambda: reconstruct(SCANNER, list(frames.swapaxes(1, 2)))),
+        (ValueError, r"\[view, row, column\].* not \(96, 90, 128", lambda: reconstruct(SCANNER, frames.swapaxes(0, 1))),
+        (ValueError, r"^geometry.vectors: vectors\[0\]: ", lambda: conestream.Config(with_vectors(np.ones((90, 12))))),
+        (ValueError, "vectors is empty", lambda: conestream.Config(with_vectors([]))),
+        (TypeError, "^patient_id must be a string", lambda: result.save_dicom(tmp_path / "series", patient_id=7)),
         (ValueError, "dimensions", lambda: reconstruct(SCANNER, frames[None])),
         (ValueError, "view .*line integrals", lambda: reconstruct(SCANNER, np.log(42000 / np.maximum(frames, 1)))),
         (ValueError, "3 doses", lambda: reconstruct(SCANNER, frames, doses=[1, 1, 1])),
         (ValueError, "auto, cpu or cuda", lambda: reconstruct(SCANNER, frames, "gpu")),
         (ValueError, "^detector: unknown key 'colums'", lambda: conestream.Config(with_keys("detector", colums=3))),
-        (ValueError, "detector.rows is 96", lambda: conestream.Config(SCANNER, dark=np.zeros((0, 128)))),
+        (ValueError, "^dark: .*detector.rows is 96", lambda: conestream.Config(SCANNER, dark=np.zeros((0, 128)))),
         (ValueError, "nrrd", lambda: result.save(tmp_path / "volume.txt")),
         (ValueError, "patient_position", lambda: result.save_dicom(tmp_path / "series")),
         (TypeError, "complex", lambda: reconstruct(SCANNER, frames + 0j)),

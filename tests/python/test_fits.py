@@ -20,7 +20,12 @@ def test_detector_finds_the_planted_pixels(scan):
     assert np.array_equal(fit.bad_pixels, tifffile.imread(scan.folder / "bad_pixels.tif") > 0)
     assert np.median(fit.flat / flats.mean(axis=0)) == pytest.approx(1, abs=1e-4)
     assert "<svg" in fit.html and "darks" in fit.summary.lower()
-    for cause, series in {"swapped": (flats, darks), "both": (darks, []), "sides": (darks[:, :0], flats)}.items():
+    for cause, series in {
+        "swapped": (flats, darks),
+        "both": (darks, []),
+        "sides": (darks[:, :0], flats),
+        "^flats: .* 5 rows": (darks, flats[:, :5]),
+    }.items():
         with pytest.raises(ValueError, match=cause):
             conestream.calibrate_detector(*series)
 
@@ -31,6 +36,12 @@ def test_axis_finds_offset_and_roll(tmp_path):
     assert (fit.offset_mm[0], fit.roll_deg) == pytest.approx((3, 0.8), abs=0.15)
     stated = drawn(scan, with_keys("geometry", offset_mm=fit.offset_mm, roll_deg=fit.roll_deg))
     assert error_hu(conestream.reconstruct(fit.config, scan.frames), conestream.reconstruct(stated, scan.frames)) == 0
+
+
+def test_a_fits_warnings_are_logged(tmp_path, caplog):
+    scan = simulate(tmp_path, "--phantom", "water")
+    fit = conestream.calibrate_axis(drawn(scan), scan.frames)
+    assert caplog.messages == fit.warnings != []
 
 
 def test_water_makes_water_flat_and_zero(tmp_path):

@@ -66,6 +66,7 @@ def test_refusals_name_voxels_as_they_were_given(layout):
         (ValueError, "at least one seed", (), {"lower": 0}),
         (ValueError, "range", SEED, {}),
         (ValueError, "three numbers", (1, 2), {"lower": 0}),
+        (ValueError, "transposed", SEED, {"lower": 0, "affine": np.eye(4) + np.eye(4, k=-3)}),
         (TypeError, "whole numbers", (1.5, 2, 3), {"lower": 0}),
     ]:
         with pytest.raises(error, match=cause):

@@ -1,5 +1,6 @@
 """Pushing frames, threads and signals."""
 
+import gc
 import signal
 import subprocess
 import sys
@@ -49,6 +50,8 @@ def test_two_threads_push_while_a_third_watches(scan, backend):
         assert np.abs(picture - final)[final != -1000].max() < 5
     with pytest.raises(IndexError):
         session.slice(20)
+    with pytest.raises(TypeError, match="'float' object"):
+        session.slice(20 / 2)
 
 
 def test_threads_take_turns_with_one_session(scan, backend):
@@ -88,6 +91,22 @@ def test_only_a_lent_frame_is_held_and_only_until_the_scan_is_over(scan, ending)
     else:
         getattr(session, ending)()
     assert all(frame() is None for frame in watched)
+
+
+def test_a_failed_scans_session_goes_without_the_garbage_collector(scan):
+    session = conestream.Session(scan.config)
+    watched = weakref.ref(session)
+    session.begin()
+    session.push(0, scan.frames[0])
+    gc.disable()
+    try:
+        session.finish()
+    except conestream.ScanFailed:
+        del session
+    finally:
+        is_gone = watched() is None
+        gc.enable()
+    assert is_gone
 
 
 def test_calls_out_of_turn_say_what_to_do(scan):
@@ -133,6 +152,21 @@ except conestream.Cancelled as error:
     print(error)
 """
     assert run(sys.executable, "-c", LONG_SCAN + script) == "the scan was cancelled\n"
+
+
+def test_a_forked_child_is_told_that_the_session_is_its_parents():
+    script = """
+import os, signal
+if os.fork() == 0:
+    signal.alarm(60)
+    try:
+        session.reconstruct(frames)
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert "does not survive fork()" in run(sys.executable, "-c", LONG_SCAN + script)
 
 
 def test_the_interpreter_may_end_while_a_daemon_thread_watches():
