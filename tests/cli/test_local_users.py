@@ -6,7 +6,7 @@ import os
 import pwd
 import socket
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -55,9 +55,13 @@ def test_members_alone_see_images_and_send_frames(tmp_path, options, preexec_fn)
             service.logged(f"({name}.*{REFUSAL}.*--allow-group)")
 
 
-def test_a_waiting_stranger_keeps_nobody_out(tmp_path):
-    with serve(tmp_path, "--allow-group", GROUP.gr_gid) as service:
-        with connect_as(STRANGER, service.endpoint.split(":")[2]), acting_as(MEMBER):
+@pytest.mark.parametrize("count", [1, 200])  # Many make the table of descriptors grow while the service reads it.
+def test_waiting_strangers_keep_nobody_out(tmp_path, count):
+    with serve(tmp_path, "--allow-group", GROUP.gr_gid) as service, ExitStack() as strangers:
+        service.scan("knee")  # So that its own handshake is over, and cuts off no stranger.
+        for _ in range(count):
+            assert strangers.enter_context(connect_as(STRANGER, service.endpoint.split(":")[2])).recv(1)
+        with acting_as(MEMBER):
             assert is_admitted(zmq.PUSH, service.endpoint)
         service.logged(f"({REFUSAL})")
 

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <thread>
@@ -53,7 +54,9 @@ std::vector<Link> links_of(const TcpAddress& endpoint, bool connects) {
   std::vector<Link> links;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
     const int number = std::stoi(entry.path().filename());
-    if (!belongs(number)) continue;
+    // The listing may come to show a copy made here, which ZeroMQ would never close.
+    const auto is_copy = [&](const Link& link) { return link.copy.number() == number; };
+    if (!belongs(number) || std::ranges::any_of(links, is_copy)) continue;
     Descriptor copy(fcntl(number, F_DUPFD_CLOEXEC, 0));
     if (copy.number() < 0 && errno != EBADF) throw Error("cannot check its user: {}", system_cause());
     const ino_t inode = inode_of(copy.number());
