@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "core/version.hpp"
 #include "pipeline/service/scan_folders.hpp"
@@ -55,10 +56,27 @@ std::string search_reports(const ScanLibrary& library, const std::string& token)
   return "";
 }
 
-Json written_report(const ScanLibrary& library, const std::string& id) {
-  Json report = id.empty() ? Json() : read_report(library.folder(id));
-  if (!report.is_null()) report["folder"] = std::filesystem::absolute(library.folder(id)).lexically_normal().string();
-  return report;
+/// Both are null while the scan is open, or waits for the disk.
+struct Outcome {
+  Json report, write_error;
+};
+
+/// Another program may move a finished folder away, and a later scan may then take its name.
+Outcome outcome_of(const ScanLibrary& library, const ServiceState& state, const std::string& id,
+                   const std::string& token) {
+  if (id.empty()) return {};
+  const std::string folder = std::filesystem::absolute(library.folder(id)).lexically_normal();
+  Json report = read_report(folder);
+  if (report.is_null() || report["token"] != token) {
+    if (std::reduce(state.scans.begin(), state.scans.end()) > state.scans_written + state.write_failures) return {};
+    if (state.write_error_token == token && !state.write_error.empty()) return {.write_error = state.write_error};
+    if (!state.latest || state.latest->report.id != id || state.latest->report.token != token) {
+      return {.write_error = fmt::format("it is no longer in {}, or could not be written", folder)};
+    }
+    report = state.latest->report;
+  }
+  report["folder"] = folder;
+  return {.report = std::move(report)};
 }
 
 }  // namespace
@@ -125,12 +143,14 @@ std::string holding_document(const ScanLibrary& library, const ScanHolding& hold
 
 std::string delivery_document(const ServiceFacts& facts, const Receipts& receipts, const ScanMonitor& monitor,
                               const ScanLibrary& library, const std::string& token, bool search) {
-  // In this order, so that all else is at least as new as the receipt, and the report as the write error.
+  // In this order, so that all else is at least as new as the receipt, the state as the id, and the report as the
+  // state.
   const Receipt receipt = receipts.of(token);
   const std::optional<ScanHolding> found = monitor.holding_with_token(token);
-  const ServiceState state = monitor.state();
   const ScanHolding held = found.value_or(ScanHolding{});
   const std::string id = !found && search ? search_reports(library, token) : held.id;
+  const ServiceState state = monitor.state();
+  const Outcome outcome = outcome_of(library, state, id, token);
   std::vector<int> unsafe;
   if (state.is_journalling) std::ranges::set_difference(held.received, held.journalled, std::back_inserter(unsafe));
   Json json;
@@ -142,8 +162,8 @@ std::string delivery_document(const ServiceFacts& facts, const Receipts& receipt
   json["resumable"] = found && monitor.holding(held.name).value_or(ScanHolding{}).token == token;
   json["received"] = held.received;
   json["unsafe"] = unsafe;
-  json["report"] = written_report(library, id);
-  json["write_error"] = or_null(!id.empty() && state.write_error_token == token ? state.write_error : "");
+  json["report"] = outcome.report;
+  json["write_error"] = outcome.write_error;
   return json_text(json);
 }
 
