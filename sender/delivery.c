@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "endpoint.h"
 #include "replies.h"
 
 enum { most_failures = 5, longest_nap_ms = 25 };
@@ -22,14 +23,18 @@ static const char* name_of(const Link* link) { return cs_text_view(&link->endpoi
 
 static bool is_under_way(const Scan* scan) { return scan->stage >= stage_started && !scan->is_over; }
 
-static int denied(conestream_sender* sender, const Link* link) {
-  return cs_fail(sender, CONESTREAM_DENIED,
-                 "%s refused the connection: check the sender's keys, its address or its user's groups. The service's "
-                 "log names the cause",
+static bool is_turned_away(const Link* link) { return link->failed_handshakes >= most_failures; }
+
+/// A stranger's socket looks the same, and so does a tunnel with no service behind it.
+static int turned_away(conestream_sender* sender, int status, const Link* link) {
+  return cs_fail(sender, status,
+                 "%s refused the connection: check the sender's keys, its address or its user's groups. If the "
+                 "service's log names no cause, check the endpoint too",
                  name_of(link));
 }
 
 static int no_requests(conestream_sender* sender) {
+  if (is_turned_away(&sender->requests)) return turned_away(sender, CONESTREAM_NO_REQUESTS, &sender->requests);
   return cs_fail(sender, CONESTREAM_NO_REQUESTS,
                  "the service at %s takes frames, but no requests at %s: give it and the sender the same endpoint for "
                  "--requests",
@@ -42,10 +47,12 @@ static int check_link(conestream_sender* sender, Link* link) {
   int status = CONESTREAM_OK;
   if (link->error && !is_guess) {
     const bool is_mistyped = link->error == EINVAL || link->error == EPROTONOSUPPORT || link->error == ENAMETOOLONG;
-    status = cs_fail(sender, is_mistyped ? CONESTREAM_BAD_ARGUMENT : CONESTREAM_ABSENT, "cannot connect to '%s': %s",
-                     name_of(link), zmq_strerror(link->error));
-  } else if (!link->was_ever_established && (is_guess ? link->failures : link->failed_handshakes) >= most_failures) {
-    status = is_guess ? no_requests(sender) : denied(sender, link);
+    status = is_mistyped ? cs_fail(sender, CONESTREAM_BAD_ARGUMENT, "'%s' is no endpoint like %s or ipc://PATH: %s",
+                                   name_of(link), CS_DEFAULT_ENDPOINT, zmq_strerror(link->error))
+                         : cs_fail(sender, CONESTREAM_ABSENT, "cannot connect to '%s': %s", name_of(link),
+                                   zmq_strerror(link->error));
+  } else if (!link->was_ever_established && (is_guess ? link->failures >= most_failures : is_turned_away(link))) {
+    status = is_guess ? no_requests(sender) : turned_away(sender, CONESTREAM_DENIED, link);
   }
   if (status != CONESTREAM_OK) link->error = link->failures = link->failed_handshakes = 0;
   return status;
@@ -54,7 +61,8 @@ static int check_link(conestream_sender* sender, Link* link) {
 static int watch_links(conestream_sender* sender, int64_t now_ms) {
   Scan* const scan = &sender->scan;
   if (cs_link_update(&sender->frames, now_ms)) {
-    sender->question = asked_nothing;  // Its reply may be from before a restart.
+    cs_link_close(&sender->requests);  // A reply on it may be from before a restart.
+    sender->question = asked_nothing;
     scan->interruptions += is_under_way(scan) && scan->sent > 0;
     scan->in_step = false;
     if (sender->is_one_way && is_under_way(scan) && scan->sent > 0) cs_conclude_lost(sender);
@@ -131,6 +139,7 @@ static int timed_out(conestream_sender* sender) {
   if (link->established) {
     return cs_fail(sender, CONESTREAM_BUSY, "the service at %s is still busy", name_of(&sender->frames));
   }
+  if (is_turned_away(link)) return turned_away(sender, CONESTREAM_ABSENT, link);
   if (link->was_ever_established) {
     return cs_fail(sender, CONESTREAM_ABSENT, "the service at %s hung up, and has not come back", name_of(link));
   }

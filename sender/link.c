@@ -38,11 +38,6 @@ static bool set_options(const Link* link) {
   }
   const int64_t largest = largest_reply;
   if (zmq_setsockopt(link->socket, ZMQ_MAXMSGSIZE, &largest, sizeof largest) != 0) return false;
-  // A new request may follow one that got no answer, and a late answer is dropped.
-  if (link->type == ZMQ_REQ &&
-      !(set_number(link->socket, ZMQ_REQ_RELAXED, 1) && set_number(link->socket, ZMQ_REQ_CORRELATE, 1))) {
-    return false;
-  }
   return set_keys(link->socket, link->keys);
 }
 
@@ -72,7 +67,9 @@ void cs_link_close(Link* link) {
 /// Returns 0 if there is none.
 static int next_event(Link* link) {
   char bytes[6];
-  if (zmq_recv(link->events, bytes, sizeof bytes, ZMQ_DONTWAIT) < 0) return 0;
+  while (zmq_recv(link->events, bytes, sizeof bytes, ZMQ_DONTWAIT) < 0) {
+    if (zmq_errno() != EINTR) return 0;
+  }
   uint16_t event;
   memcpy(&event, bytes, sizeof event);
   if (event == ZMQ_EVENT_CONNECTED) memcpy(&link->descriptor, bytes + sizeof event, sizeof link->descriptor);
@@ -92,8 +89,11 @@ static bool give_up(Link* link, int64_t now_ms) {
 bool cs_link_update(Link* link, int64_t now_ms) {
   if (!link->context) {
     if (now_ms < link->next_attempt_ms) return false;
+    do {
+      cs_link_close(link);
+      link->error = attempt(link) ? 0 : zmq_errno();
+    } while (link->error == EINTR);
     link->next_attempt_ms = now_ms + connect_ms;
-    link->error = attempt(link) ? 0 : zmq_errno();
     if (link->error) return give_up(link, now_ms);
   }
   for (int event; (event = next_event(link)) != 0;) {

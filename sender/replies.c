@@ -27,6 +27,10 @@ void cs_conclude_lost(conestream_sender* sender) {
                 cs_text_view(&sender->frames.endpoint));
 }
 
+static void add_refusal(const Scan* scan, Text* message) {
+  if (scan->refusal.size > 0) cs_text_print(message, "; rejected %s", cs_text_view(&scan->refusal));
+}
+
 static void conclude_settled(Scan* scan, const Delivery* delivery) {
   const Json report = delivery->report, status = cs_json_member(report, "status");
   const int outcome = cs_json_is(status, "\"complete\"")   ? CONESTREAM_OK
@@ -34,7 +38,7 @@ static void conclude_settled(Scan* scan, const Delivery* delivery) {
                                                            : CONESTREAM_FAILED;
   Text* const message = conclude(scan, outcome);
   if (!cs_json_exists(report)) {
-    cs_text_print(message, "the scan could not be written: ");
+    cs_text_print(message, "the service has no report of the scan: ");
     cs_json_text(delivery->write_error, message);
     return;
   }
@@ -46,15 +50,16 @@ static void conclude_settled(Scan* scan, const Delivery* delivery) {
     cs_json_text(cs_json_member(report, "failure"), message);
   } else {
     cs_text_print(message, "' lacks %d view(s)", cs_json_counts(cs_json_member(report, "missing_views"), NULL, 0));
+    add_refusal(scan, message);
   }
 }
 
 /// A scan of darks and flats alone gets no report.
 static void conclude_unreported(Scan* scan) {
   const bool is_calibration = scan->has_frames && !scan->has_projections && scan->refusal.size == 0;
-  cs_text_print(conclude(scan, is_calibration ? CONESTREAM_OK : CONESTREAM_FAILED),
-                "the service made no scan of the frames%s%s", scan->refusal.size > 0 ? "; rejected " : "",
-                cs_text_view(&scan->refusal));
+  Text* const message = conclude(scan, is_calibration ? CONESTREAM_OK : CONESTREAM_FAILED);
+  cs_text_print(message, "the service made no scan of the frames");
+  add_refusal(scan, message);
 }
 
 static bool ended_for_want_of_frames(Json report) {
@@ -80,7 +85,10 @@ static int get_in_step(conestream_sender* sender, const Delivery* delivery) {
   scan->views_at_rewind = scan->received.count;
   if (scan->fruitless_rewinds > most_fruitless_rewinds) {
     scan->fruitless_rewinds = 0;
-    return cs_fail(sender, CONESTREAM_LOST, "the service took no more of the scan in %d attempts",
+    scan->may_be_given_up = true;
+    return cs_fail(sender, CONESTREAM_LOST,
+                   "the service took no more of the scan in %d attempts: it or the link keeps failing, or a frame is "
+                   "far larger than its detector",
                    most_fruitless_rewinds);
   }
   cs_outbox_rewind(&scan->outbox, delivery->is_resumable ? &scan->received : NULL);
@@ -158,6 +166,7 @@ int cs_take_reply(conestream_sender* sender) {
   const Question question = sender->question;
   const Json body = cs_json(sender->body.bytes, sender->body.size);
   sender->question = asked_nothing;
+  if (question == asked_in_vain) return CONESTREAM_OK;
   if (question == asked_readiness) return take_readiness(sender, body);
   return take_delivery(sender, body, question == asked_delivery_with_search);
 }

@@ -16,7 +16,8 @@ static bool is_given(const char* text) { return text && *text; }
 
 static void forget_scan(Scan* scan) {
   cs_outbox_clear(&scan->outbox);
-  Text* const texts[] = {&scan->opening, &scan->start, &scan->refusal, &scan->outcome_message, &scan->report};
+  Text* const texts[] = {&scan->opening,         &scan->start,  &scan->refusal,
+                         &scan->outcome_message, &scan->report, &scan->values};
   for (size_t at = 0; at < sizeof texts / sizeof texts[0]; ++at) cs_text_free(texts[at]);
   free(scan->received.ascending);
   free(scan->unsafe.ascending);
@@ -48,13 +49,9 @@ void conestream_sender_close(conestream_sender* sender) {
   cs_link_close(&sender->requests);
   forget_scan(&sender->scan);
   cs_clock_stop(&sender->clock);
-  Text* const texts[] = {&sender->frames.endpoint,
-                         &sender->requests.endpoint,
-                         &sender->readiness_request,
-                         &sender->header,
-                         &sender->body,
-                         &sender->message,
-                         &sender->value};
+  Text* const texts[] = {
+      &sender->frames.endpoint, &sender->requests.endpoint, &sender->readiness_request, &sender->header, &sender->body,
+      &sender->message};
   for (size_t at = 0; at < sizeof texts / sizeof texts[0]; ++at) cs_text_free(texts[at]);
   free(sender);
 }
@@ -101,13 +98,14 @@ int conestream_sender_ready(conestream_sender* sender, const char* protocol, int
   if (!cs_begin_call(sender)) return CONESTREAM_BAD_ARGUMENT;
   if (sender->is_one_way) return needs_requests(sender);
   if (protocol && !cs_is_utf8(protocol)) return cs_misuse(sender, "the protocol is not UTF-8");
+  if (timeout_ms == 0) return cs_misuse(sender, "ready waits for a fresh answer, so its timeout cannot be 0");
   Text* const request = &sender->readiness_request;
   cs_text_print(request, "{\"path\":\"ready\",\"query\":{\"protocol\":");
   cs_text_quote(request, protocol ? protocol : "");
   cs_text_print(request, "}}");
   const int status = request->failed ? cs_no_memory(sender) : cs_wait(sender, knows_readiness, timeout_ms);
   // A late answer would be out of date, and might be taken for another protocol's.
-  if (sender->question == asked_readiness) sender->question = asked_nothing;
+  if (sender->question == asked_readiness) sender->question = asked_in_vain;
   cs_text_clear(request);
   return status;
 }
@@ -123,12 +121,13 @@ static void make_token(conestream_sender* sender) {
 int conestream_sender_new_scan(conestream_sender* sender, const char* name) {
   if (!cs_begin_call(sender)) return CONESTREAM_BAD_ARGUMENT;
   Scan* const scan = &sender->scan;
-  if (scan->has_frames && !scan->is_over) {
-    return cs_misuse(sender, "the scan before has no result yet: wait for it, or close the sender to give it up");
+  if (scan->has_frames && !scan->is_over && !scan->may_be_given_up) {
+    return cs_fail(sender, CONESTREAM_BAD_ARGUMENT, "the scan before %s, or close the sender to give it up",
+                   sender->is_one_way ? "has not ended yet: end it" : "has no result yet: end it and wait for that");
   }
   if (!is_given(name) || !cs_is_utf8(name)) return cs_misuse(sender, "the scan's name is empty, or is not UTF-8");
   forget_scan(scan);
-  sender->question = asked_nothing;
+  if (sender->question != asked_nothing) sender->question = asked_in_vain;
   make_token(sender);
   cs_text_print(&scan->opening, "{\"token\":\"%s\",\"scan\":", scan->token);
   cs_text_quote(&scan->opening, name);
@@ -231,9 +230,19 @@ static Json report_of(const conestream_sender* sender) {
 
 const char* conestream_sender_report(conestream_sender* sender, const char* key) {
   if (!sender) return "";
-  cs_text_clear(&sender->value);
-  cs_json_text(is_given(key) ? cs_json_member(report_of(sender), key) : report_of(sender), &sender->value);
-  return cs_text_view(&sender->value);
+  Scan* const scan = &sender->scan;
+  if (!is_given(key)) return cs_text_view(&scan->report);
+  const Json value = cs_json_member(report_of(sender), key);
+  if (!cs_json_exists(value)) return "";
+  if (scan->values.size == 0) cs_text_append(&scan->values, scan->report.bytes, scan->report.size);
+  Text text = {0};
+  cs_json_text(value, &text);
+  // Unquoting makes nothing longer, and the terminator falls at most on the comma or brace that follows.
+  char* const place =
+      scan->values.failed || text.failed ? NULL : scan->values.bytes + (value.begin - scan->report.bytes);
+  if (place) memcpy(place, cs_text_view(&text), text.size + 1);
+  cs_text_free(&text);
+  return place ? place : "";
 }
 
 int conestream_sender_missing_views(const conestream_sender* sender, int32_t* views, int capacity) {

@@ -19,6 +19,7 @@ typedef struct {
   int64_t sent, taken;  ///< Receipts: the last that went out, and the last that the service has dealt with.
   Views received, unsafe;
   int views_at_rewind, fruitless_rewinds;
+  bool may_be_given_up;  ///< The caller has heard that resending gets nowhere.
   int64_t interruptions, frames_resent, views_sent;
 
   int64_t refused;  ///< As the service counts.
@@ -28,9 +29,11 @@ typedef struct {
   bool is_over;
   int outcome;  ///< These three are set once it is over.
   Text outcome_message, report;
+  Text values;  ///< As long as the report. Each value that was asked for lies where the report has it.
 } Scan;
 
-typedef enum { asked_nothing, asked_readiness, asked_delivery, asked_delivery_with_search } Question;
+/// The reply to a question that was asked in vain is read and dropped.
+typedef enum { asked_nothing, asked_in_vain, asked_readiness, asked_delivery, asked_delivery_with_search } Question;
 
 struct conestream_sender {
   Keys keys;
@@ -41,12 +44,13 @@ struct conestream_sender {
   Scan scan;
   unsigned scans_made;
 
-  Question question;  ///< The one whose reply is awaited.
+  Question
+      question;  ///< The one whose reply is awaited. There is no second, for the service drops replies that pile up.
   int64_t asked_at_ms;
   Text readiness_request;  ///< Not empty until it has its answer.
 
   Text header, body;  ///< Of the message that is going out, and of the reply that came last.
-  Text message, value;
+  Text message;
 };
 
 /// Sets the message, and returns `status`.

@@ -1,5 +1,6 @@
 """The C library for senders, against the real service and against a mock."""
 
+import ctypes
 import json
 import locale
 import os
@@ -8,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 
@@ -18,6 +20,7 @@ import tifffile
 import zmq.auth
 from sender_kit import LONG_MS, ROOT, C, Release, Sender, install, load, mock_service
 from service_kit import COLUMNS, CONFIG, FRAMES, ROWS, VIEWS, run, serve, wait_for, write_config
+from test_local_users import STRANGER, acting_as
 
 DARK, FLAT, ALL = 5, 120, range(VIEWS)  # Every pixel type holds these.
 COUNTS = np.round(DARK + (FLAT - DARK) * np.exp(-FRAMES)).astype(np.uint16)
@@ -86,7 +89,14 @@ def test_every_type_and_stride_from_a_buffer_that_is_reused(tmp_path, connect, c
             window[:] = 0
         assert sender.finish() == C.OK
         assert (sender.count(C.VIEWS_USED), sender.count(C.BYTES_KEPT)) == (VIEWS, 0)
-        assert json.loads(sender.report("")) == service.report("a") | {"folder": str(service.output / "a")}
+        report = service.report("a") | {"folder": str(service.output / "a")}
+        assert json.loads(sender.report("")) == report
+        address_of = sender.library["conestream_sender_report"]
+        address_of.restype = ctypes.c_void_p
+        addresses = {key: address_of(ctypes.c_void_p(sender.handle), key.encode()) for key in [*report, ""]}
+        for key, value in (report | {"": report}).items():  # All are valid at once.
+            text = ctypes.string_at(addresses[key]).decode()
+            assert (text if isinstance(value, str) else json.loads(text or "null")) == value
     check_volume(service.output / "a")
 
 
@@ -101,6 +111,19 @@ def test_lent_frames_are_released_once_whatever_happens(tmp_path, connect):
             assert view >= 0 or sender.begin("a") == C.OK
         assert released == [1] and sender.finish() == C.OK
     assert sorted(released) == list(range(1, VIEWS + 2))
+
+
+def test_a_pool_of_buffers_goes_round_under_a_limit_below_its_size(tmp_path, connect):
+    pool, free = np.empty_like(FRAMES[:4]), threading.Semaphore(4)
+    release = Release(lambda *_: free.release())
+    with serve(tmp_path) as service, connect(service.endpoint) as sender:
+        assert (sender.set_memory_limit(pool.nbytes - 1), sender.begin("a")) == (C.OK, C.OK)
+        for view in ALL:
+            assert free.acquire(timeout=60)
+            pool[view % 4] = FRAMES[view]
+            layout = pool[view % 4].ctypes.data, C.FLOAT32, COLUMNS, ROWS
+            assert sender.lend_frame(C.PROJECTION, view, *layout, np.nan, 0, release, None, LONG_MS) == C.OK
+        assert sender.finish() == C.OK
 
 
 def test_a_scan_waits_in_memory_for_a_service_that_is_not_there_yet(tmp_path, connect):
@@ -171,6 +194,32 @@ def test_a_blocked_service_times_calls_out_within_the_memory_limit(tmp_path, con
         assert sender.finish() == C.OK
 
 
+def test_calls_that_time_out_leave_no_more_than_one_question_open(tmp_path, connect):
+    """The service drops replies that pile up, and one that is awaited must not be among them."""
+    asked, may_answer = [], threading.Event()
+
+    def answer(path):
+        may_answer.wait()
+        asked.append(path)
+        return [b"{}", json.dumps({"ready": len(asked) > 1}).encode()]
+
+    with mock_service(tmp_path, answer) as (endpoint, _), connect(endpoint) as sender:
+        wait_for(lambda: sender.ready(None, 10) == C.BUSY)
+        statuses = {sender.ready(None, 1) for _ in range(20)}
+        may_answer.set()
+        assert (statuses, sender.ready(None, LONG_MS), asked) == ({C.BUSY}, C.OK, ["ready"] * 2)
+
+
+def test_signals_do_not_cut_a_wait_short(tmp_path, connect):
+    before = signal.signal(signal.SIGALRM, lambda *_: None)
+    with connect(f"ipc://{tmp_path}/nobody") as sender:
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 50e-6)
+        status = sender.ready(None, 3000)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+        sender.says(status, C.ABSENT, "no service answered")
+
+
 def test_flats_beyond_the_memory_limit_are_taken_but_never_resent_in_part(tmp_path, connect):
     endpoint = f"ipc://{tmp_path}/s"
     serving = partial(serve, tmp_path, "--no-journal", listen=endpoint, detector=DETECTOR)
@@ -199,7 +248,7 @@ def test_refusals_come_with_their_cause_and_go_to_their_own_sender(tmp_path, con
         for view, pixels, cause in [(3, FRAMES[3, 1:], "detector.rows"), (VIEWS, FRAMES[0], "from 0 to 89")]:
             sender.says(sender.send(view, pixels) or sender.flush(LONG_MS), C.REFUSED, cause)
         sender.views(FRAMES, [view for view in ALL if view not in (3, 50)])
-        sender.says(sender.finish(), C.DEGRADED, "lacks 2 view")
+        sender.says(sender.finish(), C.DEGRADED, "lacks 2 view(s); rejected frame 90")
         missing = np.full(2, -1, np.int32)
         assert (sender.missing_views(missing.ctypes.data, 1), list(missing)) == (2, [3, -1])
         assert (sender.report("status"), sender.count(C.VIEWS_USED)) == ("degraded", VIEWS - 2)
@@ -213,6 +262,9 @@ def test_a_frame_that_makes_the_service_hang_up_is_not_resent_for_ever(tmp_path,
     with serve(tmp_path) as service, connect(service.endpoint) as sender:
         assert (sender.begin("a"), sender.send(0, np.zeros((4096, 4097), np.float32))) == (C.OK, C.OK)
         sender.says(sender.end(LONG_MS), C.LOST, "10 attempts")
+        assert sender.begin("b") == C.OK
+        sender.views(FRAMES, ALL)
+        assert sender.finish() == C.OK
 
 
 def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):
@@ -223,7 +275,30 @@ def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):
         service.output.rmdir()
         service.output.touch()
         sender.views(FRAMES, range(1, VIEWS))
-        sender.says(sender.finish(), C.FAILED, "could not be written")
+        sender.says(sender.finish(), C.FAILED, "no report of the scan: cannot make")
+
+
+def test_a_scan_that_was_moved_away_still_has_a_result(tmp_path, connect):
+    with serve(tmp_path) as service, connect(service.endpoint) as first, connect(service.endpoint) as second:
+        for number, sender in enumerate([first, second]):
+            assert sender.begin("a") == C.OK
+            sender.views(FRAMES, ALL)
+            service.report("a")
+            wait_for(lambda: service.api("state")["scans_written"] > number)  # noqa: B023
+            if sender is second:  # Its folder is where the first's was.
+                first.says(first.finish(), C.FAILED, "is no longer in")
+            (service.output / "a").rename(tmp_path / str(number))
+        assert (second.finish(), second.count(C.VIEWS_USED)) == (C.OK, VIEWS)
+
+
+def test_a_write_error_is_not_held_against_the_next_revision(tmp_path, connect):
+    with serve(tmp_path, "--dicom", stream={"idle_timeout_s": 0.5}) as service, connect(service.endpoint) as sender:
+        assert sender.begin("a") == C.OK
+        sender.views(FRAMES, range(VIEWS - 1))
+        wait_for(lambda: "patient_position" in (service.api("state")["write_error"] or ""))
+        sender.views(FRAMES, [VIEWS - 1])
+        assert (sender.finish(), sender.count(C.VIEWS_USED)) == (C.OK, VIEWS)
+        assert "patient_position" in sender.report("write_errors")
 
 
 def test_users_text_stays_text(tmp_path, connect):
@@ -273,11 +348,40 @@ def test_without_a_request_socket_a_sender_must_choose_to_go_on(tmp_path, connec
             assert sender.end(LONG_MS) == C.LOST
 
 
+def test_a_service_that_comes_back_with_keys_is_not_said_to_be_away(tmp_path, connect):
+    endpoint = f"ipc://{tmp_path}/s"
+    assert run("keygen", tmp_path / "own").returncode == 0
+    with connect(endpoint) as sender:
+        with serve(tmp_path, listen=endpoint):
+            assert sender.ready(None, LONG_MS) == C.OK
+        with serve(
+            tmp_path, "--key", tmp_path / "own.key_secret", "--client-key", tmp_path / "own.key", listen=endpoint
+        ):
+            wait_for(lambda: sender.ready(None, 100) == C.ABSENT and "check the sender's keys" in sender.message())
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_a_user_who_may_send_but_not_ask_is_told_so(tmp_path, connect):
+    with serve(tmp_path, "--allow", "127.0.0.1") as service, acting_as(STRANGER), connect(service.endpoint) as sender:
+        sender.says(sender.ready(None, LONG_MS), C.NO_REQUESTS, "its user's groups")
+
+
+def test_the_library_has_the_version_of_the_program(prefix):
+    version = re.search(r"Version: (\S+)", (prefix / "lib/pkgconfig/conestream-sender.pc").read_text())[1]
+    assert version in run("--version").stdout.split()
+
+
+def test_the_manual_has_the_numbers_of_the_header():
+    listed = re.findall(r"`(\w+)` \((\d+)\)", (ROOT / "docs/sender.md").read_text())
+    assert {name: int(number) for name, number in listed} == vars(C)
+
+
 def test_bad_arguments_are_named(tmp_path, connect):
     with connect("127.0.0.1") as sender:
-        sender.says(sender.ready(None, LONG_MS), C.BAD_ARGUMENT, "cannot connect to '127.0.0.1'")
+        sender.says(sender.ready(None, LONG_MS), C.BAD_ARGUMENT, "'127.0.0.1' is no endpoint like tcp://")
     with connect(f"ipc://{tmp_path}/nobody") as sender:
         refuses = partial(sender.says, expected=C.BAD_ARGUMENT)
+        refuses(sender.ready(None, 0), words="cannot be 0")
         refuses(sender.start(0), words="new_scan")
         refuses(sender.send(0, FRAMES[0]), words="between start and end")
         refuses(sender.set_keys("a" * 39, "a" * 40), words="40 characters")

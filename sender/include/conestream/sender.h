@@ -23,7 +23,7 @@ extern "C" {
 
 typedef struct conestream_sender conestream_sender;
 
-/* What calls return. conestream_sender_message() has the details. */
+/* What calls return. conestream_sender_message() has the details. A later version may add failures. */
 enum {
   CONESTREAM_OK = 0,
   CONESTREAM_BAD_ARGUMENT = 1, /* Or a call out of turn. Nothing was done. */
@@ -31,7 +31,7 @@ enum {
   CONESTREAM_ABSENT = 3,       /* Timed out, with no connection to the service. */
   CONESTREAM_BUSY = 4,         /* Timed out, while connected. */
   CONESTREAM_DENIED = 5,       /* The service does not admit these keys, this address or this user. */
-  CONESTREAM_NO_REQUESTS = 6,  /* The service takes frames, but its request socket was not found. */
+  CONESTREAM_NO_REQUESTS = 6,  /* The service takes frames, but its request socket is missing or shut. */
   CONESTREAM_INCOMPATIBLE = 7, /* It expects another dialect, or its reply makes no sense. */
   CONESTREAM_NOT_READY = 8,    /* Do not irradiate. */
   CONESTREAM_REFUSED = 9,      /* The service rejected the start, or a frame sent so far. */
@@ -81,10 +81,11 @@ CONESTREAM_SENDER_API int conestream_sender_set_keys(conestream_sender* sender, 
 /* Bounds the frames that are kept for resending. It is 1 GiB at first. */
 CONESTREAM_SENDER_API int conestream_sender_set_memory_limit(conestream_sender* sender, int64_t bytes);
 
-/* Asks whether a scan may be taken, under this protocol or, for NULL or "", the service's first. */
+/* Asks whether a scan may be taken, under this protocol or, for NULL or "", the service's first. The answer is
+ * always a fresh one, so the timeout cannot be 0. */
 CONESTREAM_SENDER_API int conestream_sender_ready(conestream_sender* sender, const char* protocol, int timeout_ms);
 
-/* Forgets the scan before, which must have its result if it has frames. Sends nothing. */
+/* Forgets the scan before, which must have its result or be lost if it has frames. Sends nothing. */
 CONESTREAM_SENDER_API int conestream_sender_new_scan(conestream_sender* sender, const char* name);
 
 /* Sets a key of the start message, such as "protocol", "patient_position" or "patient_name". */
@@ -104,8 +105,8 @@ CONESTREAM_SENDER_API int conestream_sender_frame(conestream_sender* sender, int
 
 /* The same for packed rows, without the copy. The pixels must not change until `release` is called. That happens once,
  * whatever this call returns, on any thread, and at the latest in conestream_sender_close(). It must not use the
- * sender.
- */
+ * sender. Lent frames are kept as copies are, until the result or the memory limit: to lend from a pool, set the limit
+ * below the pool's size. */
 typedef void conestream_release(void* pixels, void* context);
 CONESTREAM_SENDER_API int conestream_sender_lend_frame(conestream_sender* sender, int kind, int index,
                                                        const void* pixels, int type, int columns, int rows,
@@ -115,14 +116,14 @@ CONESTREAM_SENDER_API int conestream_sender_lend_frame(conestream_sender* sender
 /* Waits until the service has taken or refused everything so far. Resending happens only within calls. */
 CONESTREAM_SENDER_API int conestream_sender_flush(conestream_sender* sender, int timeout_ms);
 
-/* Ends the scan, and flushes. */
+/* Ends the scan, and flushes. Even after a timeout or CONESTREAM_REFUSED it is ended, and has a result to wait for. */
 CONESTREAM_SENDER_API int conestream_sender_end(conestream_sender* sender, int timeout_ms);
 
 /* Waits until the ended scan is written: CONESTREAM_OK, CONESTREAM_DEGRADED or CONESTREAM_FAILED. */
 CONESTREAM_SENDER_API int conestream_sender_result(conestream_sender* sender, int timeout_ms);
 
 /* A value of the result's report, such as "status", "id" or "folder". One that is no string comes as JSON, as does the
- * whole report for the key NULL or "". It is "" if there is none, and lasts until the sender's next call of this. */
+ * whole report for the key NULL or "". It is "" if there is none, and lasts until the next scan or the close. */
 CONESTREAM_SENDER_API const char* conestream_sender_report(conestream_sender* sender, const char* key);
 
 /* Returns how many views the result lacks, and writes up to `capacity` of them. */
