@@ -41,6 +41,13 @@ std::string advice(std::string_view wrong, const std::vector<std::string_view>& 
   return fmt::format("The choices are {}", fmt::join(names, ", "));
 }
 
+/// What looks like a space in an editor, but is none to YAML.
+std::string_view invisible_cause(std::string_view text) {
+  if (text.find("\n\t") != text.npos) return ". Indent with spaces, not tabs";
+  if (text.find("\u00a0") != text.npos) return ". Replace the no-break spaces, which come with pasted text";
+  return "";
+}
+
 }  // namespace
 
 YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text) {
@@ -53,9 +60,8 @@ YAML::Node parse_yaml(const std::filesystem::path& file, const std::string& text
     if (documents.size() == 1) return documents[0];
     throw InputError("{}, line {}: a second YAML document starts here", file.string(), line_of(documents[1]));
   } catch (const YAML::Exception& error) {
-    const bool tabs = text.find("\n\t") != std::string::npos;
     throw InputError("{}, line {}: not valid YAML: {}{}", file.string(), error.mark.line + 1, error.msg,
-                     tabs ? ". Indent with spaces, not tabs" : "");
+                     invisible_cause(text));
   }
 }
 

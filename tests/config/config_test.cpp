@@ -99,6 +99,7 @@ TEST_F(Config, NamesTheLineAndTheCause) {
       {"  air_region: [6, 0, 3, 1]\n", "beyond"},
       {"  air_region: &a [*a, *a, *a, *a]\n", "single value"},
       {"  flat: a: b\n", "not valid YAML"},
+      {"  flat:\u00a0a: b: c\n", "no-break spaces"},
   };
   for (const auto& [lines, cause] : cases) {
     EXPECT_THAT(loading(file(lines)), is_refused_with("knee.yaml, line 5", cause)) << lines;
