@@ -109,3 +109,16 @@ def test_bench_gives_the_error_beside_each_time(flaws):
     figures = json.loads(done.stdout)
     for key in ("backproject", "fdk", "last_frame", "last_frame_host"):
         assert figures[f"{key}_ms"] > 0 and figures[f"{key}_error_hu"]["rms"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["reconstrcut", "a", "b"], ["Not understood: reconstrcut", "Usage: conestream"]),
+        (["calibrate", "axsi"], ["Not understood: axsi", "Usage: conestream calibrate"]),
+        (["reconstruct", "a", "b", "--otput", "v.nii"], ["Not understood: --otput", "conestream reconstruct --help"]),
+    ],
+)
+def test_a_misspelt_word_is_named_with_the_way_to_the_usage(words, said):
+    done = subprocess.run([os.environ["CONESTREAM"], *words], capture_output=True, text=True)
+    assert done.returncode == 2 and all(text in done.stderr for text in said), done.stderr
