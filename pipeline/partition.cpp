@@ -1,6 +1,7 @@
 #include "pipeline/partition.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "gpu/backend.hpp"
@@ -35,14 +36,28 @@ void fit_batch(BackendOptions& options, const ScanPlan& plan, BackendKind kind, 
   }
 }
 
-void add_host_memory(Partition& partition, const Setup& setup, BackendKind kind, bool is_live) {
+/// Sets the lanes' batches, and works out the memory that they then need.
+void use_batch(int views, Partition& partition, const Setup& setup, BackendKind kind, bool is_live) {
+  for (BackendOptions& lane : partition.lanes) lane.batch_views = views;
+  partition.memory = backend_memory_need(kind, partition.plan, partition.lanes[0]);
   const std::size_t frame = partition.plan.layout().frame_bytes();
   std::size_t& host = partition.memory.host;
-  host = partition.lanes.size() * (host + ViewGraph::buffer_count(partition.lanes[0].batch_views) * frame);
+  host = partition.lanes.size() * (host + ViewGraph::buffer_count(views) * frame);
   if (kind == BackendKind::cuda || partition.slab_count() > 1)
     host += (is_live ? 2 : 1) * Volume{setup.volume.grid}.bytes();
   // Intensities are usually 16 bits.
   if (is_live) host += partition.plan.views() * frame / (setup.detector.values == Values::intensity ? 2 : 1);
+}
+
+/// Batches shrink until they take at most half of the host memory that the rest leaves.
+void fit_host_memory(Partition& partition, const Setup& setup, BackendKind kind, bool is_live) {
+  const int most_views = partition.lanes[0].batch_views;
+  use_batch(1, partition, setup, kind, is_live);
+  const std::size_t allowed = std::midpoint(partition.memory.host, host_memory_limit());
+  for (int views = most_views; views > 0; views /= 2) {
+    use_batch(views, partition, setup, kind, is_live);
+    if (partition.memory.host <= allowed) return;
+  }
 }
 
 }  // namespace
@@ -70,7 +85,7 @@ Partition partition_for(const Setup& setup, BackendKind kind, bool is_live, int 
     for (int lane = 0; lane < std::min(lanes, partition.slab_count()); ++lane) {
       partition.lanes.emplace_back(options).gpu = devices[lane];
     }
-    add_host_memory(partition, setup, kind, is_live);
+    fit_host_memory(partition, setup, kind, is_live);
     return partition;
   }
 }

@@ -76,6 +76,17 @@ TEST_P(Slabs, AGpuMemoryLimitIsKeptOrRefused) {
   EXPECT_THAT([&] { partition_for(setup, GetParam(), false); }, is_refused_with("GPU 99"));
 }
 
+TEST_P(Slabs, BatchesShrinkForAVolumeThatNearlyFillsHostMemory) {
+  constexpr std::size_t kSpare = 2'000'000'000;
+  if (GetParam() != BackendKind::cpu || host_memory_limit() < 2 * kSpare) GTEST_SKIP() << "needs the CPU and 4 GB";
+  const int side = static_cast<int>(std::cbrt((host_memory_limit() - kSpare) / sizeof(float)));
+  scanner.detector = {3072, 3072, {0.06, 0.06}, Values::line_integrals};
+  scanner.grid = Grid::centered({side, side, side}, 100.0 / side * Vec3{1, 1, 1});
+  const Partition partition = partition_for(scanner.setup(), GetParam(), false);
+  EXPECT_LT(partition.memory.host, host_memory_limit());
+  EXPECT_GT(partition.lanes[0].batch_views, 1);
+}
+
 TEST_P(Slabs, AVolumeOfFourTimesTheLimitMatchesARegionMadeAlone) {
   if (GetParam() != BackendKind::cuda || host_memory_limit() < 60e9) GTEST_SKIP() << "needs a GPU and 60 GB of memory";
   constexpr int kSide = 2048, kRegionSide = 96, kFirst[] = {1376, 1176, 1156};
