@@ -164,15 +164,38 @@ struct DicomImage : gdcm::Image {
   void take_format_from_fragments() { ComputeLossyFlag(); }
 };
 
+/// The part of a pixel that holds its value.
+struct StoredBits {
+  int count, highest;
+};
+
+StoredBits stored_bits_of(const DataSet& data) {
+  return {unsigned_short_of(data, kBitsStored), unsigned_short_of(data, kHighBit)};
+}
+
+/// At any other size, GDCM aborts if it is told that some bits are unused.
+bool gdcm_drops_unused_bits(const DataSet& data) { return unsigned_short_of(data, kBitsAllocated) == 16; }
+
+void drop_unused_bits(const Volume& volume, StoredBits used) {
+  visit_pixel_type(volume.type, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      constexpr int kBits = 8 * sizeof(T);
+      if (used.count >= kBits) return;
+      const int above = std::max(kBits - 1 - used.highest, 0);
+      for (T& value : volume.voxels<T>()) value = static_cast<T>(value << above) >> (kBits - used.count);
+    }
+  });
+}
+
 /// From the fields that read_dicom_header() has checked. GDCM's ImageReader trusts many more, and the fragments too.
 void describe_image(gdcm::Image& image, const gdcm::File& file, const Grid& grid) {
   const DataSet& data = file.GetDataSet();
-  const int stored_bits = unsigned_short_of(data, kBitsStored);
+  const int bits = unsigned_short_of(data, kBitsAllocated);
   const gdcm::TransferSyntax syntax = file.GetHeader().GetDataSetTransferSyntax();
   image.SetNumberOfDimensions(grid.size[2] > 1 ? 3 : 2);
   for (unsigned axis = 0; axis < image.GetNumberOfDimensions(); ++axis) image.SetDimension(axis, grid.size.at(axis));
-  image.SetPixelFormat(gdcm::PixelFormat(1, unsigned_short_of(data, kBitsAllocated), stored_bits,
-                                         unsigned_short_of(data, kHighBit), unsigned_short_of(data, kSigned)));
+  const StoredBits used = gdcm_drops_unused_bits(data) ? stored_bits_of(data) : StoredBits{bits, bits - 1};
+  image.SetPixelFormat(gdcm::PixelFormat(1, bits, used.count, used.highest, unsigned_short_of(data, kSigned)));
   image.SetPhotometricInterpretation(gdcm::PhotometricInterpretation::MONOCHROME2);
   image.SetTransferSyntax(syntax);
   image.SetNeedByteSwap(syntax == gdcm::TransferSyntax::ImplicitVRBigEndianPrivateGE);
@@ -227,6 +250,8 @@ Volume read_dicom_pixels(const DicomHeader& header) {
   if (!image.GetBuffer(static_cast<char*>(stored.data.get()))) {
     throw InputError("{} is damaged, or compressed in a way that cannot be decoded", path.string());
   }
+  const DataSet& data = reader.GetFile().GetDataSet();
+  if (!gdcm_drops_unused_bits(data)) drop_unused_bits(stored, stored_bits_of(data));
   return stored;
 }
 

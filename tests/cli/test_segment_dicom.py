@@ -173,9 +173,13 @@ def test_other_pixel_sizes(tmp_path, bits):
     check(tmp_path / "ct", values - 1024.0)
 
 
-def test_twelve_signed_bits(tmp_path):
-    values = STORED.astype(np.int16) - 2048
-    write_series(tmp_path / "ct", slices(values & 0xFFF, BitsStored=12, HighBit=11, RescaleIntercept=0))
+@pytest.mark.parametrize("is_signed", [False, True])
+@pytest.mark.parametrize(("bits", "used"), [(8, 6), (16, 12), (32, 14)])
+def test_unused_bits_are_dropped(tmp_path, bits, used, is_signed):
+    values = STORED.astype(int) % 2**used - is_signed * 2 ** (used - 1)
+    stored = (values % 2**used + 2 ** (used + 1)).astype(f"{'int' if is_signed else 'uint'}{bits}")
+    fields = {"BitsAllocated": bits, "BitsStored": used, "HighBit": used - 1, "RescaleIntercept": 0}
+    write_series(tmp_path / "ct", slices(stored, **fields))
     check(tmp_path / "ct", values)
 
 
