@@ -8,8 +8,8 @@ find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
 
 # ITK_USE_FILE is left out: it registers every factory at start-up.
-conestream_folder(io PUBLIC conestream_core PRIVATE ${ITK_LIBRARIES} ${ISAL_LIBRARY} PNG::PNG ZLIB::ZLIB
-                  pugixml::pugixml TBB::tbb)
+conestream_folder(io PUBLIC conestream_core PRIVATE conestream_stages ${ITK_LIBRARIES} ${ISAL_LIBRARY} PNG::PNG
+                  ZLIB::ZLIB pugixml::pugixml TBB::tbb)
 set_source_files_properties(dicom_series.cpp png_rows.cpp PROPERTIES COMPILE_OPTIONS ${CONESTREAM_HOT_LOOPS})
 target_include_directories(conestream_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 if(TARGET itktiff)

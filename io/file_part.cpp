@@ -1,11 +1,12 @@
 #include "io/file_part.hpp"
 
 #include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
 #include <fstream>
+
+#include "stages/touched_memory.hpp"
 
 namespace conestream {
 
@@ -27,16 +28,9 @@ bool read_file_part(const std::filesystem::path& path, std::size_t offset, void*
 }
 
 void claim_pages(void* bytes, std::size_t count, const std::filesystem::path& source) {
-  constexpr std::size_t kPageBytes = 4096, kHugePageBytes = 2 << 20, kUsualCompression = 4;
-  if (count <= kHugePageBytes) return;
-  count = std::min<std::size_t>(count, kUsualCompression * std::filesystem::file_size(source));
-  const auto claim = [&](std::size_t first) {
-    for (std::size_t at = first; at < std::min(first + kHugePageBytes, count); at += kPageBytes) {
-      static_cast<char*>(bytes)[at] = 0;
-    }
-  };
-  // The caller may hold a lock, so its thread must take up no other work meanwhile.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, kHugePageBytes, claim); });
+  constexpr std::size_t kLeastBytes = 2 << 20, kUsualCompression = 4;
+  if (count <= kLeastBytes) return;
+  touch_pages(bytes, std::min<std::size_t>(count, kUsualCompression * std::filesystem::file_size(source)));
 }
 
 }  // namespace conestream
