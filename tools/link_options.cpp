@@ -58,8 +58,9 @@ std::unique_ptr<RequestServer> LinkOptions::request_server(const std::string& fr
   try {
     return std::make_unique<RequestServer>(ZmqEndpoint(frames).usual_request_endpoint(), access(users));
   } catch (const InputError& error) {
-    logging::warning("senders get no answers unless --requests names an endpoint: {}", error.what());
-    return nullptr;
+    // Whoever holds the name would answer the senders in our place.
+    throw InputError("{}. Senders ask there what has arrived: free it, or give --requests ENDPOINT or off",
+                     error.what());
   }
 }
 

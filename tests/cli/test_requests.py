@@ -91,6 +91,15 @@ def test_a_sender_asks_before_during_and_after_its_scan(tmp_path):
         assert ask({"path": f"regions/{region['id']}/slice", "query": {"index": 38}})[1].startswith(b"\x89PNG")
 
 
+def test_the_service_does_not_start_if_another_would_answer_its_senders(tmp_path):
+    with socket.socket(socket.AF_UNIX) as other:
+        other.bind(f"{tmp_path}/frames.req")
+        other.listen()
+        options = "--listen", f"ipc://{tmp_path}/frames", "--http", "off", "--output", tmp_path / "scans"
+        done = run("serve", write_config(tmp_path / "scanner.yaml"), *options)
+    assert done.returncode == 2 and "frames.req" in done.stderr and "--requests" in done.stderr
+
+
 def test_bad_requests_get_a_cause(tmp_path):
     with serve(tmp_path) as service, asking(service) as ask:
         for parts, cause in [
