@@ -16,11 +16,14 @@ FrameSamples samples_of(const T* pixels, int columns, int rows) {
   return {columns, rows, [=](int pixel) { return static_cast<float>(pixels[pixel]); }};
 }
 
-/// Air is the brightest thing in a frame and nearly uniform, so transmissions pile up around 1.
-/// Line integrals would be largest in the middle.
+/// Air is nearly uniform, so its values pile up. Line integrals would be largest in the middle.
+bool is_shadow_below(float air, const FrameSamples& samples) {
+  return std::abs(samples.quantile(0.75) - air) < 0.02F && samples.quantile(0.99) < air + 0.05F &&
+         samples.middle() < air - 0.1F;
+}
+
 bool look_like_transmissions(const FrameSamples& samples) {
-  return std::abs(samples.quantile(0.75) - 1) < 0.02F && samples.quantile(0.99) < 1.05F && samples.quantile(0.01) > 0 &&
-         samples.middle() < 0.9F;
+  return is_shadow_below(1, samples) && samples.quantile(0.01) > 0;
 }
 
 void check_line_integrals(const FrameSamples& samples) {
@@ -38,6 +41,11 @@ void check_line_integrals(const FrameSamples& samples) {
         "detector.values is line_integrals, but the frame is 1 in air and less in the object, which looks like "
         "normalised intensity: set detector.values to intensity and detector.flat to 1");
   }
+  if (is_shadow_below(0, samples) && samples.quantile(0.1) < -0.1F) {
+    throw InputError(
+        "detector.values is line_integrals, but the frame is 0 in air and negative in the object, which looks like "
+        "ln(I / I0): negate the frames");
+  }
 }
 
 void check_intensities(const FrameSamples& samples, const FlatField& flat_field) {
@@ -46,6 +54,12 @@ void check_intensities(const FrameSamples& samples, const FlatField& flat_field)
                          .quantile(0.5),
               high = samples.quantile(0.99);
   const bool far_below_flat = high < flat / 100;
+  if (far_below_flat && look_like_transmissions(samples)) {
+    throw InputError(
+        "detector.flat is near {:g}, but the frame is 1 in air and less in the object, which looks like normalised "
+        "intensity: set detector.flat to 1 and detector.dark to 0",
+        flat);
+  }
   const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0 && high > 1.2F * flat;
   if (samples.has_structure() && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
     throw InputError(

@@ -83,6 +83,19 @@ TEST(FrameCheck, TellsIntensitiesFromLineIntegrals) {
     EXPECT_THAT(checking(0, Values::intensity, flat), is_refused_with("set detector.values to line_integrals"));
   }
   EXPECT_NO_THROW(checking(0, Values::line_integrals, 1)());
+  EXPECT_THAT(checking(1, Values::intensity, 40'000), is_refused_with("set detector.flat to 1"));
+}
+
+TEST(FrameCheck, RefusesLogarithmsThatLackTheirMinusSign) {
+  const Image<float> integrals = ball_with_beads().project(Scanner{}.setup().geometry.poses[0], 120, 72);
+  const auto checking = [&](float factor, float offset) {
+    Image<float> image = integrals;
+    for (float& pixel : image.pixels) pixel = factor * pixel + offset;
+    return [=] { check_frame_values(to_frame(image), Values::line_integrals, {}); };
+  };
+  EXPECT_THAT(checking(-1, 0), is_refused_with("negate the frames"));
+  // A flat at a lower dose makes line integrals negative too.
+  for (int tenths = 1; tenths < 40; ++tenths) EXPECT_NO_THROW(checking(1, -0.1F * static_cast<float>(tenths))());
 }
 
 }  // namespace
