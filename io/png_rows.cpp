@@ -45,10 +45,7 @@ class PixelChunks {
     return ntohl(big_endian);
   }
 
-  void add_to_checksum(std::string_view bytes) {
-    checksum_ =
-        after_isal(crc32_gzip_refl(checksum_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
-  }
+  void add_to_checksum(std::string_view bytes) { checksum_ = crc32_of(bytes, checksum_); }
 
   bool begin_chunk() {
     if (!file_ || type_ == "IEND") return false;

@@ -1,6 +1,5 @@
 find_package(nlohmann_json REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)  # For its CRC-32, which is several times as fast as zlib's.
 conestream_folder(pipeline PUBLIC conestream_cpu conestream_gpu conestream_io nlohmann_json::nlohmann_json
-                  PRIVATE ${DEFLATE_LIBRARY})
+                  PRIVATE ${ISAL_LIBRARY})
 # oneTBB casts a pointer to a graph's task just after it has destroyed it, to free it.
 set_source_files_properties(view_graph.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)

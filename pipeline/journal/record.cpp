@@ -1,7 +1,5 @@
 #include "pipeline/journal/record.hpp"
 
-#include <libdeflate.h>
-
 #include <array>
 #include <bit>
 #include <charconv>
@@ -10,6 +8,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "io/isal.hpp"
 
 namespace conestream::journal {
 namespace {
@@ -19,10 +18,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view kSignature = "conestream journal ";
 constexpr std::array kMark{'C', 'S', 'J', 'R'};
 constexpr std::uint64_t kMostDataBytes = std::uint64_t{1} << 32;
-
-std::uint32_t crc(std::string_view bytes, std::uint32_t before = 0) {
-  return bytes.empty() ? before : libdeflate_crc32(before, bytes.data(), bytes.size());
-}
 
 constexpr std::uint64_t aligned(std::uint64_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
@@ -34,7 +29,7 @@ struct Header {
   std::uint32_t body_crc = 0, header_crc = 0;
 
   std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof(Header)}; }
-  std::uint32_t expected_crc() const { return crc(bytes().substr(0, offsetof(Header, header_crc))); }
+  std::uint32_t expected_crc() const { return crc32_of(bytes().substr(0, offsetof(Header, header_crc))); }
   std::uint64_t data_offset() const { return offset + aligned(sizeof(Header) + text_bytes); }
   std::uint64_t end() const { return data_offset() + aligned(data_bytes); }
 };
@@ -74,7 +69,7 @@ Bytes Bytes::owning(std::string bytes) {
 
 std::size_t Record::size() const { return aligned(sizeof(Header) + text.size()) + aligned(data.size); }
 
-std::uint32_t Record::checksum() const { return crc(data.view(), crc(text)); }
+std::uint32_t Record::checksum() const { return crc32_of(data.view(), crc32_of(text)); }
 
 std::string Record::head(std::uint64_t offset) const {
   Header header{.text_bytes = static_cast<std::uint32_t>(text.size()),

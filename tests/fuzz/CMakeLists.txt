@@ -18,7 +18,7 @@ list(TRANSFORM patterns PREPEND ${root})
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 find_package(spdlog REQUIRED)
 add_library(decoders STATIC ${sources} targets.cpp)
-target_link_libraries(decoders PUBLIC spdlog::spdlog deflate lz4 tbb)
+target_link_libraries(decoders PUBLIC spdlog::spdlog isal lz4 tbb)
 
 foreach(name wire dialects journal tables replies)
   add_executable(fuzz_${name} fuzzer.cpp ${name}.cpp)
