@@ -13,5 +13,8 @@ conestream_folder(io PUBLIC conestream_core PRIVATE conestream_stages ${ITK_LIBR
 set_source_files_properties(dicom_series.cpp png_rows.cpp PROPERTIES COMPILE_OPTIONS ${CONESTREAM_HOT_LOOPS})
 target_include_directories(conestream_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 if(TARGET itktiff)
-  target_compile_definitions(conestream_io PRIVATE CONESTREAM_ITK_HAS_OWN_LIBTIFF)
+  include(CheckLibraryExists)
+  check_library_exists(itktiff itk_tiff_TIFFOpen "" HAS_LONG_LIBTIFF_PREFIX)
+  set_source_files_properties(tiff_file.cpp PROPERTIES COMPILE_DEFINITIONS
+                              CONESTREAM_LIBTIFF_AS_IN_ITK_$<IF:$<BOOL:${HAS_LONG_LIBTIFF_PREFIX}>,5_4,5_2>)
 endif()
