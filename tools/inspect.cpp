@@ -104,7 +104,8 @@ void print_values(const Setup& setup, const ScanFiles& files) {
 }
 
 void inspect(const Arguments& arguments) {
-  const Setup setup = load_config(arguments.config, arguments.frames.value_or(""));
+  const Setup setup = is_journal(arguments.config) ? read_journalled_scan(arguments.config).setup
+                                                   : load_config(arguments.config, arguments.frames.value_or(""));
   const ScanPlan plan(setup);
   const BackendKind backend = choose_backend(arguments.backend);
   print_trajectory(plan);
@@ -119,7 +120,7 @@ void add_inspect(Command program) {
   Command command =
       program.subcommand("inspect", "Check a configuration, and frames against it, and describe the scan");
   const auto arguments = std::make_shared<Arguments>();
-  command.option("CONFIG", &arguments->config, "The scanner's configuration").required();
+  command.option("CONFIG", &arguments->config, "The scanner's configuration, or a journal").required();
   command.option("FRAMES", &arguments->frames, "A folder of images, or a stack");
   command.backend_option(arguments->backend);
   command.on_run([arguments] { inspect(*arguments); });

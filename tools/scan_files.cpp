@@ -5,8 +5,17 @@
 #include "stages/frame_check.hpp"
 
 namespace conestream {
+namespace {
 
-ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup) : frames_(path), detector_(setup.detector) {
+const std::filesystem::path& unless_journal(const std::filesystem::path& path) {
+  if (is_journal(path)) throw InputError("{} is a journal, but this needs the frames in files", path.string());
+  return path;
+}
+
+}  // namespace
+
+ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup)
+    : frames_(unless_journal(path)), detector_(setup.detector) {
   if (count() != setup.geometry.views()) {
     throw InputError("{} has {} frames, but the geometry has {} views", path.string(), count(), setup.geometry.views());
   }

@@ -113,6 +113,12 @@ def test_format_1_opens(tmp_path):
     assert pydicom.dcmread(next((tmp_path / "series").iterdir())).PatientName == "Phantom^Water"
 
 
+def test_a_journal_is_described_and_named_where_it_cannot_serve(tmp_path):
+    assert "16x16x6 voxels" in run("inspect", VERSION_1).stdout
+    done = run("calibrate", "axis", write_config(tmp_path / "a.yaml"), VERSION_1, "-o", tmp_path / "b.yaml")
+    assert done.returncode == 2 and "is a journal" in done.stderr
+
+
 def test_a_full_disk_is_reported_at_once_and_stops_neither_preview_nor_volume(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
