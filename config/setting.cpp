@@ -101,7 +101,11 @@ void Setting::allow_keys(const std::vector<std::string_view>& keys) const {
     const std::string& key = entry.first.Scalar();
     const Setting here = child(name_, nullptr, line_of(entry.first));
     if (std::ranges::count(keys, key) == 0) {
-      here.refuse(fmt::format("unknown key {}. {}", in_quotes(key), advice(key, keys)));
+      const std::string section = key.substr(0, key.find('.'));
+      const bool is_dotted = std::ranges::count(keys, section) > 0;
+      here.refuse(
+          fmt::format("unknown key {}. {}", in_quotes(key),
+                      is_dotted ? fmt::format("Indent what follows the dot under '{}:'", section) : advice(key, keys)));
     }
     if (const auto [first, is_new] = lines.emplace(key, here.line_); !is_new) {
       here.refuse(fmt::format("the key {} is repeated from line {}", in_quotes(key), first->second));

@@ -21,6 +21,7 @@ std::string system_cause() { return std::generic_category().message(errno); }
 
 void require_file(const fs::path& path) {
   if (access(path.c_str(), R_OK) != 0) throw InputError("cannot read {}: {}", path.string(), system_cause());
+  if (fs::is_directory(path)) throw InputError("cannot read {}: it is a folder, and a file is needed", path.string());
   if (!fs::is_regular_file(path)) throw InputError("cannot read {}: it is not a plain file", path.string());
   if (fs::is_empty(path)) throw InputError("{} is empty", path.string());
 }

@@ -126,7 +126,7 @@ void add_reconstruct(Command program) {
   const auto arguments = std::make_shared<Arguments>();
   command.option("CONFIG", &arguments->first, "The scanner's configuration, or a journal alone").required();
   command.option("FRAMES", &arguments->frames, "A folder of images, a stack, or a journal");
-  command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd or .mha")
+  command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd")
       .required()
       .shown_as("VOLUME");
   command.backend_option(arguments->backend);

@@ -35,7 +35,7 @@ void check_table(const std::vector<Bead>& beads, const Panel& panel) {
     if (least < kSmallestRadius || most > std::min(panel.columns, panel.rows) / 8.0) {
       throw InputError(
           "bead {} of the phantom table would be {:.1f} pixels wide, and must be from {} pixels to a quarter of the "
-          "panel: is the table in mm?",
+          "panel: is the table in mm, and do the beads suit the pixels?",
           centers.size(), 2 * least, 2 * kSmallestRadius);
     }
   }

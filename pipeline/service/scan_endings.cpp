@@ -17,8 +17,8 @@ constexpr double kRetakeWaitS = 1;
 
 void log_result(const ScanReport& report) {
   const std::string line = fmt::format(
-      "scan '{}' is {}: {} of {} views{}{}", report.id, status_name(report.status), report.views_used,
-      report.views_planned,
+      "scan '{}' {} {}: {} of {} views{}{}", report.id, report.status == ScanStatus::failed ? "has" : "is",
+      status_name(report.status), report.views_used, report.views_planned,
       report.last_frame_ms ? fmt::format(", {:.1f} ms from the last frame to the volume", *report.last_frame_ms) : "",
       report.failure.empty() ? "" : "; " + report.failure);
   logging::write(report.status == ScanStatus::complete ? logging::Level::info : logging::Level::warning, line);

@@ -106,6 +106,11 @@ TEST_F(Config, NamesTheLineAndTheCause) {
   }
 }
 
+TEST_F(Config, NamesAPastedDottedKeyAndAFolder) {
+  EXPECT_THAT(loading(file("", kCircle, "corrections.rings: true\n")), is_refused_with("under 'corrections:'"));
+  EXPECT_THAT(loading(file("").parent_path()), is_refused_with("it is a folder"));
+}
+
 TEST_F(Config, RefusesAGeometryThatIsIncompleteOrContradictory) {
   const std::string circle(kCircle);
   EXPECT_THAT(loading(file("", "  views: 3\n")), is_refused_with("source_to_axis_mm", "required"));
