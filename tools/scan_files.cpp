@@ -7,15 +7,15 @@
 namespace conestream {
 namespace {
 
-const std::filesystem::path& unless_journal(const std::filesystem::path& path) {
+FrameSource open_frames(const std::filesystem::path& path) {
   if (is_journal(path)) throw InputError("{} is a journal, but this needs the frames in files", path.string());
-  return path;
+  return FrameSource(path);
 }
 
 }  // namespace
 
 ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup)
-    : frames_(unless_journal(path)), detector_(setup.detector) {
+    : frames_(open_frames(path)), detector_(setup.detector) {
   if (count() != setup.geometry.views()) {
     throw InputError("{} has {} frames, but the geometry has {} views", path.string(), count(), setup.geometry.views());
   }
