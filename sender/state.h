@@ -44,8 +44,8 @@ struct conestream_sender {
   Scan scan;
   unsigned scans_made;
 
-  Question
-      question;  ///< The one whose reply is awaited. There is no second, for the service drops replies that pile up.
+  /// The one whose reply is awaited. There is no second, for the service drops replies that pile up.
+  Question question;
   int64_t asked_at_ms;
   Text readiness_request;  ///< Not empty until it has its answer.
 
