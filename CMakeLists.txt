@@ -6,16 +6,17 @@ option(CONESTREAM_TESTS "Build the tests" ON)
 option(CONESTREAM_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/compilers.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/folder.cmake)
 
-# Each folder uses only those before it. The benchmark reports its error against the tests' reference.
-foreach(folder core stages cpu gpu io config pipeline calib library python)
+# Each folder uses only those before it.
+foreach(folder core stages cpu gpu io config journal pipeline service calib library python)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)
   return()  # pip wants only the Python module, and none of the packages that the rest needs.
 endif()
-foreach(folder sender transport tests/reference tools packaging bench)
+foreach(folder sender transport simulator reference tools packaging bench)
   add_subdirectory(${folder})
 endforeach()
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Folders that share a row do not include each other.
-ROWS = ["sender core", "stages", "cpu gpu", "io", "config", "pipeline", "calib", "library", "python transport"]
-ROWS += ["tools", "tests"]
+ROWS = ["sender core", "stages", "cpu gpu reference", "io", "config", "journal pipeline", "calib service"]
+ROWS += ["library simulator", "python transport", "tools", "tests"]
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
 HOMES = {"gpu": re.compile(r"cuda|cufft|cub/|thrust/|nvtx|.*\.cuh$"), "io": re.compile(r"itk|gdcm|nifti|tiffio")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -18,8 +18,6 @@ def objection(source: Path, header: str) -> str | None:
     folder, target = source.parts[0], header.split("/")[0]
     if ".." in header.split("/"):
         return "name headers from the repository's root"
-    if source.as_posix().startswith("tools/bench") and header.startswith("tests/reference/"):
-        return None  # The benchmark prints its error against the reference.
     if target in RANK and target != folder and RANK[target] >= RANK[folder]:
         return f"{folder}/ may include only the folders above it"
     for home, pattern in HOMES.items():

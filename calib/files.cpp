@@ -1,9 +1,9 @@
 #include "calib/files.hpp"
 
 #include "core/error.hpp"
-#include "io/atomic_file.hpp"
-#include "io/image_file.hpp"
-#include "io/table.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/images/image_file.hpp"
+#include "io/tables/table.hpp"
 
 namespace conestream {
 

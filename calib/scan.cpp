@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "pipeline/reconstructor.hpp"
-#include "stages/scan_plan.hpp"
+#include "pipeline/stream/reconstructor.hpp"
+#include "stages/plan/scan_plan.hpp"
 
 namespace conestream {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "core/frame.hpp"
 #include "core/setup.hpp"
-#include "stages/pixel_tables.hpp"
-#include "stages/virtual_detector.hpp"
+#include "stages/filter/virtual_detector.hpp"
+#include "stages/frames/pixel_tables.hpp"
 
 namespace conestream {
 

@@ -22,8 +22,10 @@ add_link_options(LINKER:--as-needed)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
-  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+  # With these settings the cache works with precompiled headers, and every checkout on a machine shares it.
+  set(cached env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${cached})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${cached})
 endif()
 
 if(CONESTREAM_CUDA)

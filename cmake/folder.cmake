@@ -1,10 +1,22 @@
-# conestream_folder(NAME [PUBLIC libraries...] [PRIVATE libraries...])
+# conestream_folder(NAME [HOT_LOOPS] [PUBLIC libraries...] [PRIVATE libraries...])
 # Makes the library conestream_NAME from every source in and under the current folder.
+# HOT_LOOPS says that the folder has compiler flags of its own, which rule out the precompiled headers.
 function(conestream_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder HOT_LOOPS "" "")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
   add_library(conestream_${name} STATIC ${sources})
   target_include_directories(conestream_${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_link_libraries(conestream_${name} ${ARGN})
+  target_link_libraries(conestream_${name} ${folder_UNPARSED_ARGUMENTS})
+  if(NOT folder_HOT_LOOPS)
+    target_precompile_headers(conestream_${name} REUSE_FROM conestream_standard_headers)
+  endif()
+endfunction()
+
+# conestream_hot_loops(SOURCES...)
+# Lets the compiler vectorise the loops in these files.
+function(conestream_hot_loops)
+  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "${CONESTREAM_HOT_LOOPS};-fno-trapping-math"
+                                                 SKIP_PRECOMPILE_HEADERS ON)
 endfunction()
 
 # conestream_part(FOLDER NAME PATTERN [PUBLIC libraries...] [PRIVATE libraries...])

@@ -2,8 +2,8 @@
 
 #include "config/limits.hpp"
 #include "config/sections.hpp"
-#include "io/bad_pixel_map.hpp"
-#include "io/frame_source.hpp"
+#include "io/images/bad_pixel_map.hpp"
+#include "io/images/frame_source.hpp"
 
 namespace conestream {
 namespace {

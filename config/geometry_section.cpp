@@ -3,8 +3,8 @@
 #include "config/limits.hpp"
 #include "config/pose_file.hpp"
 #include "config/sections.hpp"
-#include "io/table.hpp"
-#include "io/volume_file.hpp"
+#include "io/tables/table.hpp"
+#include "io/volumes/volume_file.hpp"
 
 namespace conestream {
 namespace {

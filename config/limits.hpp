@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/setting.hpp"
-#include "io/samples.hpp"
+#include "io/images/samples.hpp"
 
 // What a configuration may state. docs/configuration.md lists the same.
 namespace conestream::limits {

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "core/error.hpp"
-#include "io/rtk_geometry.hpp"
-#include "io/table.hpp"
+#include "io/scanners/rtk_geometry.hpp"
+#include "io/tables/table.hpp"
 
 namespace conestream {
 namespace {

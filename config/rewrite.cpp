@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "config/setting.hpp"
-#include "core/text.hpp"
-#include "io/atomic_file.hpp"
-#include "io/file.hpp"
+#include "core/support/text.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/files/file.hpp"
 
 namespace conestream {
 namespace {

@@ -8,8 +8,8 @@
 #include <map>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "io/file.hpp"
+#include "core/support/text.hpp"
+#include "io/files/file.hpp"
 
 namespace conestream {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/host_device.hpp"
+#include "core/support/host_device.hpp"
 #include "core/volume.hpp"
 
 namespace conestream {

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "core/support/text.hpp"
+#include "core/support/utf8.hpp"
 
 namespace conestream {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/grid.hpp"
+#include "core/geometry/grid.hpp"
+#include "core/geometry/pose.hpp"
 #include "core/image.hpp"
 #include "core/patient.hpp"
-#include "core/pose.hpp"
 
 namespace conestream {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/memory.hpp"
+#include "core/support/memory.hpp"
 
 namespace conestream {
 

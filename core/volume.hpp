@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "core/grid.hpp"
+#include "core/geometry/grid.hpp"
 #include "core/pixel_type.hpp"
 
 namespace conestream {

@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(KissFFT REQUIRED IMPORTED_TARGET kissfft-float)
-conestream_folder(cpu PUBLIC conestream_stages PRIVATE PkgConfig::Highway PkgConfig::KissFFT)
+conestream_folder(cpu HOT_LOOPS PUBLIC conestream_stages PRIVATE PkgConfig::Highway PkgConfig::KissFFT)
 target_compile_options(conestream_cpu PRIVATE ${CONESTREAM_HOT_LOOPS} -fno-trapping-math)

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/buffer_pool.hpp"
-#include "core/stopwatch.hpp"
-#include "cpu/backprojection.hpp"
-#include "cpu/preparation.hpp"
+#include "core/support/buffer_pool.hpp"
+#include "core/support/stopwatch.hpp"
+#include "cpu/filter/preparation.hpp"
+#include "cpu/projection/backprojection.hpp"
 
 namespace conestream::cpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "stages/backend.hpp"
-#include "stages/scan_plan.hpp"
+#include "stages/plan/scan_plan.hpp"
 
 namespace conestream::cpu {
 

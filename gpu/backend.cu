@@ -1,13 +1,13 @@
 #include <array>
 #include <utility>
 
-#include "core/buffer_pool.hpp"
 #include "core/error.hpp"
-#include "core/memory.hpp"
+#include "core/support/buffer_pool.hpp"
+#include "core/support/memory.hpp"
 #include "gpu/backend.hpp"
-#include "gpu/backprojection.cuh"
-#include "gpu/footprint.cuh"
-#include "gpu/preparation.cuh"
+#include "gpu/filter/preparation.cuh"
+#include "gpu/projection/backprojection.cuh"
+#include "gpu/projection/footprint.cuh"
 
 namespace conestream::gpu {
 namespace {

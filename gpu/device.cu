@@ -1,5 +1,5 @@
-#include "gpu/cufft_library.hpp"
 #include "gpu/device.hpp"
+#include "gpu/filter/cufft_library.hpp"
 #include "gpu/runtime.cuh"
 
 namespace conestream::gpu {

@@ -1,7 +1,7 @@
 #include <string_view>
 
 #include "core/error.hpp"
-#include "core/memory.hpp"
+#include "core/support/memory.hpp"
 #include "gpu/runtime.cuh"
 #include "stages/touched_memory.hpp"
 

@@ -10,11 +10,11 @@ find_package(TBB REQUIRED)
 # ITK_USE_FILE is left out: it registers every factory at start-up.
 conestream_folder(io PUBLIC conestream_core PRIVATE conestream_stages ${ITK_LIBRARIES} ${ISAL_LIBRARY} PNG::PNG
                   ZLIB::ZLIB pugixml::pugixml TBB::tbb)
-set_source_files_properties(dicom_series.cpp png_rows.cpp PROPERTIES COMPILE_OPTIONS ${CONESTREAM_HOT_LOOPS})
+conestream_hot_loops(dicom/dicom_series.cpp images/png_rows.cpp)
 target_include_directories(conestream_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
 if(TARGET itktiff)
   include(CheckLibraryExists)
   check_library_exists(itktiff itk_tiff_TIFFOpen "" HAS_LONG_LIBTIFF_PREFIX)
-  set_source_files_properties(tiff_file.cpp PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(images/tiff_file.cpp PROPERTIES COMPILE_DEFINITIONS
                               CONESTREAM_LIBTIFF_AS_IN_ITK_$<IF:$<BOOL:${HAS_LONG_LIBTIFF_PREFIX}>,5_4,5_2>)
 endif()

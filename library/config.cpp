@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/sections.hpp"
-#include "io/file.hpp"
+#include "io/files/file.hpp"
 #include "library/boundary.hpp"
 #include "library/frames.hpp"
 #include "library/host_locale.hpp"

@@ -8,10 +8,10 @@
 #include <cstring>
 
 #include "config/limits.hpp"
-#include "core/memory.hpp"
+#include "core/support/memory.hpp"
 #include "cpu/copy.hpp"
 #include "library/boundary.hpp"
-#include "stages/frame_check.hpp"
+#include "stages/frames/frame_check.hpp"
 
 namespace conestream::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <locale>
 
 #include "core/error.hpp"
-#include "io/file.hpp"
+#include "io/files/file.hpp"
 
 namespace conestream::detail {
 namespace {

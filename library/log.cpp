@@ -1,5 +1,5 @@
 #include "core/log_sink.hpp"
-#include "core/version.hpp"
+#include "core/support/version.hpp"
 #include "library/boundary.hpp"
 
 namespace conestream {

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <chrono>
-
+#include "core/scan/scan_result.hpp"
 #include "library/boundary.hpp"
-#include "pipeline/reconstructor.hpp"
-#include "pipeline/region_grower.hpp"
+#include "pipeline/finished/region_grower.hpp"
 
 namespace conestream::detail {
 
@@ -15,14 +13,11 @@ struct Resident {
 };
 
 struct ResultState {
-  std::shared_ptr<const Setup> setup;
-  Volume volume;  ///< This and the resident one are in the patient's frame.
+  ScanResult result;  ///< Without its resident volume, which is held weakly below.
   std::weak_ptr<const Resident> resident;
-  Status status = Status::complete;
   int views_used = 0;
   std::vector<int> missing_views;
-  std::vector<std::string> warnings;
-  std::chrono::system_clock::time_point started_at;
+  std::vector<std::string> warnings = result.findings.warnings();
 };
 
 /// Throws an InputError that names what is wrong with the growth.

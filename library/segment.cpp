@@ -2,9 +2,9 @@
 #include <cmath>
 #include <mutex>
 
-#include "io/file.hpp"
-#include "io/stl_file.hpp"
-#include "io/volume_formats.hpp"
+#include "io/files/file.hpp"
+#include "io/volumes/stl_file.hpp"
+#include "io/volumes/volume_formats.hpp"
 #include "library/result.hpp"
 
 namespace conestream {

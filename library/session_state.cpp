@@ -3,8 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include "core/log.hpp"
-#include "pipeline/flaws.hpp"
-#include "pipeline/partial_volume.hpp"
+#include "pipeline/stream/partial_volume.hpp"
 
 namespace conestream::detail {
 namespace {
@@ -172,13 +171,15 @@ Result SessionState::conclude() {
     throw;
   }
   close();
-  const std::optional<PatientPosition> position = setup().patient_position;
-  resident_ = std::make_shared<Resident>(Resident{to_patient(made.resident, position), grower_});
-  const auto result = Access::make<Result>(std::make_shared<ResultState>(ResultState{
-      protocol_.shared_setup(), to_patient(made.volume, position), resident_, static_cast<Status>(made.status),
-      made.views_used, made.missing_views, warnings_about(made), opened_at_}));
-  for (const std::string& warning : result.warnings()) logging::warning("{}", warning);
-  if (made.status == ScanStatus::failed) throw ScanFailed(why_failed(made), result);
+  ScanResult scan{.scan = {setup().protocol, {setup().patient_position}, opened_at_},
+                  .findings = made.findings,
+                  .hounsfield = setup().volume.water_per_mm.has_value()};
+  scan.set_volumes(made.volume, made.resident);
+  resident_ = std::make_shared<Resident>(Resident{std::exchange(scan.resident, {}), grower_});
+  const auto result = Access::make<Result>(
+      std::make_shared<ResultState>(ResultState{std::move(scan), resident_, made.views_used, made.missing_views}));
+  made.findings.log();
+  if (made.status() == ScanStatus::failed) throw ScanFailed(made.findings.refusal(), result);
   return result;
 }
 

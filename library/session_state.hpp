@@ -8,8 +8,8 @@
 
 #include "library/frames.hpp"
 #include "library/result.hpp"
-#include "pipeline/renderer.hpp"
-#include "pipeline/service/protocol.hpp"
+#include "pipeline/finished/renderer.hpp"
+#include "service/protocol.hpp"
 
 namespace conestream::detail {
 

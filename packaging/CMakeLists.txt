@@ -3,6 +3,9 @@ include(GNUInstallDirs)
 # What `cmake --install` and `cpack` need, without the tests.
 add_custom_target(installables)
 add_dependencies(installables conestream conestream_shared conestream_sender)
+if(TARGET conestream_python)
+  add_dependencies(installables conestream_python)
+endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS conestream)

@@ -7,7 +7,7 @@
 #include "core/frame.hpp"
 #include "pipeline/backend_choice.hpp"
 #include "stages/backend.hpp"
-#include "stages/scan_plan.hpp"
+#include "stages/plan/scan_plan.hpp"
 
 namespace conestream {
 

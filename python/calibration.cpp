@@ -12,7 +12,7 @@
 #include "library/frames.hpp"
 #include "python/buffers.hpp"
 #include "python/interpreter.hpp"
-#include "stages/frame_check.hpp"
+#include "stages/frames/frame_check.hpp"
 
 namespace conestream::python {
 namespace {

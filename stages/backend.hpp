@@ -6,11 +6,11 @@
 #include <span>
 
 #include "core/image.hpp"
-#include "core/memory.hpp"
-#include "core/stopwatch.hpp"
+#include "core/support/memory.hpp"
+#include "core/support/stopwatch.hpp"
 #include "core/volume.hpp"
-#include "stages/pixel_tables.hpp"
-#include "stages/scan_plan.hpp"
+#include "stages/frames/pixel_tables.hpp"
+#include "stages/plan/scan_plan.hpp"
 
 namespace conestream {
 

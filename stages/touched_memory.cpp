@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/memory.hpp"
+#include "core/support/memory.hpp"
 
 namespace conestream {
 

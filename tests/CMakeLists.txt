@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+add_compile_options($<$<CONFIG:Release>:-O1>)
+conestream_precompiled(conestream_test_headers ${standard_headers} <gmock/gmock.h> <nlohmann/json.hpp>)
+target_link_libraries(conestream_test_headers PRIVATE GTest::gmock)
+target_compile_options(conestream_test_headers PRIVATE -fPIE)  # As in the programs that use it.
+
 # These are also built with sanitizers, so they do without the command's own sources.
 set(pipeline_tests backends pipeline service journal transport fuzz)
 add_custom_target(pipeline_tests)
@@ -11,7 +16,7 @@ foreach(source ${sources})
   cmake_path(GET folder FILENAME folder)
   if(NOT TARGET test_${folder})
     add_executable(test_${folder})
-    target_compile_options(test_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_precompile_headers(test_${folder} REUSE_FROM conestream_test_headers)
     target_link_libraries(test_${folder} PRIVATE GTest::gmock GTest::gtest_main)
     add_test(NAME ${folder} COMMAND test_${folder})
     if(folder IN_LIST pipeline_tests)

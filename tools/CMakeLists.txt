@@ -1,8 +1,7 @@
-conestream_folder(tools PUBLIC conestream_config conestream_pipeline conestream_calib conestream_transport conestream_reference)
+conestream_folder(tools PUBLIC conestream_calib conestream_transport conestream_simulator conestream_reference)
 get_target_property(sources conestream_tools SOURCES)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 set_target_properties(conestream_tools PROPERTIES SOURCES "${sources}")
-conestream_part(tools simulator "/tools/simulator/" PUBLIC conestream_stages conestream_io conestream_linear_fit)
 
 # This runs at every build, and touches commit.cpp only if the commit has changed.
 add_custom_target(
@@ -15,10 +14,8 @@ add_custom_target(
 add_executable(conestream main.cpp ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 target_link_libraries(conestream PRIVATE conestream_tools)
 
-set_source_files_properties(simulator/shape.cpp simulator/simulator.cpp
-                            PROPERTIES COMPILE_OPTIONS "${CONESTREAM_HOT_LOOPS};-fno-trapping-math")
-
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} viewer/* ${PROJECT_SOURCE_DIR}/config/demo.yaml)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/viewer/*
+     ${PROJECT_SOURCE_DIR}/config/demo.yaml)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded_file.cpp

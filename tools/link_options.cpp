@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/text.hpp"
-#include "transport/wire_format.hpp"
+#include "core/support/text.hpp"
+#include "transport/dialects/wire_format.hpp"
 
 namespace conestream {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "tools/command.hpp"
-#include "transport/frame_receiver.hpp"
-#include "transport/request_server.hpp"
+#include "transport/zmq/frame_receiver.hpp"
+#include "transport/zmq/request_server.hpp"
 
 namespace conestream {
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "core/version.hpp"
+#include "core/support/version.hpp"
 #include "gpu/device.hpp"
 #include "pipeline/backend_choice.hpp"
+#include "tools/commands/subcommands.hpp"
 #include "tools/commit.hpp"
-#include "tools/subcommands.hpp"
 
 namespace conestream {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/stopwatch.hpp"
+#include "core/support/stopwatch.hpp"
 
 namespace conestream {
 

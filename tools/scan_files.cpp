@@ -1,8 +1,8 @@
 #include "tools/scan_files.hpp"
 
 #include "core/error.hpp"
-#include "io/file.hpp"
-#include "stages/frame_check.hpp"
+#include "io/files/file.hpp"
+#include "stages/frames/frame_check.hpp"
 
 namespace conestream {
 namespace {

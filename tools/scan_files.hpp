@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "core/setup.hpp"
-#include "io/frame_source.hpp"
-#include "pipeline/journal/journalled_scan.hpp"
+#include "io/images/frame_source.hpp"
+#include "journal/journalled_scan.hpp"
 
 namespace conestream {
 

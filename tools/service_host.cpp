@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "core/log.hpp"
-#include "core/text.hpp"
-#include "io/file.hpp"
+#include "core/support/text.hpp"
+#include "io/files/file.hpp"
 #include "tools/embedded_file.hpp"
-#include "transport/http_guard.hpp"
+#include "transport/http/http_guard.hpp"
 
 namespace conestream {
 namespace {
@@ -118,8 +118,8 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
       facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), options.link.dialect(), setups)),
       archive_(kept_private(options.output), monitor_, {checked_for_dicom(options.dicom, setups), !options.no_journal}),
       service_(std::move(setups), facts_.backend, archive_, monitor_,
-               [this](const FinishedScan& scan) {
-                 if (navigation_) navigation_->send_scan(scan);
+               [this](const ScanResult& result) {
+                 if (navigation_) navigation_->send_result(result);
                }),
       navigation_(navigation_feed(options, users_, monitor_)),
       library_(options.output, facts_.backend, monitor_),
@@ -129,7 +129,7 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
            }) {
   service_.recover();
   if (http_settings_) {
-    http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("tools/viewer/" + name); });
+    http_.emplace(*http_settings_, api_, [](const std::string& name) { return embedded_file("viewer/" + name); });
     logging::info("the viewer is at {}", http_->url());
   }
   if (requests_) {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/service/scan_service.hpp"
+#include "service/scan_service.hpp"
 #include "tools/command.hpp"
 #include "tools/link_options.hpp"
-#include "transport/frame_receiver.hpp"
-#include "transport/http_server.hpp"
-#include "transport/navigation_feed.hpp"
+#include "transport/http/http_server.hpp"
+#include "transport/igtl/navigation_feed.hpp"
+#include "transport/zmq/frame_receiver.hpp"
 
 namespace conestream {
 

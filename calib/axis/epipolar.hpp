@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/image.hpp"
-#include "stages/virtual_detector.hpp"
+#include "stages/filter/virtual_detector.hpp"
 
 namespace conestream {
 

@@ -8,7 +8,7 @@
 #include "calib/beads/matching.hpp"
 #include "calib/statistics.hpp"
 #include "core/error.hpp"
-#include "stages/orbit.hpp"
+#include "stages/plan/orbit.hpp"
 
 namespace conestream {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pose.hpp"
+#include "core/geometry/pose.hpp"
 
 namespace conestream {
 

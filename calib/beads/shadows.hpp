@@ -6,7 +6,7 @@
 
 #include "calib/bead.hpp"
 #include "core/image.hpp"
-#include "stages/virtual_detector.hpp"
+#include "stages/filter/virtual_detector.hpp"
 
 namespace conestream {
 

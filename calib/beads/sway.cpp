@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "calib/linear_fit.hpp"
-#include "stages/orbit.hpp"
+#include "stages/plan/orbit.hpp"
 
 namespace conestream {
 namespace {

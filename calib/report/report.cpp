@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "calib/statistics.hpp"
-#include "core/version.hpp"
+#include "core/support/version.hpp"
 
 namespace conestream {
 namespace {

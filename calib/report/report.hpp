@@ -8,7 +8,7 @@
 
 #include "calib/report/plot.hpp"
 #include "core/image.hpp"
-#include "io/png_file.hpp"
+#include "io/images/png_file.hpp"
 
 namespace conestream {
 

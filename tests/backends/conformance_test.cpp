@@ -1,6 +1,6 @@
 // Holds each stage of both back ends to the double-precision reference.
 #include "pipeline/backend_factory.hpp"
-#include "tests/reference/reference_fdk.hpp"
+#include "reference/reference_fdk.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/scanner.hpp"
 

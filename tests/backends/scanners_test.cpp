@@ -1,5 +1,5 @@
 // Whole reconstructions of analytic phantoms, against the truth.
-#include "stages/orbit.hpp"
+#include "stages/plan/orbit.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/scanner.hpp"
 

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "pipeline/partition.hpp"
+#include "pipeline/stream/partition.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/streaming.hpp"
 

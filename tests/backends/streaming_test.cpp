@@ -47,7 +47,7 @@ TEST_P(Streaming, AnyOrderAndAnyLossMatchTheSurvivorsStored) {
       for (const int view : order) angles.push_back(scanner.angles[view]);
       EXPECT_LT(largest_difference_hu(result.volume, stored(angles).volume), rounding_hu()) << views << ", " << trial;
       EXPECT_EQ(result.views_used + std::ssize(result.missing_views), views);
-      EXPECT_EQ(result.status == ScanStatus::complete, trial == 0);
+      EXPECT_EQ(result.status() == ScanStatus::complete, trial == 0);
     }
   }
 }
@@ -56,16 +56,16 @@ TEST_P(Streaming, AScanStoppedEarlyIsShortOrFailed) {
   const auto frames = exact_frames(scanner.setup(), phantom);
   Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
   const Reconstruction short_scan = stream(reconstructor, frames, range(0, 70));
-  EXPECT_EQ(short_scan.status, ScanStatus::degraded);
+  EXPECT_EQ(short_scan.status(), ScanStatus::degraded);
   EXPECT_EQ(short_scan.missing_views, range(70, 120));
   EXPECT_NEAR(mean_near(short_scan.volume, {-28, 0, 0}, 5) / kPerHu, 1000, 6);
   for (const int views : {1, 2, 55}) {
     const Reconstruction too_short = stream(reconstructor, frames, range(0, views));
-    EXPECT_EQ(too_short.status, ScanStatus::failed);
-    EXPECT_THAT(too_short.failure, ::testing::HasSubstr("neither side"));
+    EXPECT_EQ(too_short.status(), ScanStatus::failed);
+    EXPECT_THAT(too_short.findings.failure(), ::testing::HasSubstr("neither side"));
     EXPECT_TRUE(std::isfinite(mean_near(too_short.volume, {}, 100)));
   }
-  EXPECT_EQ(stream(reconstructor, frames, {0, 15, 30, 45, 60, 75, 90, 105}).status, ScanStatus::failed);
+  EXPECT_EQ(stream(reconstructor, frames, {0, 15, 30, 45, 60, 75, 90, 105}).status(), ScanStatus::failed);
 }
 
 TEST_P(Streaming, MeasuredAnglesNearThePlanNeedNoSecondVisit) {
@@ -77,7 +77,7 @@ TEST_P(Streaming, MeasuredAnglesNearThePlanNeedNoSecondVisit) {
     std::ranges::shuffle(order, random);
     Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
     const Reconstruction result = stream(reconstructor, exact_frames(real.setup(), phantom), order, real.angles);
-    EXPECT_EQ(result.status, ScanStatus::complete);
+    EXPECT_EQ(result.status(), ScanStatus::complete);
     EXPECT_EQ(views_backprojected(result), views);
     EXPECT_LT(largest_difference_hu(result.volume, stored(real.angles).volume), 3);
   }
@@ -90,9 +90,9 @@ TEST_P(Streaming, MeasuredAnglesFarFromThePlanStillWin) {
   const auto frames = exact_frames(real.setup(), phantom);
   Reconstructor reconstructor(scanner.setup(), GetParam(), Feed::live);
   const Reconstruction result = stream(reconstructor, frames, range(0, 105), real.angles);
-  EXPECT_EQ(result.status, ScanStatus::complete);
+  EXPECT_EQ(result.status(), ScanStatus::complete);
   EXPECT_LT(largest_difference_hu(result.volume, stored(real.angles).volume), rounding_hu());
-  EXPECT_EQ(stream(reconstructor, frames, range(0, 105), std::vector(105, 0.0)).status, ScanStatus::failed);
+  EXPECT_EQ(stream(reconstructor, frames, range(0, 105), std::vector(105, 0.0)).status(), ScanStatus::failed);
 }
 
 TEST_P(Streaming, RingCorrectionIsTheSameLiveAndStored) {

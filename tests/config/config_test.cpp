@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "config/rewrite.hpp"
-#include "io/file.hpp"
-#include "io/image_file.hpp"
-#include "io/volume_file.hpp"
+#include "io/files/file.hpp"
+#include "io/images/image_file.hpp"
+#include "io/volumes/volume_file.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"
 

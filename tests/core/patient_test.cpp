@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/ascending_order.hpp"
+#include "core/support/ascending_order.hpp"
 #include "tests/support/refusal.hpp"
 
 namespace conestream {

@@ -1,8 +1,8 @@
-#include "core/pose.hpp"
+#include "core/geometry/pose.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/grid.hpp"
+#include "core/geometry/grid.hpp"
 
 namespace conestream {
 namespace {

@@ -10,10 +10,10 @@ add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
 add_compile_definitions(_GLIBCXX_ASSERTIONS CONESTREAM_VERSION="fuzz")
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/text.cpp core/utf8.cpp core/version.cpp
-             stages/frame_check.cpp io/file.cpp io/table.cpp pipeline/journal/journal.cpp pipeline/journal/*record.cpp
-             transport/json_header.cpp transport/*_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp
-             sender/json.c sender/text.c)
+set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/support/text.cpp core/support/utf8.cpp core/support/version.cpp
+             stages/frames/frame_check.cpp io/files/file.cpp io/tables/table.cpp journal/journal.cpp journal/*record.cpp
+             transport/zmq/request_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp
+             transport/dialects/numbering/*.cpp sender/json.c sender/text.c)
 list(TRANSFORM patterns PREPEND ${root})
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 find_package(spdlog REQUIRED)

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "io/file.hpp"
+#include "io/files/file.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace conestream::fuzz {

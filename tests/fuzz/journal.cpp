@@ -1,4 +1,4 @@
-#include "pipeline/journal/journal.hpp"
+#include "journal/journal.hpp"
 
 #include "core/error.hpp"
 #include "tests/fuzz/targets.hpp"

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "core/error.hpp"
-#include "io/table.hpp"
+#include "io/tables/table.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace conestream::fuzz {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "transport/json_header.hpp"
+#include "transport/dialects/json_header.hpp"
 
 /// Each feeds any bytes to one family of decoders. Only an InputError counts as a refusal, and is caught.
 namespace conestream::fuzz {

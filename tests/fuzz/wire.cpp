@@ -1,8 +1,8 @@
 #include "core/error.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "transport/api/grow_request.hpp"
-#include "transport/request_format.hpp"
-#include "transport/wire_format.hpp"
+#include "transport/dialects/wire_format.hpp"
+#include "transport/zmq/request_format.hpp"
 
 namespace conestream::fuzz {
 namespace {

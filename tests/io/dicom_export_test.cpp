@@ -1,11 +1,11 @@
-#include "io/dicom_export.hpp"
+#include "io/dicom/dicom_export.hpp"
 
 #include <cmath>
 #include <vector>
 
-#include "io/atomic_file.hpp"
-#include "io/dicom_series.hpp"
-#include "io/file.hpp"
+#include "io/dicom/dicom_series.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/files/file.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"
 
@@ -23,7 +23,7 @@ class DicomOutput : public test::WithFiles {
   static void write(const fs::path& path, const std::vector<float>& hounsfield, const std::string& description = "") {
     const Volume volume = Volume::zeros(Grid::centered({3, 1, 2}, {1, 2, 3}), PixelType::float32);
     std::ranges::copy(hounsfield, volume.voxels<float>().begin());
-    write_dicom_series(path, volume, {PatientPosition::hfs, {}, description});
+    write_dicom_series(path, {.scan = {description, {PatientPosition::hfs}}, .hounsfield = true, .host = volume});
   }
 
   std::vector<double> read_back(const std::vector<float>& hounsfield) const {

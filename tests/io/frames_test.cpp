@@ -1,10 +1,10 @@
 #include <numeric>
 #include <thread>
 
-#include "io/bad_pixel_map.hpp"
-#include "io/frame_source.hpp"
-#include "io/image_file.hpp"
-#include "io/volume_file.hpp"
+#include "io/images/bad_pixel_map.hpp"
+#include "io/images/frame_source.hpp"
+#include "io/images/image_file.hpp"
+#include "io/volumes/volume_file.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"
 

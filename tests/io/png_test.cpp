@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "io/png_file.hpp"
+#include "io/images/png_file.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"
 

@@ -1,4 +1,4 @@
-#include "io/table.hpp"
+#include "io/tables/table.hpp"
 
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"

@@ -1,4 +1,4 @@
-#include "io/volume_file.hpp"
+#include "io/volumes/volume_file.hpp"
 
 #include <sys/resource.h>
 
@@ -6,8 +6,8 @@
 #include <cstring>
 #include <random>
 
-#include "io/file.hpp"
-#include "io/slice_picture.hpp"
+#include "io/files/file.hpp"
+#include "io/volumes/slice_picture.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/with_files.hpp"
 

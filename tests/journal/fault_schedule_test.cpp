@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "pipeline/journal/journalled_scan.hpp"
+#include "journal/journalled_scan.hpp"
 #include "tests/support/service_bench.hpp"
 
 namespace conestream::test {
@@ -108,9 +108,9 @@ class FaultSchedules : public ::testing::Test {
     const nlohmann::json report = bench->report(id);
     const Reconstruction expected = reconstruct(stored, schedule.survivors);
     ASSERT_EQ(report["missing_views"], nlohmann::json(expected.missing_views));
-    ASSERT_EQ(report["status"], status_name(expected.status));
-    ++statuses[expected.status];
-    if (expected.status != ScanStatus::failed) {
+    ASSERT_EQ(report["status"], name_of(expected.status()));
+    ++statuses[expected.status()];
+    if (expected.status() != ScanStatus::failed) {
       ASSERT_LT(largest_difference(bench->volume(id), expected.volume), kRounding);
     }
     std::set<std::size_t> journalled;
@@ -141,7 +141,7 @@ TEST_F(FaultSchedules, TheLastRevisionIsTheReconstructionOfTheSurvivors) {
     ASSERT_NO_FATAL_FAILURE(check(schedule)) << "seed " << seed;
   }
   for (const ScanStatus status : {ScanStatus::complete, ScanStatus::degraded, ScanStatus::failed}) {
-    EXPECT_GT(statuses[status], kSchedules / 20) << status_name(status);
+    EXPECT_GT(statuses[status], kSchedules / 20) << name_of(status);
   }
 }
 

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "pipeline/journal/journalled_scan.hpp"
-#include "pipeline/journal/writer.hpp"
+#include "journal/journalled_scan.hpp"
+#include "journal/writer.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/service_bench.hpp"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "pipeline/service/scan_library.hpp"
+#include "service/archive/scan_library.hpp"
 #include "tests/support/service_bench.hpp"
 
 namespace conestream::test {

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "pipeline/journal/journalled_scan.hpp"
+#include "journal/journalled_scan.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/service_bench.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "pipeline/journal/journal.hpp"
-#include "pipeline/journal/writer.hpp"
+#include "journal/journal.hpp"
+#include "journal/writer.hpp"
 #include "tests/support/service_bench.hpp"
 
 namespace {

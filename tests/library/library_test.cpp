@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "config/config.hpp"
-#include "io/volume_file.hpp"
+#include "io/volumes/volume_file.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/scanner.hpp"
 #include "tests/support/with_files.hpp"

@@ -1,4 +1,4 @@
-#include "pipeline/region_grower.hpp"
+#include "pipeline/finished/region_grower.hpp"
 
 #include <algorithm>
 #include <cmath>

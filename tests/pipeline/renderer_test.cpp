@@ -1,9 +1,9 @@
-#include "pipeline/renderer.hpp"
+#include "pipeline/finished/renderer.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/region_grower.hpp"
+#include "pipeline/finished/region_grower.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/voxel_patterns.hpp"

@@ -1,7 +1,7 @@
 #include <future>
 
-#include "pipeline/service/live_preview.hpp"
-#include "pipeline/service/scan_library.hpp"
+#include "service/archive/scan_library.hpp"
+#include "service/monitor/live_preview.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/service_bench.hpp"
 
@@ -19,7 +19,7 @@ TEST_P(Library, GrowsOnTheBackEndsOwnVolumeWhileTheNextScanStreamsIn) {
   ScanLibrary library(bench.archive.root(), GetParam(), bench.monitor);
   bench.views("first", scanner);
   const Volume volume = library.volume("first");
-  EXPECT_EQ(volume.data, bench.monitor.state().latest->resident.data);
+  EXPECT_EQ(volume.data, bench.monitor.state().latest->result.resident.data);
   EXPECT_EQ(volume.location, GetParam() == BackendKind::cuda ? Location::gpu : Location::host);
   const Region alone = library.grow("first", bead).region;
   EXPECT_EQ(alone.mask.location, volume.location);

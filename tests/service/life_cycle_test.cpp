@@ -3,7 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "pipeline/journal/journalled_scan.hpp"
+#include "journal/journalled_scan.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/service_bench.hpp"
 
@@ -213,7 +213,7 @@ TEST_F(LifeCycle, AFailedWriteIsReportedAndTheServiceGoesOn) {
   views("a", water());
   wait_for_files();
   EXPECT_THAT(monitor.state().write_error, HasSubstr("cannot make"));
-  EXPECT_TRUE(monitor.state().latest->volume.data);
+  EXPECT_TRUE(monitor.state().latest->result.host.data);
   std::filesystem::remove(archive.root());
   views("b", water());
   expect_scan("b", water());

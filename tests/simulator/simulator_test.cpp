@@ -1,4 +1,4 @@
-#include "tools/simulator/simulator.hpp"
+#include "simulator/simulator.hpp"
 
 #include <gtest/gtest.h>
 

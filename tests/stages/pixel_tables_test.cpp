@@ -1,6 +1,6 @@
-#include "stages/pixel_tables.hpp"
+#include "stages/frames/pixel_tables.hpp"
 
-#include "stages/frame_check.hpp"
+#include "stages/frames/frame_check.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/scanner.hpp"
 

@@ -1,8 +1,8 @@
-#include "stages/scan_plan.hpp"
+#include "stages/plan/scan_plan.hpp"
 
 #include <random>
 
-#include "stages/ramp.hpp"
+#include "stages/filter/ramp.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/scanner.hpp"
 

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "pipeline/reconstructor.hpp"
-#include "tools/simulator/simulator.hpp"
+#include "pipeline/stream/reconstructor.hpp"
+#include "simulator/simulator.hpp"
 
 namespace conestream::test {
 

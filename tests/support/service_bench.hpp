@@ -13,10 +13,10 @@
 #include <thread>
 #include <vector>
 
-#include "io/volume_file.hpp"
-#include "pipeline/service/scan_name.hpp"
-#include "pipeline/service/scan_service.hpp"
-#include "tools/simulator/simulator.hpp"
+#include "io/volumes/volume_file.hpp"
+#include "service/archive/scan_name.hpp"
+#include "service/scan_service.hpp"
+#include "simulator/simulator.hpp"
 
 namespace conestream::test {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "calib/scan.hpp"
-#include "tools/simulator/simulator.hpp"
+#include "simulator/simulator.hpp"
 
 namespace conestream::test {
 

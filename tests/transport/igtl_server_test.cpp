@@ -1,4 +1,4 @@
-#include "transport/igtl_server.hpp"
+#include "transport/igtl/igtl_server.hpp"
 
 #include <arpa/inet.h>
 #include <openigtlink/igtl_header.h>
@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "tests/support/refusal.hpp"
-#include "transport/igtl_listener.hpp"
+#include "transport/igtl/igtl_listener.hpp"
 
 namespace conestream {
 namespace {

@@ -1,4 +1,4 @@
-#include "transport/dialects/numbering.hpp"
+#include "transport/dialects/numbering/numbering.hpp"
 
 #include <cmath>
 #include <numeric>

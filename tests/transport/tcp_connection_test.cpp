@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <sys/socket.h>
 
-#include "transport/igtl_listener.hpp"
+#include "transport/igtl/igtl_listener.hpp"
 #include "transport/sockets/local_users.hpp"
 #include "transport/sockets/loopback_gate.hpp"
 

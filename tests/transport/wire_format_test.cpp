@@ -1,4 +1,4 @@
-#include "transport/wire_format.hpp"
+#include "transport/dialects/wire_format.hpp"
 
 #include <cstring>
 #include <vector>

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <random>
 
-#include "pipeline/region_grower.hpp"
+#include "pipeline/finished/region_grower.hpp"
 
 namespace conestream {
 namespace {

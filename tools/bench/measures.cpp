@@ -10,9 +10,9 @@
 #include "gpu/backend.hpp"
 #include "gpu/device.hpp"
 #include "pipeline/backend_factory.hpp"
-#include "pipeline/reconstructor.hpp"
-#include "tests/reference/reference_fdk.hpp"
-#include "tools/simulator/noise.hpp"
+#include "pipeline/stream/reconstructor.hpp"
+#include "reference/reference_fdk.hpp"
+#include "simulator/noise.hpp"
 
 namespace conestream::bench {
 namespace {

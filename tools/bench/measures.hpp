@@ -4,7 +4,7 @@
 
 #include "core/volume.hpp"
 #include "pipeline/backend_choice.hpp"
-#include "pipeline/batch_times.hpp"
+#include "pipeline/stream/batch_times.hpp"
 #include "tools/bench/workloads.hpp"
 
 namespace conestream::bench {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "tools/simulator/simulator.hpp"
+#include "simulator/simulator.hpp"
 
 namespace conestream::bench {
 

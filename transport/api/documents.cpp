@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "core/version.hpp"
-#include "pipeline/service/scan_folders.hpp"
-#include "pipeline/service/upright.hpp"
+#include "core/support/version.hpp"
+#include "service/archive/scan_folders.hpp"
+#include "service/monitor/upright.hpp"
 #include "transport/api/exchange.hpp"
 
 namespace conestream {
@@ -73,7 +73,7 @@ Outcome outcome_of(const ScanLibrary& library, const ServiceState& state, const 
     if (!state.latest || state.latest->report.id != id || state.latest->report.token != token) {
       return {.write_error = fmt::format("it is no longer in {}, or could not be written", folder)};
     }
-    report = state.latest->report;
+    report = *state.latest;
   }
   report["folder"] = folder;
   return {.report = std::move(report)};
@@ -97,10 +97,11 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["protocols"] = facts.protocols;
   json["started_at"] = facts.started_at;
   json["live"] = state.live ? describe_live(*state.live) : Json();
-  const Json report = state.latest ? Json(state.latest->report) : Json();
+  const Json report = state.latest ? Json(*state.latest) : Json();
   json["latest"] = report;
-  json["latest_volume"] =
-      state.latest && state.latest->resident.data ? describe_volume(state.latest->resident.grid, report) : Json();
+  json["latest_volume"] = state.latest && state.latest->result.resident.data
+                              ? describe_volume(state.latest->result.resident.grid, report)
+                              : Json();
   json["projections"] = state.projections;
   json["rejected_messages"] = state.rejected_messages;
   json["fresh_rejection"] = or_null(state.fresh_rejection);
@@ -202,7 +203,7 @@ std::string metrics_document(const ServiceFacts& facts, const ServiceState& stat
   add("rejected_messages_total", "Messages rejected.", state.rejected_messages);
   declare("scans_total", "Scans finished.");
   for (const ScanStatus status : {ScanStatus::complete, ScanStatus::degraded, ScanStatus::failed}) {
-    text += fmt::format("conestream_scans_total{{status=\"{}\"}} {}\n", status_name(status),
+    text += fmt::format("conestream_scans_total{{status=\"{}\"}} {}\n", name_of(status),
                         state.scans[static_cast<int>(status)]);
   }
   add("scans_written_total", "Scans written in full.", state.scans_written);

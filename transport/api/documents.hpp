@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/service/scan_library.hpp"
-#include "pipeline/service/scan_monitor.hpp"
-#include "transport/receipts.hpp"
+#include "service/archive/scan_library.hpp"
+#include "service/monitor/scan_monitor.hpp"
+#include "transport/zmq/receipts.hpp"
 
 /// The API's JSON and metrics, as docs/http-api.md describes them.
 namespace conestream {

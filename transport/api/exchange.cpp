@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
-#include "io/png_file.hpp"
+#include "core/support/text.hpp"
+#include "io/images/png_file.hpp"
 
 namespace conestream {
 namespace {

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/text.hpp"
-#include "pipeline/service/live_preview.hpp"
-#include "pipeline/service/upright.hpp"
+#include "core/support/text.hpp"
+#include "service/monitor/live_preview.hpp"
+#include "service/monitor/upright.hpp"
 #include "transport/api/grow_request.hpp"
 
 namespace conestream {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "pipeline/renderer.hpp"
-#include "pipeline/service/scan_library.hpp"
-#include "pipeline/service/scan_service.hpp"
+#include "pipeline/finished/renderer.hpp"
+#include "service/archive/scan_library.hpp"
+#include "service/scan_service.hpp"
 #include "transport/api/cpu_ration.hpp"
 #include "transport/api/documents.hpp"
 #include "transport/api/exchange.hpp"

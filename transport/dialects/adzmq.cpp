@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
-#include "stages/frame_check.hpp"
-#include "transport/dialects/numbering.hpp"
+#include "core/support/text.hpp"
+#include "stages/frames/frame_check.hpp"
+#include "transport/dialects/numbering/numbering.hpp"
 
 namespace conestream {
 namespace {

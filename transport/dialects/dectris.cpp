@@ -8,7 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "transport/dialects/cbor.hpp"
 #include "transport/dialects/lz4_blocks.hpp"
 

@@ -6,7 +6,7 @@
 #include "transport/dialects/adzmq.hpp"
 #include "transport/dialects/dectris.hpp"
 #include "transport/dialects/recastx.hpp"
-#include "transport/wire_format.hpp"
+#include "transport/dialects/wire_format.hpp"
 
 namespace conestream {
 namespace {

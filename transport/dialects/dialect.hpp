@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "core/scan/message.hpp"
 #include "core/setup.hpp"
-#include "pipeline/service/message.hpp"
-#include "transport/json_header.hpp"
-#include "transport/receipts.hpp"
+#include "transport/dialects/json_header.hpp"
+#include "transport/zmq/receipts.hpp"
 
 namespace conestream {
 

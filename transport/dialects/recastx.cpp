@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "pipeline/service/protocol.hpp"
-#include "stages/frame_check.hpp"
-#include "transport/dialects/numbering.hpp"
+#include "service/protocol.hpp"
+#include "stages/frames/frame_check.hpp"
+#include "transport/dialects/numbering/numbering.hpp"
 
 namespace conestream {
 namespace {

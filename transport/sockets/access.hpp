@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "transport/sockets/keys.hpp"
 #include "transport/sockets/local_users.hpp"
 #include "transport/sockets/network.hpp"
+#include "transport/zmq/keys.hpp"
 
 namespace conestream {
 

@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 
 namespace conestream {
 namespace {

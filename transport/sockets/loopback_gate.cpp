@@ -10,8 +10,8 @@
 #include <thread>
 
 #include "core/error.hpp"
-#include "core/stopwatch.hpp"
-#include "io/file.hpp"
+#include "core/support/stopwatch.hpp"
+#include "io/files/file.hpp"
 #include "transport/sockets/descriptor.hpp"
 #include "transport/sockets/tcp_connection.hpp"
 

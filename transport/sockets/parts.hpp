@@ -4,7 +4,7 @@
 #include <vector>
 #include <zmq.hpp>
 
-#include "transport/json_header.hpp"
+#include "transport/dialects/json_header.hpp"
 
 /// Whole messages. A signal interrupts neither.
 namespace conestream {

@@ -12,7 +12,7 @@
 #include <fstream>
 #include <span>
 
-#include "core/text.hpp"
+#include "core/support/text.hpp"
 #include "transport/sockets/descriptor.hpp"
 
 namespace conestream {

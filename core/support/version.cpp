@@ -1,0 +1,7 @@
+#include "core/support/version.hpp"
+
+namespace conestream {
+
+std::string_view version() { return CONESTREAM_VERSION; }
+
+}  // namespace conestream

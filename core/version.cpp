@@ -1,7 +1,0 @@
-#include "core/version.hpp"
-
-namespace conestream {
-
-std::string_view version() { return CONESTREAM_VERSION; }
-
-}  // namespace conestream

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "cpu/filter/filtered_views.hpp"
+#include "stages/backend.hpp"
+#include "stages/plan/scan_plan.hpp"
+
+namespace conestream::cpu {
+
+/// Takes raw frames to filtered views.
+class Preparation {
+ public:
+  Preparation(const ScanPlan& plan, const BackendOptions& options);
+  ~Preparation();
+
+  void set_pixel_tables(const PixelTables& tables) { correction_ = tables.correction(); }
+  void begin(const Image<float>& ring_offsets);
+
+  void find_line_integrals(std::span<const BatchView> views);
+  /// Goes on from the line integrals of the same views.
+  void filter(std::span<const BatchView> views, FilteredViews& filtered);
+  ViewTrace trace(const BatchView& view, FilteredViews& filtered);
+
+  std::uint64_t clamped_pixels() const { return clamped_pixels_; }
+  const Image<float>& line_integral_sum() const { return sum_; }
+
+ private:
+  struct Fft;
+
+  float* line_integrals(int view) const;
+  /// Writes every second float.
+  void build_row(const ViewPlan& plan, int view, int row, float* padded) const;
+
+  ViewLayout layout_;
+  PixelCorrection correction_;
+  Image<float> ring_offsets_, sum_;
+  std::shared_ptr<void> line_integrals_;
+  std::atomic<std::uint64_t> clamped_pixels_ = 0;
+  std::unique_ptr<Fft> fft_;
+};
+
+}  // namespace conestream::cpu

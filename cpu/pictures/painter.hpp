@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/image.hpp"
+
+namespace conestream::cpu {
+
+/// Fills `image` from one of the pictures in stages/pictures/pictures.hpp.
+template <class Picture, class Pixel>
+void paint(const Picture& picture, Image<Pixel>& image);
+
+}  // namespace conestream::cpu

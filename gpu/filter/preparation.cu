@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <bit>
+
+#include "gpu/filter/preparation.cuh"
+#include "gpu/filter/preparation_kernels.cuh"
+
+namespace conestream::gpu {
+namespace {
+
+constexpr int kThreads = 128;
+
+std::size_t padded_pairs(const ViewLayout& layout) {
+  return static_cast<std::size_t>(layout.padded_columns) * (layout.rows / 2);
+}
+
+/// Enough to fill the GPU, and few enough that filtering starts soon after the first frames are up.
+int views_per_chunk(const ViewLayout& layout, int batch_views) {
+  constexpr std::size_t kChunkBytes = 100 << 20;
+  const std::size_t fitting = std::max<std::size_t>(kChunkBytes / (sizeof(float2) * padded_pairs(layout)), 1);
+  return static_cast<int>(std::bit_floor(std::min<std::size_t>({fitting, 16, static_cast<std::size_t>(batch_views)})));
+}
+
+template <class T>
+std::vector<T> download(const T* device_memory, std::size_t count, const Stream& stream) {
+  std::vector<T> host(count);
+  copy(host.data(), device_memory, count, stream);
+  stream.synchronize();
+  return host;
+}
+
+/// Keeps the array's memory if that is large enough.
+template <class T>
+T* assign(DeviceArray<T>& array, const std::vector<T>& values, const Stream& stream) {
+  if (array.size() < values.size()) array = DeviceArray<T>(values.size());
+  copy(array.data(), values.data(), values.size(), stream);
+  stream.synchronize();
+  return values.empty() ? nullptr : array.data();
+}
+
+}  // namespace
+
+std::size_t Slot::bytes(const ViewLayout& layout, CellKind cell, int capacity) {
+  const std::size_t cell_bytes = visit_cell(cell, [](auto one) { return sizeof one; });
+  return cell_bytes * capacity * PackedViews::shaped_for(layout).cells_per_view();
+}
+
+Slot::Slot(const ViewLayout& layout, CellKind cell, int capacity)
+    : cells_(bytes(layout, cell, capacity)),
+      host_plans_(capacity),
+      plans_(capacity),
+      peaks_(kMostBatchViews + 1),
+      views_(PackedViews::shaped_for(layout)) {
+  views_.cells = cells_.data(), views_.plans = plans_.data(), views_.peaks = peaks_.data();
+  const Stream stream;
+  clear(cells_.data(), cells_.size(), stream);
+  stream.synchronize();
+}
+
+void Slot::open(std::span<const BatchView> views, cudaStream_t stream) {
+  views_.count = static_cast<int>(views.size());
+  std::ranges::transform(views, host_plans_.data(), &BatchView::plan);
+  copy(plans_.data(), host_plans_.data(), views.size(), stream);
+  clear(peaks_.data(), peaks_.size(), stream);
+}
+
+std::size_t Preparation::bytes(const ViewLayout& layout, int batch_views) {
+  const std::size_t per_view = sizeof(float) * layout.binned_pixels() + sizeof(float2) * padded_pairs(layout);
+  return batch_views * layout.frame_bytes() + views_per_chunk(layout, batch_views) * per_view +
+         sizeof(PixelGain) * layout.raw_pixels();
+}
+
+Preparation::Preparation(const ScanPlan& plan, CellKind cell, const BackendOptions& options)
+    : layout_(plan.layout()),
+      cell_(cell),
+      chunk_views_(views_per_chunk(layout_, options.batch_views)),
+      chunk_fft_(layout_.padded_columns, chunk_views_ * layout_.rows / 2, stream_),
+      view_fft_(layout_.padded_columns, layout_.rows / 2, stream_),
+      frames_(options.batch_views * layout_.frame_bytes()),
+      line_integrals_(static_cast<std::size_t>(chunk_views_) * layout_.binned_pixels()),
+      sum_(options.sums_line_integrals ? layout_.binned_pixels() : 0),
+      row_pairs_(chunk_views_ * padded_pairs(layout_)) {
+  assign(ramp_, plan.ramp(), stream_);
+}
+
+void Preparation::set_pixel_tables(const PixelTables& tables) {
+  correction_ = tables.correction();
+  correction_.gains = assign(gains_, tables.gains(), stream_);
+  correction_.repairs = assign(repairs_, tables.repairs(), stream_);
+}
+
+void Preparation::begin(const Image<float>& ring_offsets) {
+  clear(sum_.data(), sum_.size(), stream_);
+  clear(clamped_pixels_.data(), 1, stream_);
+  correction_.ring_offsets = assign(ring_offsets_, ring_offsets.pixels, stream_);
+}
+
+void Preparation::prepare(std::span<const BatchView> views, Backend::Depth depth, Slot& slot) {
+  slot.open(views, stream_);
+  for (int first = 0; first < std::ssize(views); first += chunk_views_) {
+    const Chunk chunk = upload(views, first);
+    find_line_integrals(chunk, slot.views());
+    if (depth == Backend::Depth::line_integrals) continue;
+    build_rows(chunk, slot.views());
+    filter(chunk);
+    pack(chunk, slot.views());
+  }
+}
+
+Chunk Preparation::upload(std::span<const BatchView> views, int first) {
+  const int count = std::min(chunk_views_, static_cast<int>(views.size()) - first);
+  Span panel_rows = views[first].plan.panel_rows;
+  for (int view = first; view < first + count; ++view) {
+    const auto& [frame, rows, plan] = views[view];
+    visit_raw(plan, frame, [&, rows = rows]<class Raw>(const Raw* pixels) {
+      const int skipped = rows.first * layout_.raw_columns;
+      copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()) + skipped, pixels + skipped,
+           rows.size() * layout_.raw_columns, upload_stream_);
+    });
+    panel_rows = {std::min(panel_rows.first, plan.panel_rows.first), std::max(panel_rows.last, plan.panel_rows.last)};
+  }
+  uploaded_.record(upload_stream_);
+  uploaded_.hold(stream_);
+  return {layout_, first, count, panel_rows, frames_.data(), line_integrals_.data(), row_pairs_.data()};
+}
+
+void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& batch) {
+  constexpr int kThreadsPerRow = 64;
+  const dim3 rows(chunk.panel_rows.size(), chunk.count);
+  line_integral_kernel<<<rows, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, correction_, clamped_pixels_.data());
+  check_launch();
+  if (sum_.size() == 0) return;
+  sum_kernel<<<blocks_for(sum_.size(), kThreads), kThreads, 0, stream_>>>(chunk, batch.plans, sum_.data());
+  check_launch();
+}
+
+void Preparation::build_rows(const Chunk& chunk, const PackedViews& batch) {
+  const dim3 threads(32, kThreads / 32);
+  row_kernel<<<dim3(blocks_for(layout_.rows / 2, threads.y), chunk.count), threads, 0, stream_>>>(chunk, batch);
+  check_launch();
+}
+
+void Preparation::filter(const Chunk& chunk) {
+  const auto transform = [&](auto direction) {
+    if (chunk.count == chunk_views_) return (chunk_fft_.*direction)(chunk.row_pairs);
+    for (int view = 0; view < chunk.count; ++view)
+      (view_fft_.*direction)(chunk.row_pairs + view * padded_pairs(layout_));
+  };
+  transform(&FftPlan::forward);
+  const int half_length = layout_.padded_columns / 2;
+  ramp_kernel<<<dim3(chunk.count * layout_.rows / 2, blocks_for(half_length, 256)), 256, 0, stream_>>>(
+      reinterpret_cast<float4*>(chunk.row_pairs), reinterpret_cast<const float2*>(ramp_.data()), half_length);
+  check_launch();
+  transform(&FftPlan::inverse);
+}
+
+void Preparation::pack(const Chunk& chunk, const PackedViews& batch) {
+  const dim3 blocks(blocks_for(batch.width, 256), layout_.rows / 2 + 1, chunk.count);
+  const auto kernel = cell_ == CellKind::quad ? pack_kernel<QuadCell> : pack_kernel<PairCell>;
+  kernel<<<blocks, 256, 0, stream_>>>(chunk, batch);
+  check_launch();
+}
+
+void Preparation::download_row_pairs(Image<float>& rows) const {
+  const std::vector<float2> pairs = download(row_pairs_.data(), padded_pairs(layout_), stream_);
+  for (int row = 0; row < rows.rows; ++row) {
+    for (int column = 0; column < rows.columns; ++column) {
+      const float2 pair = pairs[row / 2 * layout_.padded_columns + column];
+      rows.at(column, row) = row % 2 == 0 ? pair.x : pair.y;
+    }
+  }
+}
+
+ViewTrace Preparation::trace(const BatchView& view, Slot& slot) {
+  ViewTrace trace(layout_);
+  slot.open({&view, 1}, stream_);
+  const Chunk chunk = upload({&view, 1}, 0);
+  find_line_integrals(chunk, slot.views());
+  trace.line_integrals.pixels = download(line_integrals_.data(), layout_.binned_pixels(), stream_);
+  build_rows(chunk, slot.views());
+  download_row_pairs(trace.weighted);
+  filter(chunk);
+  pack(chunk, slot.views());
+  download_row_pairs(trace.filtered);
+  return trace;
+}
+
+std::uint64_t Preparation::clamped_pixels() const { return download(clamped_pixels_.data(), 1, stream_).front(); }
+
+Image<float> Preparation::line_integral_sum() const {
+  Image<float> sum(layout_.binned_columns, layout_.binned_rows);
+  sum.pixels = download(sum_.data(), sum_.size(), stream_);
+  return sum;
+}
+
+}  // namespace conestream::gpu

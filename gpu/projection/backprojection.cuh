@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "gpu/projection/packed_views.cuh"
+#include "stages/plan/scan_plan.hpp"
+
+namespace conestream::gpu {
+
+/// Quads are faster until voxels are so coarse that staging them dominates.
+CellKind choose_cell(const ScanPlan& plan);
+
+/// The voxels that a batch goes into. What `finishing` will mask may be skipped.
+struct Target {
+  float* sum;
+  Finishing finishing;
+  Span slices;           ///< From the start of a tile to the end of one, or of the slab.
+  bool is_last = false;  ///< Applies `finishing` in the same pass. The batch may then be empty.
+};
+
+/// Queues the addition of a slot's batch.
+using Backprojector = std::function<void(const PackedViews& batch, const Target& target, cudaStream_t stream)>;
+
+/// For the slot whose memory `slot` describes. With `portable`, it is the kernel of GPUs without a tensor copy engine.
+Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity,
+                                 bool portable);
+
+}  // namespace conestream::gpu

@@ -1,0 +1,112 @@
+#include "io/dicom/dicom_structure.hpp"
+
+#include <gdcmMediaStorage.h>
+#include <gdcmTransferSyntax.h>
+#include <gdcmVR.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/error.hpp"
+#include "io/files/file.hpp"
+
+namespace conestream {
+namespace {
+
+using gdcm::TransferSyntax;
+
+constexpr std::size_t kPreambleAndMark = 132, kLongestUid = 64;
+constexpr std::uint32_t kMetaGroup = 0x0002, kItemGroup = 0xFFFE, kUndefinedLength = 0xFFFFFFFF;
+constexpr std::uint32_t kStorageClass = 0x00020002, kSyntax = 0x00020010, kPixelData = 0x7FE00010;
+constexpr std::uint32_t kItem = 0xFFFEE000, kItemEnd = 0xFFFEE00D, kSequenceEnd = 0xFFFEE0DD;
+
+std::string read_bytes(std::istream& file, std::size_t count) {
+  std::string bytes(count, '\0');
+  file.read(bytes.data(), static_cast<std::streamsize>(count));
+  return bytes;
+}
+
+std::uint32_t number_in(std::string bytes, bool big_endian) {
+  if (!big_endian) std::ranges::reverse(bytes);
+  std::uint32_t number = 0;
+  for (const unsigned char byte : bytes) number = number << 8 | byte;
+  return number;
+}
+
+struct Element {
+  std::uint32_t tag = 0, length = 0;
+};
+
+/// Leaves the file at the element's value.
+Element read_element(std::istream& file, TransferSyntax::TSType syntax) {
+  const std::string head = read_bytes(file, 8), type = head.substr(4, 2);
+  const bool is_meta = number_in(head.substr(0, 2), false) == kMetaGroup;
+  const bool big_endian = !is_meta && syntax == TransferSyntax::ExplicitVRBigEndian;
+  const auto number = [&](std::size_t at, std::size_t count) { return number_in(head.substr(at, count), big_endian); };
+  const std::uint32_t group = number(0, 2), tag = group << 16 | number(2, 2);
+  // Even an explicit file has elements without a type, within sequences of the type UN.
+  const bool has_type = (is_meta || syntax != TransferSyntax::ImplicitVRLittleEndian) && group != kItemGroup &&
+                        gdcm::VR::IsValid(type.c_str());
+  if (!has_type) return {tag, number(4, 4)};
+  const bool is_short = gdcm::VR::GetLength(gdcm::VR::GetVRTypeFromFile(type.c_str())) == 2;
+  return {tag, is_short ? number(6, 2) : number_in(read_bytes(file, 4), big_endian)};
+}
+
+/// Passes over compressed pixels: a table, one or more fragments, and an end mark. GDCM would search for ever for a
+/// mark that is damaged.
+bool follow_fragments(std::istream& file) {
+  for (int items = 0; file; ++items) {
+    const auto [tag, length] = read_element(file, TransferSyntax::ImplicitVRLittleEndian);
+    if (tag != kItem) return file && tag == kSequenceEnd && length == 0 && items >= 2;
+    file.seekg(length, std::ios::cur);
+  }
+  return false;
+}
+
+DicomContent follow_elements(std::istream& file, std::streamoff size) {
+  auto syntax = TransferSyntax::ImplicitVRLittleEndian;
+  bool promises_image = true, has_pixels = false;
+  int open_sequences_and_items = 0;
+  while (file.tellg() < size) {
+    auto [tag, length] = read_element(file, syntax);
+    if (tag >> 16 != kMetaGroup && syntax == TransferSyntax::DeflatedExplicitVRLittleEndian) {
+      return promises_image ? DicomContent::image : DicomContent::no_image;
+    }
+    if (tag == kPixelData && length == kUndefinedLength) {
+      if (!follow_fragments(file)) return DicomContent::damaged;
+      length = 0;
+    }
+    const std::streamoff end = file.tellg() + std::streamoff{length == kUndefinedLength ? 0 : length};
+    if (!file || end > size) return DicomContent::damaged;
+    has_pixels = has_pixels || (tag == kPixelData && open_sequences_and_items == 0);
+    if (length == kUndefinedLength) ++open_sequences_and_items;
+    if (tag == kItemEnd || tag == kSequenceEnd) --open_sequences_and_items;
+    if (has_pixels && open_sequences_and_items == 0) return DicomContent::image;
+    const auto uid = [&, count = std::min<std::size_t>(length, kLongestUid)] { return read_bytes(file, count); };
+    if (tag == kSyntax) syntax = TransferSyntax::GetTSType(uid().c_str());
+    if (tag == kStorageClass) {
+      const auto storage = gdcm::MediaStorage::GetMSType(uid().c_str());
+      promises_image = storage != gdcm::MediaStorage::MS_END && gdcm::MediaStorage::IsImage(storage);
+    }
+    file.seekg(end);
+  }
+  return promises_image || open_sequences_and_items != 0 ? DicomContent::damaged : DicomContent::no_image;
+}
+
+}  // namespace
+
+DicomContent survey_dicom(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw InputError("cannot read {}: {}", path.string(), system_cause());
+  const std::string start = read_bytes(file, kPreambleAndMark), extension = extension_of(path);
+  if (!start.ends_with("DICM")) {
+    // An empty file may be all that a failed copy left of the last slice.
+    const bool is_stub = !file && extension.empty() && start == std::string(kPreambleAndMark, '\0');
+    if (extension != ".dcm" && extension != ".ima" && !is_stub) return DicomContent::not_dicom;
+    file.clear();
+    file.seekg(0);
+  }
+  return follow_elements(file, static_cast<std::streamoff>(std::filesystem::file_size(path)));
+}
+
+}  // namespace conestream

@@ -1,7 +1,0 @@
-#pragma once
-
-namespace conestream {
-
-enum class ScanStatus { complete, degraded, failed };
-
-}  // namespace conestream

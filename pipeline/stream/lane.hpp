@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "pipeline/backend_factory.hpp"
+#include "pipeline/stream/view_graph.hpp"
+#include "stages/backend.hpp"
+
+namespace conestream {
+
+/// One back end and the flow graph that feeds it, working on one slab at a time.
+class Lane {
+ public:
+  using Load = std::function<BatchView(const Contribution&, int slab, void* buffer)>;
+
+  Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load,
+       const BackendMaker& make);
+
+  Backend& backend() { return *backend_; }
+  ViewGraph& graph() { return graph_; }
+  const Slab& slab() const { return plan_.slabs()[slab_]; }
+  int views_done() const { return views_done_; }
+
+  /// Runs every kernel once. CUDA loads each at its first launch, which would delay the first scan.
+  void warm_up(const Detector& detector);
+
+  /// These three need the graph to be idle. The last batch of a flush is held back, so that finish() can overlap it
+  /// with the download. If more views are to be pushed instead, catch_up() must come first.
+  void begin(int slab, Backend::Depth depth, const Image<float>& ring_offsets);
+  void catch_up();
+  FinishedSlab finish(std::span<float> host);
+
+  /// From any thread. See Reconstructor::with_partial_volume().
+  bool with_partial_sum(const std::function<void(const Volume& sum, double per_mm)>& look);
+
+ private:
+  /// Unlike a plain mutex, it does not let a thread that locks again at once starve one that waits.
+  class FairMutex {
+   public:
+    void lock() {
+      const std::scoped_lock next_in_line(queue_);
+      owner_.lock();
+    }
+    void unlock() { owner_.unlock(); }
+
+   private:
+    std::mutex queue_, owner_;
+  };
+
+  Interval take(const ViewGraph::Prepared& batch);
+  Interval backproject(const ViewGraph::Prepared& batch);
+
+  const ScanPlan& plan_;
+  int batch_views_;
+  std::unique_ptr<Backend> backend_;
+  int slab_ = 0;
+  Backend::Depth depth_ = Backend::Depth::filtered;
+  std::optional<ViewGraph::Prepared> held_;
+  FairMutex sum_mutex_;
+  double weight_deg_ = 0;
+  std::atomic<int> views_done_ = 0;
+  ViewGraph graph_;  // Last, so that it stops before what it uses goes.
+};
+
+}  // namespace conestream

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "core/support/buffer_pool.hpp"
+#include "pipeline/stream/lane.hpp"
+#include "pipeline/stream/partition.hpp"
+
+namespace conestream {
+
+/// All of a partition's lanes as one. In each round every lane takes a slab, and gets every view.
+class LaneTeam {
+ public:
+  LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
+           const BackendMaker& make);
+
+  std::deque<Lane>& lanes() { return lanes_; }
+
+  /// The middle slabs come first, since only the first round can be watched.
+  void begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets);
+  void push(const Contribution& contribution);
+
+  /// Adds the first lane's times to `times`. Pushing on afterwards needs catch_up(), or a new round.
+  void drain(std::vector<BatchTimes>& times);
+  void catch_up();
+  void cancel();
+
+  /// Whether the volume is one slab, on the CPU or the first GPU.
+  bool is_resident() const { return partition_.slab_count() == 1 && partition_.lanes[0].gpu == 0; }
+
+  /// Memory for the rounds to fill. None if the back end itself makes the whole volume in host memory.
+  Volume take_host_volume();
+
+  /// Finishes this round's slabs and copies them into `host`. Returns the first lane's.
+  FinishedSlab finish_round(const Volume& host);
+
+  std::uint64_t clamped_pixels();
+  int views_done() const;
+  bool with_partial_volume(const std::function<void(const Volume& sum, double per_mm)>& look);
+
+ private:
+  void refresh_preview();
+
+  const Partition& partition_;
+  BackendKind kind_;
+  std::vector<int> slab_order_;
+  std::deque<Lane> lanes_;
+  std::atomic<int> busy_lanes_ = 1;
+  std::optional<BufferPool> host_volumes_;
+
+  std::mutex preview_mutex_;
+  Volume preview_;  ///< Of slabs, gathered in host memory.
+  Stopwatch preview_age_;
+  double preview_life_ms_ = 0;
+};
+
+}  // namespace conestream

@@ -1,0 +1,186 @@
+#include "pipeline/stream/reconstructor.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "pipeline/backend_factory.hpp"
+#include "pipeline/stream/lane_team.hpp"
+#include "stages/frames/rings.hpp"
+
+namespace conestream {
+namespace {
+
+using Feed = Reconstructor::Feed;
+
+Partition fitting_partition(const Setup& setup, BackendKind kind, Feed feed, int least_slabs) {
+  Partition partition = partition_for(setup, kind, feed == Feed::live, least_slabs);
+  const auto& size = setup.volume.grid.size;
+  require_host_memory(partition.memory.host, fmt::format("volume.size {}x{}x{} from {} views", size[0], size[1],
+                                                         size[2], setup.geometry.views()));
+  return partition;
+}
+
+}  // namespace
+
+class Reconstructor::State {
+ public:
+  State(Setup setup, BackendKind kind, Feed feed, int least_slabs, const BackendMaker& make)
+      : setup_(std::move(setup)),
+        feed_(feed),
+        partition_(fitting_partition(setup_, kind, feed, least_slabs)),
+        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this), make) {
+    if (feed == Feed::live && kind == BackendKind::cuda) {
+      for (Lane& lane : team_.lanes()) lane.warm_up(setup_.detector);
+    }
+    if (setup_.detector.values == Values::line_integrals || !setup_.detector.flat_field.flat.empty()) {
+      use_detector(setup_.detector);
+    }
+  }
+
+  const Setup& setup() const { return setup_; }
+  bool would_discard(const Frame& frame) const { return tables_.value().fault_of(frame).has_value(); }
+  LaneTeam& team() { return team_; }
+
+  void set_flat_field(FlatField flat_field) {
+    Detector detector = setup_.detector;
+    detector.flat_field = std::move(flat_field);
+    team_.cancel();
+    use_detector(detector);
+    setup_.detector.flat_field = std::move(detector.flat_field);
+  }
+
+  void begin() {
+    team_.cancel();
+    if (!tables_) use_detector(setup_.detector);
+    ledger_.clear();
+    faults_.clear();
+    projections_.assign(plan_.views(), {});
+    coverage_ = plan_.coverage();
+    // Ring correction redoes every view, and with stored frames nobody watches the first pass.
+    const bool only_surveys = setup_.corrections.rings && feed_ == Feed::stored;
+    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered, {});
+  }
+
+  void add(Projection projection) {
+    const int view = projection.view;
+    if (view < 0 || view >= std::ssize(projections_) || ledger_.has(view)) {
+      throw Error("view {} is repeated, or belongs to no open scan", view);
+    }
+    if (projection.dose && !setup_.detector.flat_field.dose && !setup_.detector.air_region && ledger_.empty()) {
+      logging::warning("the frames' dose is ignored: give the flat's, on streamed flats or as detector.flat_dose");
+    }
+    projections_[view] = std::move(projection);
+    ledger_.record(view, projections_[view].angle_deg, push_);
+  }
+
+  Reconstruction finish() {
+    const Stopwatch stopwatch;
+    Reconstruction result;
+    const ViewLedger::Settlement settlement = close_ledger(result);
+    const Image<float> offsets = setup_.corrections.rings ? ring_offsets(team_.lanes()[0].backend().line_integral_sum(),
+                                                                         result.views_used, plan_)
+                                                          : Image<float>();
+    if (settlement.new_coverage) coverage_ = *settlement.new_coverage;
+    for (int round = 0; round < partition_.rounds(); ++round) {
+      const bool starts_afresh = round > 0 || settlement.new_coverage || !offsets.empty();
+      if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
+      if (!settlement.corrections.empty()) team_.catch_up();
+      std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
+      team_.drain(result.batches);
+      collect_round(result, stopwatch);
+    }
+    projections_.clear();
+    if (result.clamped_pixels > 0) {
+      result.findings.add(Severity::warning, "clamped_pixels",
+                          fmt::format("{} pixels were at or below their dark level, or not finite, and were clamped",
+                                      result.clamped_pixels));
+    }
+    return result;
+  }
+
+ private:
+  void use_detector(const Detector& detector) {
+    tables_ = PixelTables(detector, setup_.corrections.beam_hardening);
+    for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
+  }
+
+  /// Only once every frame has been looked at is it known which views the scan has.
+  ViewLedger::Settlement close_ledger(Reconstruction& result) {
+    ledger_.release_waiting(push_);
+    team_.drain(result.batches);
+    for (const auto& [view, fault] : faults_) {
+      ledger_.withdraw(view);
+      result.discarded.push_back({view, fault});
+      result.findings.add(Severity::warning, "discarded_view", fmt::format("view {} was left out: {}", view, fault));
+    }
+    if (!faults_.empty() && ledger_.empty()) {
+      throw InputError("every frame was left out; view {} because {}", faults_.begin()->first, faults_.begin()->second);
+    }
+    ViewLedger::Settlement settlement = ledger_.settle();
+    result.findings.add(settlement.findings);
+    result.views_used = static_cast<int>(settlement.all.size());
+    result.missing_views = settlement.missing_views;
+    return settlement;
+  }
+
+  void collect_round(Reconstruction& result, const Stopwatch& stopwatch) {
+    if (!result.volume.data) result.volume = team_.take_host_volume();
+    const FinishedSlab slab = team_.finish_round(result.volume);
+    if (!result.volume.data) result.volume = slab.volume;
+    result.resident = team_.is_resident() ? slab.volume : result.volume;
+    result.host_ms = stopwatch.milliseconds();
+    result.resident_ms = result.host_ms - (team_.is_resident() ? slab.download_tail_ms : 0);
+    // The last batch has no time yet if it was held back.
+    if (Interval& last = result.batches.back().backproject; last.length() == 0) last = slab.last_batch;
+    result.clamped_pixels += team_.clamped_pixels();
+  }
+
+  BatchView load(const Contribution& contribution, int slab, void* buffer) {
+    const Projection& projection = projections_[contribution.view];
+    const Frame frame = projection.load();
+    const auto fault = contribution.is_first_visit ? tables_->fault_of(frame) : std::nullopt;
+    if (fault) {
+      const std::scoped_lock lock(faults_mutex_);
+      faults_[contribution.view] = *fault;
+    }
+    // A faulty frame keeps its place in the batch, with no weight.
+    ViewPlan plan =
+        plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
+    plan.is_first_visit = contribution.is_first_visit && !fault;
+    return stage_frame(frame, projection.dose, *tables_, plan, buffer);
+  }
+
+  Setup setup_;
+  Feed feed_;
+  Partition partition_;
+  const ScanPlan& plan_ = partition_.plan;
+  std::optional<PixelTables> tables_;
+  ViewLedger ledger_{plan_};
+  ViewLedger::Release push_ = [this](const Contribution& contribution) { team_.push(contribution); };
+  std::vector<Projection> projections_;
+  Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
+  std::mutex faults_mutex_;
+  std::map<int, std::string> faults_;
+  LaneTeam team_;  // Last, so that it stops before what it uses goes.
+};
+
+Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs, const BackendMaker& make)
+    : state_(std::make_unique<State>(std::move(setup), backend, feed, least_slabs, make)) {}
+
+Reconstructor::~Reconstructor() = default;
+
+const Setup& Reconstructor::setup() const { return state_->setup(); }
+void Reconstructor::set_flat_field(FlatField flat_field) { state_->set_flat_field(std::move(flat_field)); }
+void Reconstructor::begin() { state_->begin(); }
+void Reconstructor::add(Projection projection) { state_->add(std::move(projection)); }
+bool Reconstructor::would_discard(const Frame& frame) const { return state_->would_discard(frame); }
+Reconstruction Reconstructor::finish() { return state_->finish(); }
+int Reconstructor::views_done() const { return state_->team().views_done(); }
+
+bool Reconstructor::with_partial_volume(const std::function<void(const Volume&, double)>& look) const {
+  return state_->team().with_partial_volume(look);
+}
+
+}  // namespace conestream

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "pipeline/stream/batch_times.hpp"
+#include "pipeline/stream/view_ledger.hpp"
+#include "stages/backend.hpp"
+
+namespace conestream {
+
+/// The flow graph that takes views through a back end:
+///
+///     views -> join -> load -> batch -> prepare -> backproject
+///                ^                ^         |            |
+///                +---- buffers ---|---------+            |
+///                                 +-------- slots -------+
+///
+/// Its memory is the frame buffers and the back end's slots, which go round. `prepare` and `backproject` each wait on a
+/// thread of their own, so no TBB worker ever waits for the GPU.
+class ViewGraph {
+ public:
+  struct Prepared {
+    int slot = 0, new_views = 0;
+    double weight_deg = 0;  ///< What the batch adds to the 180 degrees that a whole scan has at the axis.
+    bool is_last = false;   ///< It ends a flush, so its slot stays as it is until the next push.
+  };
+
+  struct Stages {
+    /// Fills a frame buffer. Runs on many threads at once.
+    std::function<BatchView(const Contribution&, void* buffer)> load;
+    std::function<Interval(int slot, std::span<const BatchView>)> prepare;
+    std::function<Interval(const Prepared&)> backproject;
+  };
+
+  /// Enough for one batch to load while the last is prepared.
+  static constexpr int buffer_count(int batch_views) { return 2 * batch_views; }
+
+  /// Without `fixed_batches`, a batch is whatever is loaded when a slot comes free.
+  ViewGraph(std::vector<std::shared_ptr<void>> frame_buffers, int batch_views, bool fixed_batches, Stages stages);
+  ~ViewGraph();
+
+  /// Returns at once.
+  void push(const Contribution& contribution);
+
+  /// Lets the last batch go, however small, and returns at once.
+  void flush();
+
+  /// Flushes, waits for all that was pushed, and rethrows the first error of any stage.
+  std::vector<BatchTimes> drain();
+
+  /// Drops whatever has not begun, and any error.
+  void cancel();
+
+ private:
+  class Nodes;
+  std::unique_ptr<Nodes> nodes_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/frame.hpp"
+#include "core/setup.hpp"
+#include "stages/plan/scan_plan.hpp"
+
+/// FDK in double precision, written for plainness: no tables, no FFT, no tiles. It borrows from the product only where
+/// the virtual detector stands and how the views share the turn. Tests against analytic phantoms vouch for those.
+namespace conestream::reference {
+
+class Scan {
+ public:
+  explicit Scan(Setup scan_setup);
+
+  /// The unmasked attenuation per mm at each point.
+  std::vector<double> reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int view)>& frame) const;
+
+  const Setup setup;
+  const ScanPlan plan;
+  const double least_transmission;
+  const std::vector<double> kernel;  ///< The windowed ramp in space, by distance from -N to N - 1 around a ring of N.
+};
+
+/// One view after each stage. Rows are worked out when first asked for.
+class View {
+ public:
+  View(const Scan& scan, int view, Frame frame, std::optional<double> dose = {});
+
+  /// On the binned detector.
+  double line_integral(int column, int row);
+
+  /// On the virtual detector, from here on. The column may lie in the padding.
+  double weighted(int column, int row);
+  double filtered(int column, int row);
+
+  double backprojected(Vec3 point);
+
+ private:
+  bool is_bad(int column, int row) const;
+  double normalized(int column, int row) const;
+  double repaired(int column, int row) const;
+  double rectified(int column, int row);
+  std::vector<double> extended_row(int row);
+  double weight(int column, int row) const;
+  const std::vector<double>& weighted_row(int row);
+
+  const Scan& scan_;
+  const Detector& detector_;
+  const ViewLayout& layout_;
+  int view_;
+  Frame frame_;
+  Panel panel_;
+  VirtualDetector virtual_;
+  double relative_dose_ = 1;
+  std::vector<std::vector<double>> line_integrals_, weighted_;
+};
+
+}  // namespace conestream::reference

@@ -1,0 +1,1 @@
+conestream_folder(service PUBLIC conestream_pipeline conestream_journal)

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/stream/reconstructor.hpp"
+#include "service/archive/finished_scan.hpp"
+#include "service/monitor/scan_holding.hpp"
+
+namespace conestream {
+
+/// The scan whose projections are arriving.
+struct LiveScan {
+  std::uint64_t number = 0;  ///< Differs from scan to scan, as names need not.
+  std::string name, protocol;
+  int views_planned = 0, views_received = 0;
+  int views_skipped = 0;  ///< Missing between the lowest view received and the highest.
+  double frames_per_s = 0;
+  ScanPatient patient;
+  Grid grid;  ///< Turned to the patient.
+  std::optional<double> water_per_mm;
+  std::string obstacle;                                ///< Why its frames are only held.
+  std::shared_ptr<const Reconstructor> reconstructor;  ///< Null while they are.
+
+  int views_done() const { return reconstructor ? reconstructor->views_done() : 0; }
+};
+
+/// The last projection, and what it takes to show it upright.
+struct LatestFrame {
+  Frame frame;
+  Orientation orientation;
+  Values values = Values::intensity;
+};
+
+/// Whether a scan may be started.
+struct Readiness {
+  std::string protocol;
+  std::vector<std::string> obstacles;  ///< Such as too little disk space, no flat, or an open scan.
+
+  bool ready() const { return obstacles.empty(); }
+  bool operator==(const Readiness&) const = default;
+};
+
+struct ServiceState {
+  std::uint64_t sequence = 0;  ///< Grows with every change.
+  std::optional<LiveScan> live;
+  std::shared_ptr<const FinishedScan> latest;
+  std::optional<LatestFrame> frame;
+  std::uint64_t projections = 0, repeated_messages = 0, rejected_messages = 0;
+  std::array<std::uint64_t, 3> scans{};  ///< Finished, by ScanStatus.
+  std::uint64_t scans_written = 0, write_failures = 0;
+  std::string fresh_rejection;       ///< The last since a scan started or ended.
+  std::string write_error;           ///< Of the last scan that was written.
+  std::string write_error_token;     ///< That scan's token.
+  std::vector<Readiness> readiness;  ///< One a protocol, the default first, as if no scan were open.
+  std::vector<std::string> alerts;   ///< What is wrong with the disk or the GPU now.
+  bool is_journalling = false;       ///< Whether frames that arrive will get to a journal.
+  bool gpu_has_failed = false;
+};
+
+/// The service's state for other threads. They take copies, so a slow one never holds up the service.
+class ScanMonitor {
+ public:
+  ServiceState state() const;
+
+  /// Returns the state as soon as its sequence is not `seen`, or after `patience`.
+  ServiceState wait_for_change(std::uint64_t seen, std::chrono::milliseconds patience) const;
+
+  void update(const std::function<void(ServiceState&)>& change);
+
+  /// For the protocol of this name, or else the default one. An unknown name is an obstacle.
+  Readiness readiness(const std::optional<std::string>& protocol = {}) const;
+
+  /// Nothing if the service has never heard of the scan, or has forgotten it.
+  std::optional<ScanHolding> holding(const std::string& name) const;
+
+  /// The same for the scan with this token, even if a newer one has taken its name.
+  std::optional<ScanHolding> holding_with_token(const std::string& token) const;
+
+  /// Says how to answer holding() for a name from now on. Any thread may call `describe`.
+  void set_holding(const std::string& name, std::function<ScanHolding()> describe);
+
+  /// Takes back the last set_holding() for a name, so that the one before applies.
+  void drop_holding(const std::string& name);
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  ServiceState state_;
+  std::deque<std::pair<std::string, std::function<ScanHolding()>>> holdings_;  ///< Newest first.
+};
+
+}  // namespace conestream

@@ -1,0 +1,133 @@
+#include "simulator/simulator.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace conestream {
+namespace {
+
+constexpr float kDarkCounts = 1000, kAirCounts = 40'000, kFullScale = 65'535, kDefectCounts = kAirCounts / 100;
+
+// Interpolating this table is within 2e-6 of the exponential, and costs the same for any spectrum.
+constexpr int kStepsPerIntegral = 256, kThickestIntegral = 16;
+
+// The independent branches of a simulator's noise.
+enum Branch { gains, dark_levels, weakness, doses, views, darks, flats };
+
+std::vector<float> transmission_table(bool polychromatic) {
+  std::vector<float> table(kStepsPerIntegral * kThickestIntegral + 2);
+  for (std::size_t step = 0; step < table.size(); ++step) {
+    const double integral = static_cast<double>(step) / kStepsPerIntegral;
+    table[step] = static_cast<float>(polychromatic ? polychromatic_transmission(integral) : std::exp(-integral));
+  }
+  return table;
+}
+
+/// `x` and `y` run from 0 to 1 across the panel, which is read out in 8 by 2 parts.
+double shading_at(double x, double y) {
+  constexpr double kPartGains[] = {1.0, 0.94, 1.03, 0.97, 1.05, 0.99, 0.93};
+  const double heel = 1 + 0.2 * (y - 0.5), vignetting = 1 - 0.4 * ((x - 0.5) * (x - 0.5) + (y - 0.5) * (y - 0.5));
+  return heel * vignetting * kPartGains[(static_cast<int>(8 * x) + (y < 0.5 ? 0 : 3)) % std::size(kPartGains)];
+}
+
+FlatField healthy_panel(int columns, int rows, const Exposure& exposure, const Noise& noise) {
+  FlatField panel{{columns, rows}, {columns, rows}};
+  const Noise gain = noise.branch(gains), dark_level = noise.branch(dark_levels);
+  for (int row = 0, pixel = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column, ++pixel) {
+      const double shading = exposure.shading ? shading_at((column + 0.5) / columns, (row + 0.5) / rows) : 1;
+      const double dark = kDarkCounts * (1 + exposure.gain_spread * dark_level.normal(pixel));
+      panel.dark.pixels[pixel] = dark;
+      panel.flat.pixels[pixel] = dark + kAirCounts * shading * (1 + exposure.gain_spread * gain.normal(pixel));
+    }
+  }
+  return panel;
+}
+
+void plant(const std::vector<Defect>& defects, const Noise& noise, Detector& detector) {
+  detector.bad_pixels = defects.empty() ? Image<std::uint8_t>() : Image<std::uint8_t>(detector.columns, detector.rows);
+  for (std::size_t index = 0; index < defects.size(); ++index) {
+    const auto [column, row, kind] = defects[index];
+    float &dark = detector.flat_field.dark.at(column, row), &flat = detector.flat_field.flat.at(column, row);
+    if (kind == Defect::Kind::dead) flat = dark;
+    if (kind == Defect::Kind::stuck) flat = dark = kFullScale;
+    if (kind == Defect::Kind::weak) flat = dark + (flat - dark) * (0.4 + 0.3 * noise.uniform(index));
+    detector.bad_pixels.at(column, row) = 1;
+  }
+}
+
+std::uint16_t digitised(float counts) {
+  return static_cast<std::uint16_t>(std::min(std::max(counts + 0.5F, 0.0F), kFullScale));
+}
+
+void add_unsteady_defects(const std::vector<Defect>& defects, const Noise& noise, Image<std::uint16_t>& image) {
+  for (std::size_t index = 0; index < defects.size(); ++index) {
+    const auto [column, row, kind] = defects[index];
+    std::uint16_t& counts = image.at(column, row);
+    if (kind == Defect::Kind::stuck) counts = digitised(kFullScale);
+    if (kind == Defect::Kind::noisy) counts = digitised(counts + kDefectCounts * noise.normal(index));
+    if (kind == Defect::Kind::blinking && noise.uniform(index) < 1.0 / 3) counts = digitised(counts + kDefectCounts);
+  }
+}
+
+}  // namespace
+
+Simulator::Simulator(Setup setup, Phantom phantom, Exposure exposure)
+    : setup_(std::move(setup)),
+      phantom_(std::move(phantom)),
+      exposure_(std::move(exposure)),
+      noise_(exposure_.seed),
+      transmission_(transmission_table(exposure_.polychromatic)) {
+  Detector& detector = setup_.detector;
+  detector.values = Values::intensity;
+  detector.flat_field = healthy_panel(detector.columns, detector.rows, exposure_, noise_);
+  plant(exposure_.defects, noise_.branch(weakness), detector);
+  setup_.corrections.beam_hardening = exposure_.polychromatic ? water_polynomial() : std::vector<double>();
+}
+
+Image<float> Simulator::line_integrals(int view) const {
+  return phantom_.project(setup_.geometry.poses.at(view), setup_.detector.columns, setup_.detector.rows);
+}
+
+Frame Simulator::frame(int view) const {
+  return expose(line_integrals(view), dose(view), noise_.branch(views).branch(view));
+}
+
+Frame Simulator::dark(int index) const {
+  return expose({setup_.detector.columns, setup_.detector.rows}, 0, noise_.branch(darks).branch(index));
+}
+
+Frame Simulator::flat(int index) const {
+  return expose({setup_.detector.columns, setup_.detector.rows}, 1, noise_.branch(flats).branch(index));
+}
+
+double Simulator::dose(int view) const { return std::exp(exposure_.flicker * noise_.branch(doses).normal(view)); }
+
+Frame Simulator::expose(const Image<float>& integrals, double dose, const Noise& noise) const {
+  const FlatField& panel = setup_.detector.flat_field;
+  const float counts_per_photon = exposure_.photons > 0 ? kAirCounts / exposure_.photons : 0;
+  const float read_variance = exposure_.read_noise * exposure_.read_noise, relative_dose = dose;
+  Image<std::uint16_t> image(integrals.columns, integrals.rows);
+  std::vector<float> passed(image.columns), deviates(image.columns);
+  for (std::size_t first = 0; first < image.pixels.size(); first += image.columns) {
+    // Table look-ups stand apart so that the arithmetic after them vectorises.
+    for (int column = 0; column < image.columns; ++column) {
+      const float at =
+          kStepsPerIntegral * std::min<float>(std::abs(integrals.pixels[first + column]), kThickestIntegral);
+      const int step = static_cast<int>(at);
+      passed[column] = transmission_[step] + (at - step) * (transmission_[step + 1] - transmission_[step]);
+      deviates[column] = noise.normal(first + column);
+    }
+    for (int column = 0; column < image.columns; ++column) {
+      const float dark = panel.dark.pixels[first + column];
+      const float signal = (panel.flat.pixels[first + column] - dark) * relative_dose * passed[column];
+      const float deviation = std::sqrt(signal * counts_per_photon + read_variance);
+      image.pixels[first + column] = digitised(dark + signal + deviation * deviates[column]);
+    }
+  }
+  add_unsteady_defects(exposure_.defects, noise.branch(image.pixels.size()), image);
+  return to_frame(std::move(image));
+}
+
+}  // namespace conestream

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cmath>
+
+#include "core/support/host_device.hpp"
+#include "stages/filter/rectification.hpp"
+
+/// Extends a row that the panel's edge cut off. The square of a uniform ellipse's projection is a parabola, so a tail
+/// follows the parabola that has the row's value and slope at the edge, and the curvature of the whole row. That needs
+/// no knowledge of the material or the scale.
+namespace conestream {
+
+/// Sums of a row's squared line integrals: all of them, and two windows at each end.
+struct RowMoments {
+  float all = 0;
+  float outer[2] = {}, inner[2] = {};  ///< Left, then right.
+
+  CONESTREAM_HD static int window(Span span) { return span.size() / 48 > 4 ? span.size() / 48 : 4; }
+
+  CONESTREAM_HD void add(float integral, int column, Span span) {
+    const float square = integral > 0 ? integral * integral : 0;
+    const int width = window(span), depth[2] = {column - span.first, span.last - column};
+    all += square;
+    if (depth[0] >= 2 * width && depth[1] >= 2 * width) return;
+    for (int side = 0; side < 2; ++side) {
+      outer[side] += depth[side] < width ? square : 0;
+      inner[side] += depth[side] >= width && depth[side] < 2 * width ? square : 0;
+    }
+  }
+};
+
+struct Tail {
+  float square = 0, slope = 0, curvature = 0, strength = 0;
+
+  /// The line integral at a distance, in pixels, beyond the edge.
+  CONESTREAM_HD float at(float distance) const {
+    const float remaining = square - (slope + curvature * distance) * distance;
+    return remaining > 0 ? strength * sqrtf(remaining) : 0;
+  }
+};
+
+/// `edges` are the row's first and last values. The tail on `side` ends within `room` pixels.
+CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], int side, Span span, float room) {
+  // An edge that is this nearly air gets no tail, so an object that fits is left as it is.
+  constexpr float kAir = 0.02F, kObject = 0.05F;
+  const float width = RowMoments::window(span), length = span.size();
+  if (edges[side] <= kAir || length < 4 * width) return {};
+  const float far_edge = fmaxf(edges[1 - side], 0), square = edges[side] * edges[side];
+  // Simpson's rule, read backwards.
+  const float bulge = fmaxf(moments.all / length - (square + far_edge * far_edge) / 2, 0);
+  const float curvature = 6 * bulge / (length * length);
+  const float slope =
+      fmaxf((moments.inner[side] - moments.outer[side]) / (width * width) + curvature * (2 * width - 1), 0);
+  return {square, slope, fmaxf(curvature, (square - slope * room) / (room * room)),
+          fminf((edges[side] - kAir) / (kObject - kAir), 1)};
+}
+
+}  // namespace conestream

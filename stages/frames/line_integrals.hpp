@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <type_traits>
+
+#include "core/setup.hpp"
+#include "core/support/host_device.hpp"
+
+/// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, flicker, beam hardening, rings.
+namespace conestream {
+
+struct alignas(8) PixelGain {
+  float dark = 0;
+  float gain = 1;  ///< 1 / (flat - dark). For a bad pixel, -1 minus the index of its Repair.
+};
+
+/// The good pixels that stand in for a bad one. Unused places have no weight.
+struct Repair {
+  static constexpr int kTaps = 8;
+  int pixel[kTaps] = {};
+  float weight[kTaps] = {};
+};
+
+struct LineIntegral {
+  float value;
+  bool clamped;
+};
+
+/// Points at tables in the memory of whichever back end uses it.
+struct PixelCorrection {
+  const PixelGain* gains = nullptr;
+  const Repair* repairs = nullptr;
+  const float* ring_offsets = nullptr;  ///< One a binned pixel, or none.
+  int raw_columns = 0, binning = 1;
+  bool takes_log = true;
+  float half_count = 0;  ///< As a transmission: the least that an integer detector can tell from nothing.
+  int hardening_terms = 0;
+  float hardening[kMaxBeamHardeningTerms] = {};
+
+  template <class Raw>
+  CONESTREAM_HD float normalized(const Raw* raw, int pixel) const {
+    const PixelGain entry = gains[pixel];
+    return (static_cast<float>(raw[pixel]) - entry.dark) * entry.gain;
+  }
+
+  template <class Raw>
+  CONESTREAM_HD float repaired(const Raw* raw, int pixel) const {
+    const float gain = gains[pixel].gain;
+    if (gain > 0) return normalized(raw, pixel);
+    const Repair& repair = repairs[static_cast<int>(-1 - gain)];
+    float sum = 0;
+    for (int tap = 0; tap < Repair::kTaps && repair.weight[tap] > 0; ++tap) {
+      sum += repair.weight[tap] * normalized(raw, repair.pixel[tap]);
+    }
+    return sum;
+  }
+
+  /// Whether binned() is just normalized() there.
+  CONESTREAM_HD bool is_plain(int binned_pixel) const { return binning == 1 && gains[binned_pixel].gain > 0; }
+
+  template <class Raw>
+  CONESTREAM_HD float binned(const Raw* raw, int column, int row) const {
+    const int first = (row * raw_columns + column) * binning;
+    if (binning == 1) return repaired(raw, first);
+    float sum = 0;
+    for (int j = 0; j < binning; ++j) {
+      for (int i = 0; i < binning; ++i) sum += repaired(raw, first + j * raw_columns + i);
+    }
+    return sum / static_cast<float>(binning * binning);
+  }
+
+  /// Floats may be noiseless, so they keep any value that has a logarithm. NaN becomes air.
+  template <class Raw>
+  CONESTREAM_HD float safe_transmission(float given) const {
+    constexpr float kLeastFloat = 1e-9F, kMost = 1e3F;
+    const float least = std::is_integral_v<Raw> ? half_count : kLeastFloat;
+    return given < least ? half_count : given <= kMost ? given : 1;
+  }
+
+  /// Infinity is someone else's logarithm of no counts, so it becomes that of half a count in 16 bits.
+  CONESTREAM_HD static float safe_integral(float given) {
+    constexpr float kLargest = 1e4F, kStarved = 11.5F;
+    return given > kLargest ? kStarved : given >= -kLargest ? given : 0;
+  }
+
+  /// `log_dose` is the logarithm of the frame's dose over the flat's.
+  template <class Raw>
+  CONESTREAM_HD LineIntegral line_integral(const Raw* raw, int column, int row, float log_dose) const {
+    return line_integral_of<Raw>(binned(raw, column, row), log_dose);
+  }
+
+  template <class Raw>
+  CONESTREAM_HD LineIntegral line_integral_of(float given, float log_dose) const {
+    const float safe = takes_log ? safe_transmission<Raw>(given) : safe_integral(given);
+    return {hardened((takes_log ? -logf(safe) : safe) + log_dose), safe != given};
+  }
+
+  CONESTREAM_HD float hardened(float integral) const {
+    if (hardening_terms == 0) return integral;
+    float sum = 0;
+    for (int term = kMaxBeamHardeningTerms - 1; term >= 0; --term) sum = (sum + hardening[term]) * integral;
+    return sum;
+  }
+
+  CONESTREAM_HD float ring_offset(int binned_pixel) const { return ring_offsets ? ring_offsets[binned_pixel] : 0; }
+};
+
+}  // namespace conestream

@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "tools/bench/measures.hpp"
+#include "tools/commands/subcommands.hpp"
+
+namespace conestream {
+namespace {
+
+using namespace bench;
+
+struct Arguments {
+  std::string backend, only = "backproject,portable,fdk,last_frame";
+  double frames_per_s = 30, scale = 1;
+  Flaws flaws;
+  bool json = false, timeline = false;
+  int repeats = 5;
+};
+
+/// Prints a line for each measure as it comes, or gathers them all as JSON.
+class Report {
+ public:
+  explicit Report(bool as_json) : as_json_(as_json) {}
+
+  template <class Value>
+  void note(const std::string& key, const Value& value) {
+    json_[key] = value;
+    if (!as_json_) fmt::print("{:<26}{}\n", key, value);
+  }
+
+  void figure(const std::string& key, double value) { note(key, std::round(100 * value) / 100); }
+
+  void describe(const Workload& workload) {
+    const auto [x, y, z] = workload.size;
+    note("workload", fmt::format("{}: {}x{}x{} from {} views of {}x{}", workload.name, x, y, z, workload.views,
+                                 workload.columns, workload.rows));
+    json_["geometry"] = {{"size", workload.size},
+                         {"voxel_mm", workload.voxel_mm},
+                         {"views", workload.views},
+                         {"arc_deg", workload.arc_deg},
+                         {"columns", workload.columns},
+                         {"rows", workload.rows},
+                         {"pixel_mm", workload.pixel_mm},
+                         {"source_to_axis_mm", workload.circle.source_to_axis_mm},
+                         {"source_to_detector_mm", workload.circle.source_to_detector_mm}};
+  }
+
+  void time(const std::string& key, double ms, Deviation error, std::optional<double> updates = {}) {
+    json_[key + "_ms"] = ms;
+    json_[key + "_error_hu"] = {{"rms", error.rms_hu}, {"max", error.max_hu}};
+    if (updates) json_[key + "_gups"] = *updates / ms / 1e6;
+    if (as_json_) return;
+    fmt::print("{:<26}{:<10.2f}error {:.2f} HU rms, {:.2f} at most{}\n", key + "_ms", ms, error.rms_hu, error.max_hu,
+               updates ? fmt::format("; {:.4g} GUPS", *updates / ms / 1e6) : "");
+  }
+
+  void timeline(const std::vector<BatchTimes>& batches) {
+    for (const auto& [views, prepare, backproject] : batches) {
+      json_["batches"].push_back({{"views", views},
+                                  {"prepare_ms", {prepare.start, prepare.end}},
+                                  {"backproject_ms", {backproject.start, backproject.end}}});
+      if (as_json_) continue;
+      fmt::print("  {:2} views: prepare {:7.2f} to {:7.2f}, backproject {:7.2f} to {:7.2f}\n", views, prepare.start,
+                 prepare.end, backproject.start, backproject.end);
+    }
+  }
+
+  void close() const {
+    if (as_json_) fmt::print("{}\n", json_.dump(2));
+  }
+
+ private:
+  bool as_json_;
+  nlohmann::ordered_json json_;
+};
+
+bool is_asked(const Arguments& arguments, std::string_view measure) {
+  return ("," + arguments.only + ",").find(fmt::format(",{},", measure)) != std::string::npos;
+}
+
+void run(const Workload& workload, const Arguments& arguments) {
+  constexpr std::array kMeasures{"backproject", "portable", "fdk", "last_frame", "rings"};
+  if (std::ranges::count_if(kMeasures, std::bind_front(is_asked, arguments)) <=
+      std::ranges::count(arguments.only, ',')) {
+    throw InputError("--only takes a list of {}, not '{}'", fmt::join(kMeasures, ","), arguments.only);
+  }
+  const BackendKind backend = choose_backend(arguments.backend);
+  Report report(arguments.json);
+  report.describe(workload);
+  report.note("device", device_name(backend));
+  Scan scan = simulate(workload, arguments.flaws);
+  const Truth truth(scan);
+  const Bench bench{scan, truth, backend, arguments.repeats};
+  const double updates = static_cast<double>(scan.setup.volume.grid.voxel_count()) * workload.views;
+
+  if (is_asked(arguments, "backproject")) {
+    const Measure alone = bench.backprojection(false);
+    report.time("backproject", alone.times.median(), alone.error, updates);
+  }
+  if (is_asked(arguments, "portable") && backend == BackendKind::cuda) {
+    const Measure portable = bench.backprojection(true);
+    report.time("backproject_portable", portable.times.median(), portable.error, updates);
+  }
+  if (is_asked(arguments, "fdk")) {
+    const Measure whole = bench.whole_reconstruction();
+    report.time("fdk", whole.times.median(), whole.error);
+    report.figure("overlap_ms", overlap_ms(whole.batches));
+    report.figure("fdk_host_memory_mb", whole.memory.host_mb);
+    if (backend == BackendKind::cuda) report.figure("fdk_gpu_memory_mb", whole.memory.gpu_mb);
+    if (arguments.timeline) report.timeline(whole.batches);
+  }
+  if (is_asked(arguments, "last_frame")) {
+    const Measure last = bench.last_frame(arguments.frames_per_s);
+    for (const auto& [key, times] :
+         {std::pair<std::string, Times>{"last_frame", last.times}, {"last_frame_host", last.host_times}}) {
+      report.time(key, times.median(), last.error);
+      report.figure(key + "_first_ms", times.first());
+      report.figure(key + "_worst_ms", times.worst());
+    }
+  }
+  if (is_asked(arguments, "rings")) {
+    // The reference removes no rings, so there is no error to show.
+    scan.setup.corrections.rings = true;
+    report.figure("fdk_with_rings_ms", bench.whole_reconstruction().times.median());
+  }
+  report.close();
+}
+
+}  // namespace
+
+void add_bench(Command program) {
+  Command bench = program.subcommand("bench", "Time a workload, with the error beside each time");
+  for (const Workload& workload : kWorkloads) {
+    Command command = bench.subcommand(std::string(workload.name), std::string(workload.summary));
+    const auto arguments = std::make_shared<Arguments>();
+    command.backend_option(arguments->backend);
+    command.option("--json", &arguments->json, "Print JSON");
+    command.option("--timeline", &arguments->timeline, "Show when each batch was prepared and backprojected");
+    command.option("--real-scanner", &arguments->flaws.real_scanner,
+                   "Add sway, truncation, flicker, defects and beam hardening, and correct them");
+    command.option("--metal", &arguments->flaws.metal, "Add a rod of 30,000 HU");
+    command.option("--only", &arguments->only, "What to measure; rings is fdk with ring correction").shown_as("LIST");
+    command.option("--fps", &arguments->frames_per_s, "The rate of a live scan's last frames")
+        .between(1, 10'000)
+        .shown_as("N");
+    command.option("--repeats", &arguments->repeats, "Runs to take the median of").between(1, 1000).shown_as("N");
+    command.option("--scale", &arguments->scale, "Multiply voxels, pixels and views along each axis by this")
+        .between(0.0625, 4)
+        .shown_as("X");
+    command.on_run([&workload, arguments] { run(workload.scaled(arguments->scale), *arguments); });
+  }
+  add_bench_grow(bench);
+}
+
+}  // namespace conestream

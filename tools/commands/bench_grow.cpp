@@ -1,0 +1,169 @@
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/support/stopwatch.hpp"
+#include "gpu/device.hpp"
+#include "gpu/regions/pass_by_pass.hpp"
+#include "io/volumes/volume_file.hpp"
+#include "pipeline/finished/region_grower.hpp"
+#include "tools/bench/grow_workloads.hpp"
+#include "tools/commands/subcommands.hpp"
+
+namespace conestream {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kUsualSide = 512;
+
+struct Options {
+  std::string backend;
+  int side = kUsualSide;
+  bool json = false, no_solids = false;
+  std::optional<Command::Path> save;
+};
+
+/// Wall time, after one call to warm up. Quick work is repeated more often.
+double median_ms(const std::function<void()>& work) {
+  constexpr std::size_t kLeastRuns = 3, kMostRuns = 51;
+  constexpr double kEnoughMs = 100;
+  work();
+  std::vector<double> times;
+  for (const Stopwatch all;
+       times.size() < kLeastRuns || (times.size() < kMostRuns && all.milliseconds() < kEnoughMs);) {
+    const Stopwatch one;
+    work();
+    times.push_back(one.milliseconds());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+void require_same_count(std::uint64_t count, std::uint64_t expected, std::string_view method) {
+  if (count != expected) throw Error("{} found {} voxels, and the CPU {}", method, count, expected);
+}
+
+/// Times one request on the CPU, and on the GPU if that is the back end.
+Json measure(const std::string& name, const Volume& volume, const GrowRequest& request, BackendKind backend) {
+  RegionGrower grower;
+  const std::uint64_t voxels = grower.grow(volume, request).voxel_count;
+  const auto on_cpu = [&] { return median_ms([&] { grower.grow(volume, request); }); };
+  Json row{{"name", name},
+           {"seed", request.seeds.front()},
+           {"voxels", voxels},
+           {"bytes_per_voxel", static_cast<double>(grower.working_bytes()) / volume.grid.voxel_count()},
+           {"cpu_ms", on_cpu()},
+           {"one_core_ms", tbb::task_arena(1).execute(on_cpu)}};
+  if (backend == BackendKind::cuda) {
+    const Volume resident = placed_for(backend, volume);
+    row["gpu_ms"] =
+        median_ms([&] { require_same_count(grower.grow(resident, request).voxel_count, voxels, "the GPU"); });
+  }
+  return row;
+}
+
+void add_pass_by_pass(Json& row, const GrowWorkload& workload) {
+  if constexpr (gpu::kBuilt) {
+    gpu::PassByPass method(gpu::upload(workload.volume));
+    row["pass_by_pass_ms"] = median_ms([&] { method.grow(workload.seed, GrowWorkload::kRange); });
+    require_same_count(method.voxel_count(), row["voxels"], "growing pass by pass");
+  }
+}
+
+GrowRequest request_for(const GrowWorkload& workload) {
+  return {.seeds = {workload.seed}, .range = GrowWorkload::kRange};
+}
+
+void print_row(const Json& row) {
+  const auto time = [&](const char* key) {
+    return row.contains(key) ? fmt::format("{:.3f}", row[key].get<double>()) : "-";
+  };
+  fmt::print("{:<24}{:>11}{:>9}{:>14}{:>11}{:>11}{:>13.2f}\n", row["name"].get<std::string>(),
+             row["voxels"].get<std::uint64_t>(), time("gpu_ms"), time("pass_by_pass_ms"), time("cpu_ms"),
+             time("one_core_ms"), row["bytes_per_voxel"].get<double>());
+  std::fflush(stdout);
+}
+
+class Benchmark {
+ public:
+  explicit Benchmark(const Options& options) : options_(options), backend_(choose_backend(options.backend)) {}
+
+  void run() {
+    const int side = options_.side;
+    report_ = {{"backend", name_of(backend_)},
+               {"device", device_name(backend_)},
+               {"cpu", device_name(BackendKind::cpu)},
+               {"size", side},
+               {"range", {GrowWorkload::kRange.lower, GrowWorkload::kRange.upper}}};
+    if (!options_.json) {
+      fmt::print("Milliseconds in {}^3 float32, threshold and statistics included. CPU: {}\n", side,
+                 device_name(BackendKind::cpu));
+      fmt::print("{:<24}{:>11}{:>9}{:>14}{:>11}{:>11}{:>13}\n", "Region", "Voxels", "GPU", "Pass by pass", "All cores",
+                 "One core", "Bytes/voxel");
+    }
+    run_standard("sphere", solid_workload(side, Solid::sphere, 240.0 * side / kUsualSide));
+    run_standard("serpentine", serpentine_workload(side));
+    const GrowWorkload noise = noise_workload(side);
+    run_standard("noise", noise);
+    run_variants(noise);
+    if (!options_.no_solids) run_solids();
+    if (options_.json) fmt::print("{}\n", report_.dump(2));
+  }
+
+ private:
+  void record(const char* section, const Json& row) {
+    report_[section].push_back(row);
+    if (!options_.json) print_row(row);
+  }
+
+  void run_standard(const std::string& name, const GrowWorkload& workload) {
+    if (options_.save) write_volume(*options_.save / (name + ".nii"), workload.volume);
+    const Json row = measure(name, workload.volume, request_for(workload), backend_);
+    report_[name + "_ms"] = row[backend_ == BackendKind::cuda ? "gpu_ms" : "cpu_ms"];
+    record("standard", row);
+  }
+
+  void run_variants(const GrowWorkload& noise) {
+    GrowRequest request = request_for(noise);
+    request.connectivity = 26;
+    record("variants", measure("noise, 26 neighbours", noise.volume, request, backend_));
+    request = request_for(noise);
+    const int side = options_.side, first = std::min(noise.seed[0], side / 2);
+    request.box = {{first, side / 4, side / 4}, {first + side / 2 - 1, side * 3 / 4 - 1, side * 3 / 4 - 1}};
+    record("variants", measure("noise, box of an eighth", noise.volume, request, backend_));
+  }
+
+  void run_solids() {
+    const double scale = static_cast<double>(options_.side) / kUsualSide;
+    for (const Solid solid : {Solid::cube, Solid::cylinder, Solid::sphere}) {
+      for (int millions = 10; millions <= 60; millions += 10) {
+        const GrowWorkload workload = solid_workload(options_.side, solid, scale * radius_of(solid, millions * 1e6));
+        Json row = measure(std::string(name_of(solid)), workload.volume, request_for(workload), backend_);
+        if (backend_ == BackendKind::cuda) add_pass_by_pass(row, workload);
+        record("solids", row);
+      }
+    }
+  }
+
+  const Options& options_;
+  BackendKind backend_;
+  Json report_;
+};
+
+}  // namespace
+
+void add_bench_grow(Command bench) {
+  const auto options = std::make_shared<Options>();
+  Command command = bench.subcommand("grow", "Time region growing");
+  command.option("--json", &options->json, "Print JSON");
+  command.option("--size", &options->side, "The volume's side in voxels").one_of({"64", "128", "256", "512", "1024"});
+  command.option("--no-solids", &options->no_solids, "Leave out the cubes, cylinders and spheres of rising size");
+  command.option("--save", &options->save, "Write the three standard volumes into this folder").shown_as("DIR");
+  command.backend_option(options->backend);
+  command.on_run([options] { Benchmark(*options).run(); });
+}
+
+}  // namespace conestream

@@ -1,0 +1,168 @@
+#include <cmath>
+#include <memory>
+
+#include "calib/files.hpp"
+#include "calib/report/reports.hpp"
+#include "config/config.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/images/bad_pixel_map.hpp"
+#include "io/images/frame_source.hpp"
+#include "stages/frames/frame_check.hpp"
+#include "tools/commands/subcommands.hpp"
+#include "tools/scan_files.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct DetectorOptions {
+  fs::path darks, flats, output;
+  std::optional<fs::path> previous, config;
+};
+
+struct ScanOptions {
+  fs::path config, frames, output, phantom;
+  bool recenter = false;
+};
+
+void publish(const Report& report, const fs::path& page) {
+  write_text_file(page, report.html());
+  for (const std::string& warning : report.warnings()) logging::warning("{}", warning);
+  fmt::print("{}\nReport: {}\n", report.text(), page.string());
+}
+
+void publish(const ConfigRewrite& config, const fs::path& path) {
+  config.write();
+  fmt::print("Configuration: {}\n", path.string());
+}
+
+Series open_series(const std::string& name, const fs::path& path) {
+  const auto source = std::make_shared<FrameSource>(path);
+  return {name, source->count(), [source](int index) { return source->read(index); }};
+}
+
+/// The map that was asked for, or else the one about to be replaced if it is of the same detector.
+Image<std::uint8_t> earlier_map(const DetectorOptions& options, const Frame& frame) {
+  const fs::path path = options.previous.value_or(options.output / "bad_pixels.tif");
+  if (!options.previous && !fs::exists(path)) return {};
+  Image<std::uint8_t> map = read_bad_pixel_map(path);
+  if (map.columns == frame.columns && map.rows == frame.rows) return map;
+  if (!options.previous) return {};
+  throw InputError("{} has {}x{} pixels, but the frames have {}x{}", path.string(), map.columns, map.rows,
+                   frame.columns, frame.rows);
+}
+
+void run_detector(const DetectorOptions& options) {
+  const Series darks = open_series("darks", options.darks), flats = open_series("flats", options.flats);
+  const Frame first = darks.frame(0);
+  const Image<std::uint8_t> earlier = earlier_map(options, first);
+  if (options.config) {
+    const Detector detector = load_config(*options.config).detector;
+    check_frame_size(first, detector);
+    if (detector.values != Values::intensity) throw InputError("darks and flats need detector.values: intensity");
+  }
+  const DetectorCalibration panel = calibrate_detector(darks, flats);
+
+  const fs::path& folder = options.output;
+  make_folder(folder);
+  write_flat_field({panel.darks.mean, panel.flats.mean}, panel.bad_pixels(), folder);
+  publish(report_on(panel, earlier), folder / "detector.html");
+  if (!options.config) return;
+  const fs::path path = folder / options.config->filename();
+  ConfigRewrite config(*options.config, path);
+  use_flat_field(folder, config);
+  publish(config, path);
+}
+
+Scan open_scan(const ScanOptions& options) {
+  check_writable(options.output);
+  const auto setup = std::make_shared<Setup>(load_config(options.config, options.frames));
+  const auto files = std::make_shared<ScanFiles>(options.frames, *setup);
+  return {*setup, [setup, files](int view) { return files->read(view); }};
+}
+
+/// Digits beyond these are noise.
+double rounded(double value, int decimals) {
+  const double scale = std::pow(10, decimals);
+  return std::round(value * scale) / scale;
+}
+
+void run_axis(const ScanOptions& options) {
+  const Scan scan = open_scan(options);
+  const AxisCalibration fit = calibrate_axis(scan);
+  ConfigRewrite config(options.config, options.output);
+  config.set("geometry", "offset_mm", {rounded(fit.circle.offset_mm[0], 5), fit.circle.offset_mm[1]});
+  config.set("geometry", "roll_deg", rounded(fit.circle.roll_deg, 4));
+  publish(report_on(fit, scan), beside(options.output, "axis.html"));
+  publish(config, options.output);
+}
+
+void run_beads(const ScanOptions& options) {
+  const std::vector<Bead> beads = read_bead_table(options.phantom);
+  const Scan scan = open_scan(options);
+  const PoseFrame frame = options.recenter ? PoseFrame::orbit : PoseFrame::phantom;
+  const BeadCalibration fit = calibrate_beads(scan, beads, frame);
+  ConfigRewrite config(options.config, options.output);
+  publish(report_on(fit, scan, beads, frame), beside(options.output, "beads.html"));
+  write_poses(fit.geometry, scan.setup.detector.orientation, options.output, config);
+  publish(config, options.output);
+}
+
+void run_water(const ScanOptions& options) {
+  const Scan scan = open_scan(options);
+  const WaterCalibration fit = calibrate_water(scan);
+  ConfigRewrite config(options.config, options.output);
+  config.set("volume", "water_per_mm", rounded(fit.water_per_mm, 7));
+  if (fit.beam_hardening != scan.setup.corrections.beam_hardening)
+    config.set("corrections", "beam_hardening", fit.beam_hardening);
+  publish(report_on(fit), beside(options.output, "water.html"));
+  publish(config, options.output);
+}
+
+void add_detector(Command calibrate) {
+  const auto options = std::make_shared<DetectorOptions>();
+  Command command = calibrate.subcommand("detector", "Average darks and flats, and find the bad pixels");
+  command.option("--darks", &options->darks, "Frames without X-rays").required().shown_as("FRAMES");
+  command.option("--flats", &options->flats, "Frames with nothing in the beam").required().shown_as("FRAMES");
+  command.option("-o,--output", &options->output, "For dark.tif, flat.tif, bad_pixels.tif and the report")
+      .required()
+      .shown_as("DIR");
+  command.option("--previous", &options->previous, "A map to compare with: a picture or PerkinElmer XML")
+      .shown_as("MAP");
+  command.option("--config", &options->config, "Also put a copy of this in DIR that uses the results")
+      .shown_as("CONFIG");
+  command.on_run([options] { run_detector(*options); });
+}
+
+std::shared_ptr<ScanOptions> add_scan_options(Command command, void (*run)(const ScanOptions&)) {
+  auto options = std::make_shared<ScanOptions>();
+  command.option("CONFIG", &options->config, "The scanner as it is known so far").required();
+  command.option("FRAMES", &options->frames, "The scan: a folder of images, or a stack").required();
+  command.option("-o,--output", &options->output, "The calibrated copy; the report goes beside it")
+      .required()
+      .shown_as("CONFIG");
+  command.on_run([options, run] { run(*options); });
+  return options;
+}
+
+}  // namespace
+
+void add_calibrate(Command program) {
+  Command calibrate = program.subcommand("calibrate", "Measure a scanner from its own frames");
+  add_detector(calibrate);
+  add_scan_options(calibrate.subcommand("axis", "Fit the detector's offset and roll to the scan of any object"),
+                   run_axis);
+  Command beads = calibrate.subcommand("beads", "Fit a pose for each view to the scan of a bead phantom");
+  const auto options = add_scan_options(beads, run_beads);
+  beads.option("--phantom", &options->phantom, "A table of x_mm, y_mm, z_mm and diameter_mm")
+      .required()
+      .shown_as("CSV");
+  beads.option("--recenter", &options->recenter, "Give poses about the fitted orbit, not in the phantom's frame");
+  add_scan_options(calibrate.subcommand("water", "Fit water_per_mm and beam hardening to the scan of a water cylinder"),
+                   run_water);
+}
+
+}  // namespace conestream

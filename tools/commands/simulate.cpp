@@ -1,0 +1,163 @@
+#include <tbb/parallel_for.h>
+
+#include <memory>
+
+#include "calib/files.hpp"
+#include "config/config.hpp"
+#include "core/error.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/images/image_file.hpp"
+#include "simulator/simulator.hpp"
+#include "tools/commands/subcommands.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kRecord = "simulation.txt", kConfig = "scanner.yaml";
+constexpr std::string_view kOutputs[] = {"frames",
+                                         "darks",
+                                         "flats",
+                                         "dark.tif",
+                                         "flat.tif",
+                                         "bad_pixels.tif",
+                                         "beads.csv",
+                                         kConfig,
+                                         "scanner.vectors.txt",
+                                         "scanner.angles.txt"};
+
+struct Options {
+  fs::path config, output;
+  std::string phantom = "chest";
+  std::optional<double> size_mm;
+  double shift_mm = 0, tilt_deg = 0, offset_mm = 0, roll_deg = 0, sway_mm = 0;
+  Exposure exposure;
+  bool no_defects = false;
+  int series = 0, seed = 1;
+};
+
+/// Measured data must never be taken for an earlier simulation and replaced.
+void clear_folder(const fs::path& folder) {
+  make_folder(folder);
+  const bool simulated = fs::exists(folder / kRecord);
+  for (const std::string_view name : kOutputs) {
+    if (simulated) fs::remove_all(folder / name);
+    if (fs::exists(folder / name))
+      throw InputError("{} exists and was not simulated: choose another folder", (folder / name).string());
+  }
+}
+
+/// The scanner with the flaws of geometry that the options ask for, which also go into the configuration.
+Setup true_scanner(Setup setup, const Options& options, ConfigRewrite& config) {
+  if (options.offset_mm != 0 || options.roll_deg != 0) {
+    if (!setup.geometry.circle) throw InputError("--offset and --roll need a circular geometry, not a pose file");
+    Circle circle = *setup.geometry.circle;
+    config.set("geometry", "offset_mm", {circle.offset_mm[0] += options.offset_mm, circle.offset_mm[1]});
+    config.set("geometry", "roll_deg", circle.roll_deg += options.roll_deg);
+    setup.geometry = circular_geometry(circle, setup.geometry.angles_deg, setup.detector);
+  }
+  if (options.sway_mm > 0) setup.geometry = with_sway(setup.geometry, options.sway_mm);
+  return setup;
+}
+
+Exposure exposure_for(const Options& options, const Detector& detector) {
+  Exposure exposure = options.exposure;
+  exposure.seed = options.seed;
+  if (!options.no_defects) exposure.defects = typical_defects(detector.columns, detector.rows, exposure.seed);
+  if (detector.values == Values::line_integrals &&
+      (options.series > 0 || exposure.polychromatic || exposure.flicker > 0)) {
+    throw InputError(
+        "--series, --spectrum and --flicker need detector.values: intensity; line integrals are simulated exactly");
+  }
+  return exposure;
+}
+
+void write_series(const fs::path& folder, std::string_view stem, int count, const std::function<Frame(int)>& frame) {
+  if (count > 0) make_folder(folder);
+  tbb::parallel_for(0, count,
+                    [&](int index) { write_image(folder / fmt::format("{}_{:04}.tif", stem, index), frame(index)); });
+}
+
+void write_raw_scan(const Simulator& simulator, const Options& options, ConfigRewrite& config) {
+  const Setup& setup = simulator.setup();
+  const Detector& detector = setup.detector;
+  const fs::path& folder = options.output;
+  write_series(folder / "frames", "view", setup.geometry.views(), [&](int view) { return simulator.frame(view); });
+  write_series(folder / "darks", "dark", options.series, [&](int index) { return simulator.dark(index); });
+  write_series(folder / "flats", "flat", options.series, [&](int index) { return simulator.flat(index); });
+  write_flat_field(
+      detector.flat_field,
+      detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels, folder);
+  use_flat_field(folder, config);
+  if (options.exposure.polychromatic) config.set("corrections", "beam_hardening", setup.corrections.beam_hardening);
+}
+
+void run(const Options& options) {
+  const fs::path &folder = options.output, config_path = folder / kConfig;
+  if (std::error_code ignored; fs::equivalent(fs::absolute(options.config).parent_path(), folder, ignored)) {
+    throw InputError("{} holds the configuration, whose files could be replaced: choose another folder",
+                     folder.string());
+  }
+  const Setup given = load_config(options.config);
+  ConfigRewrite config(options.config, config_path);
+  const double size_mm = options.size_mm ? *options.size_mm : phantom_size_for(given);
+  const Phantom phantom = phantom_named(options.phantom, size_mm)
+                              .moved(options.shift_mm * normalized({1, 1, 1}), {1, 0, 0}, options.tilt_deg);
+  const Simulator simulator(true_scanner(given, options, config), phantom, exposure_for(options, given.detector));
+  const Geometry& geometry = simulator.setup().geometry;
+
+  clear_folder(folder);
+  const std::string summary = fmt::format("Simulated {} views of the {} phantom, {:.4g} mm wide, with seed {}.\n",
+                                          geometry.views(), options.phantom, size_mm, options.seed);
+  write_text_file(folder / kRecord, summary);
+  if (!given.corrections.beam_hardening.empty()) config.remove("corrections", "beam_hardening");
+  if (given.volume.water_per_mm) config.set("volume", "water_per_mm", kWaterPerMm);
+  if (given.detector.values == Values::intensity) {
+    write_raw_scan(simulator, options, config);
+  } else {
+    write_series(folder / "frames", "view", geometry.views(),
+                 [&](int view) { return to_frame(simulator.line_integrals(view)); });
+  }
+  if (options.phantom == "beads") write_bead_table(folder / "beads.csv", helix_beads(size_mm));
+  if (options.sway_mm > 0) write_poses(geometry, given.detector.orientation, config_path, config);
+  config.write();
+  fmt::print("{}Frames: {}\nConfiguration: {}\n", summary, (folder / "frames").string(), config_path.string());
+}
+
+}  // namespace
+
+void add_simulate(Command program) {
+  const auto options = std::make_shared<Options>();
+  Exposure& exposure = options->exposure;
+  Command command =
+      program.subcommand("simulate", "Make a raw scan of a phantom, and a configuration that reconstructs it");
+  command.option("CONFIG", &options->config, "The scanner").required();
+  command.option("-o,--output", &options->output, "For the frames and all that goes with them")
+      .required()
+      .shown_as("DIR");
+  command.option("--phantom", &options->phantom, "What to scan").one_of(phantom_names()).shown_as("");
+  command.option("--size", &options->size_mm, "The phantom's width; by default it fits the scanner")
+      .between(1e-3, 1e4)
+      .shown_as("MM");
+  command.option("--shift", &options->shift_mm, "Move the phantom along (1, 1, 1)").between(-1e3, 1e3).shown_as("MM");
+  command.option("--tilt", &options->tilt_deg, "Turn the phantom about x").between(-180, 180).shown_as("DEG");
+  command.option("--photons", &exposure.photons, "A pixel in air, each frame; 0 for no photon noise")
+      .between(0, 1e12)
+      .shown_as("N");
+  command.option("--spectrum", &exposure.polychromatic, "Use a broad spectrum, which hardens");
+  command.option("--flicker", &exposure.flicker, "Vary the dose by this share, rms").between(0, 0.1).shown_as("SHARE");
+  command.option("--no-defects", &options->no_defects, "Leave out bad pixels, clusters and lines");
+  command.option("--offset", &options->offset_mm, "Add to the detector's offset along u")
+      .between(-1e3, 1e3)
+      .shown_as("MM");
+  command.option("--roll", &options->roll_deg, "Add to the detector's roll").between(-45, 45).shown_as("DEG");
+  command.option("--sway", &options->sway_mm, "Let source and detector sway like a C-arm's")
+      .between(0, 100)
+      .shown_as("MM");
+  command.option("--series", &options->series, "Also write this many darks and flats").between(0, 9999).shown_as("N");
+  command.option("--seed", &options->seed, "Of the panel and the noise").shown_as("N");
+  command.on_run([options] { run(*options); });
+}
+
+}  // namespace conestream
