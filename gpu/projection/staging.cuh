@@ -163,7 +163,8 @@ class TensorStaging {
     const int corner[3] = {transfer.box.x, transfer.box.y, transfer.view};
     ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &barriers_.filled[stage],
                                    transfer.pitch * transfer.rows * sizeof(Cell));
-    ptx::cp_async_bulk_tensor(ptx::space_cluster, ptx::space_global, work_.memory + stage * work_.stage_bytes,
+    // A copy to space_cluster would be a system call on compute capability 12.0, with gigabytes of driver memory.
+    ptx::cp_async_bulk_tensor(ptx::space_shared, ptx::space_global, work_.memory + stage * work_.stage_bytes,
                               &setup_.maps[transfer.map], corner, &barriers_.filled[stage]);
   }
 
