@@ -26,7 +26,7 @@ std::vector<double> cosine_transform(const std::vector<double>& ring) {
   return result;
 }
 
-std::vector<double> ramp_kernel(int length, const Filter& filter, double refinement) {
+std::vector<double> ramp_kernel(int length, const Filter& filter, const Sampling& sampling) {
   std::vector<double> ring(length);
   for (int n = 0; n < length; ++n) {
     const int distance = std::min(n, length - n);
@@ -34,11 +34,16 @@ std::vector<double> ramp_kernel(int length, const Filter& filter, double refinem
   }
   std::vector<double> spectrum = cosine_transform(ring);
   for (int k = 0; k < length; ++k) {
-    const double x = std::min(2 * refinement * std::min(k, length - k) / length, 1.0) / filter.cutoff,
-                 half = pi * x / 2;
+    const double cycles = 1.0 * std::min(k, length - k) / length, real_cycles = cycles / sampling.column_pitch;
+    const double x = std::min(2 * real_cycles, 1.0) / filter.cutoff, half = pi * x / 2;
     const double windows[] = {1, k == 0 ? 1 : std::sin(half) / half, std::cos(half),
                               0.08 + 0.92 * std::pow(std::cos(half), 2), std::pow(std::cos(half), 2)};
     spectrum[k] *= x > 1 ? 0 : windows[static_cast<int>(filter.window)] / length;
+    if (sampling.voxel_width == 0 || k == 0) continue;
+    // The voxel's average, and the least-squares remedy for the blur of linear interpolation.
+    const auto sinc = [](double turns) { return std::sin(pi * turns) / (pi * turns); };
+    spectrum[k] *= sinc(real_cycles * sampling.voxel_width) * std::pow(sinc(cycles), 2) /
+                   (1 - 2 * std::pow(std::sin(pi * cycles), 2) / 3);
   }
   ring = cosine_transform(spectrum);
   std::vector<double> twice = ring;
@@ -49,6 +54,12 @@ std::vector<double> ramp_kernel(int length, const Filter& filter, double refinem
 double keys_kernel(double distance) {
   const double x = std::abs(distance);
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
+}
+
+/// How much of a pixel counts in an integral that ends at `distance` beyond the pixel's centre.
+double share_before(double distance) {
+  if (std::abs(distance) >= 1.5) return distance > 0 ? 1 : 0;
+  return keys_kernel(distance - 0.5) + keys_kernel(distance - 1.5) + keys_kernel(distance - 2.5);
 }
 
 /// The values beyond the start of `row`, outwards.
@@ -80,7 +91,7 @@ Scan::Scan(Setup scan_setup)
     : setup(std::move(scan_setup)),
       plan(setup),
       least_transmission(PixelTables(setup.detector, {}).correction().half_count),
-      kernel(ramp_kernel(plan.layout().padded_columns, setup.filter, plan.slabs()[0].margins.refinement)) {}
+      kernel(ramp_kernel(plan.layout().padded_columns, setup.filter, plan.sampling())) {}
 
 std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame) const {
   std::vector<std::vector<double>> by_view(plan.views());
@@ -96,6 +107,7 @@ std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std
 double View::rectified(int column, int row) {
   const auto [x, y] = panel_.pose.project(virtual_.pose().pixel(column, row, layout_.columns, layout_.rows),
                                           panel_.columns, panel_.rows);
+  if (average_.is_used) return averaged(x, y, average_.width_at(column));
   const int left = static_cast<int>(std::floor(x)) - 1, top = static_cast<int>(std::floor(y)) - 1;
   double sum = 0;
   for (int j = top; j < top + 4; ++j) {
@@ -105,6 +117,22 @@ double View::rectified(int column, int row) {
     }
   }
   return sum;
+}
+
+double View::averaged(double x, double y, double width) {
+  if (average_.is_transposed) std::swap(x, y);
+  const double top = y - average_.height / 2, bottom = y + average_.height / 2;
+  double sum = 0;
+  for (int j = static_cast<int>(std::lround(top)); j <= std::lround(bottom); ++j) {
+    const double covered = std::min(j + 0.5, bottom) - std::max(j - 0.5, top);
+    const double left = x + average_.shear * (j - y) - width / 2, right = left + width;
+    for (int i = static_cast<int>(std::floor(left)) - 1; i <= right + 2; ++i) {
+      const int column = average_.is_transposed ? j : i, row = average_.is_transposed ? i : j;
+      sum += covered * (share_before(right - i) - share_before(left - i)) *
+             line_integral(std::clamp(column, 0, panel_.columns - 1), std::clamp(row, 0, panel_.rows - 1));
+    }
+  }
+  return sum / (average_.height * width);
 }
 
 std::vector<double> View::extended_row(int row) {

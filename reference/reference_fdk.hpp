@@ -9,7 +9,8 @@
 #include "stages/plan/scan_plan.hpp"
 
 /// FDK in double precision, written for plainness: no tables, no FFT, no tiles. It borrows from the product only where
-/// the virtual detector stands and how the views share the turn. Tests against analytic phantoms vouch for those.
+/// the virtual detector stands, what its pixels cover, and how the views share the turn. Tests against analytic
+/// phantoms vouch for those.
 namespace conestream::reference {
 
 class Scan {
@@ -44,6 +45,7 @@ class View {
   double normalized(int column, int row) const;
   double repaired(int column, int row) const;
   double rectified(int column, int row);
+  double averaged(double x, double y, double width);
   std::vector<double> extended_row(int row);
   double weight(int column, int row) const;
   const std::vector<double>& weighted_row(int row);
@@ -55,6 +57,7 @@ class View {
   Frame frame_;
   Panel panel_;
   VirtualDetector virtual_;
+  PixelAverage average_ = virtual_.rectification().average;
   double relative_dose_ = 1;
   std::vector<std::vector<double>> line_integrals_, weighted_;
 };

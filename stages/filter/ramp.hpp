@@ -3,15 +3,19 @@
 #include <vector>
 
 #include "core/setup.hpp"
+#include "stages/filter/sampling.hpp"
 
 namespace conestream {
 
 /// The least length, of at least twice `columns`, that FFT libraries are quick at.
 int padded_length(int columns);
 
-/// The windowed ramp at each frequency of a complex FFT, for unit pixel pitch, over the length: neither cuFFT nor
+/// What the window, and an average over `voxel_width` pixels, leave of a frequency in cycles a real pixel. The window
+/// ends at the real panel's Nyquist frequency, and keeps its last value beyond.
+double smoothing_at(double frequency, const Filter& filter, double voxel_width);
+
+/// The smoothed ramp at each frequency of a complex FFT, for unit pixel pitch, over the length: neither cuFFT nor
 /// KissFFT normalises. It is real and even, so it filters two rows at once, as real and imaginary parts.
-/// On a refined detector the window ends at the real one's Nyquist frequency, and keeps its last value beyond.
-std::vector<float> ramp_response(int length, const Filter& filter, double refinement = 1);
+std::vector<float> ramp_response(int length, const Filter& filter, const Sampling& sampling = {});
 
 }  // namespace conestream

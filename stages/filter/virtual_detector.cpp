@@ -43,9 +43,10 @@ std::array<Vec3, 4> Panel::corners(const SourceAxes& axes) const {
   return {pose.center - right + up, pose.center + right + up, pose.center - right - up, pose.center + right - up};
 }
 
-VirtualDetector::VirtualDetector(const Panel& panel, const Orbit& orbit, Margins margins)
+VirtualDetector::VirtualDetector(const Panel& panel, const Orbit& orbit, const Sampling& sampling, Margins margins)
     : panel_(panel),
       orbit_(orbit),
+      sampling_(sampling),
       axes_(orbit.axes_at(panel.pose.source)),
       normal_(normalized(cross(axes_.tangent, kDown))),
       pose_(panel.pose),
@@ -55,12 +56,59 @@ VirtualDetector::VirtualDetector(const Panel& panel, const Orbit& orbit, Margins
     std::swap(pose_.column_step, pose_.row_step);
     std::swap(columns_, rows_);
   }
-  pose_.column_step = norm(pose_.column_step) / margins.refinement * axes_.tangent;
-  pose_.row_step = norm(pose_.row_step) / margins.refinement * kDown;
+  const int real_columns = columns_;
+  pose_.column_step = norm(pose_.column_step) * sampling.column_pitch * axes_.tangent;
+  pose_.row_step = norm(pose_.row_step) * sampling.row_pitch * kDown;
+  columns_ = static_cast<int>(columns_ / sampling.column_pitch);
+  rows_ = static_cast<int>(rows_ / sampling.row_pitch);
+  if (sampling.binned_columns() > 1) line_up_columns(real_columns);
+  if (sampling.slice_height > 0) line_up_rows();
   pose_.center = pose_.center + (margins.right - margins.left) / 2.0 * pose_.column_step +
                  (margins.bottom - margins.top) / 2.0 * pose_.row_step;
-  columns_ = static_cast<int>(columns_ * margins.refinement) + margins.left + margins.right;
-  rows_ = static_cast<int>(rows_ * margins.refinement) + margins.top + margins.bottom;
+  columns_ += margins.left + margins.right;
+  rows_ += margins.top + margins.bottom;
+}
+
+// Bins start on a pixel's edge, but not on the same one in every view. Their aliasing then averages out over the scan.
+// The choice follows from the source's angle alone, so that it is the same however the views are numbered.
+void VirtualDetector::line_up_columns(int real_columns) {
+  constexpr double kCyclesPerTurn = 4451;    // A prime, so that no even step keeps meeting the same phase.
+  constexpr double kFirstPhase = 0.1234567;  // Keeps round angles away from the jumps.
+  const int count = sampling_.binned_columns();
+  const double phase = orbit_.angle_deg_of(pose_.source) / 360 * kCyclesPerTurn + kFirstPhase;
+  const double pixels = std::floor((phase - std::floor(phase)) * count) - (real_columns - count * columns_) / 2.0;
+  pose_.center = pose_.center + pixels / count * pose_.column_step;
+}
+
+// A slice whose shadow falls on a row needs no interpolation, and so is exactly as thick as it should be.
+void VirtualDetector::line_up_rows() {
+  const double row = project(sampling_.slice_center_mm)[1];
+  pose_.center = pose_.center + (row - std::floor(row + 0.25)) * pose_.row_step;
+}
+
+/// The arguments are the homography to the real panel.
+PixelAverage VirtualDetector::pixel_average(Vec3 per_column, Vec3 per_row, Vec3 first) const {
+  const bool is_transposed = panel_.is_transposed(axes_);
+  const int along = is_transposed ? 1 : 0, across = 1 - along;
+  const double width = sampling_.binned_columns();
+  const double height = sampling_.slice_height / sampling_.row_pitch * std::abs(per_row[across]);
+  const auto along_lines = [&](Vec3 step) { return Vec3{step[along], 0, step.z}; };
+  const auto shadow_of_long_side = [&](Vec3 ray) {
+    return static_cast<float>(dot(sampling_.long_side, ray) / depth_of(pose_.center));
+  };
+  // At right angles to a ray, in the orbit's plane.
+  const auto sideways = [&](Vec3 ray) { return cross(ray, axes_.up); };
+  return {.is_used = true,
+          .is_transposed = is_transposed,
+          .is_whole = sampling_.long_side == Vec3{} &&
+                      is_whole(along_lines(per_column), along_lines(per_row),
+                               along_lines(first) - Vec3{(width - 1) / 2, 0, 0}, std::max(columns_, rows_)) &&
+                      std::abs(per_row[along]) < 0.5,
+          .height = static_cast<float>(std::max(height, 1.0)),
+          .width = static_cast<float>(width),
+          .shear = static_cast<float>(per_row[along] / per_row[across]),
+          .long_side = shadow_of_long_side(sideways(first_ray())),
+          .long_side_per_column = shadow_of_long_side(sideways(pose_.column_step))};
 }
 
 Rectification VirtualDetector::rectification() const {
@@ -79,8 +127,12 @@ Rectification VirtualDetector::rectification() const {
     return std::pair<float, float>(upper_column - slope * upper_row, slope);
   };
   Rectification result{component(0, per_column, per_row, first), component(1, per_column, per_row, first),
-                       component(2, per_column, per_row, first),
-                       is_whole(per_column, per_row, first, std::max(columns_, rows_))};
+                       component(2, per_column, per_row, first)};
+  if (sampling_.averages_pixels()) {
+    result.average = pixel_average(per_column, per_row, first);
+  } else {
+    result.aligned = is_whole(per_column, per_row, first, std::max(columns_, rows_));
+  }
   const auto corners = panel_.corners(axes_);
   std::tie(result.left, result.left_slope) = edge(corners[0], corners[2]);
   std::tie(result.right, result.right_slope) = edge(corners[1], corners[3]);
@@ -89,13 +141,14 @@ Rectification VirtualDetector::rectification() const {
 
 Span VirtualDetector::panel_rows() const {
   constexpr double kCubicReach = 3;
+  const double reach = kCubicReach + sampling_.slice_height / 2;
   std::array<double, 4> rows{};
   for (int corner = 0; corner < 4; ++corner) {
     const Vec3 point = pose_.pixel((corner & 1) * (columns_ - 1), (corner >> 1) * (rows_ - 1), columns_, rows_);
     rows[corner] = panel_.pose.project(point, panel_.columns, panel_.rows)[1];
   }
   const auto on_panel = [&](double row) { return static_cast<int>(std::clamp(row, 0.0, panel_.rows - 1.0)); };
-  return {on_panel(std::ranges::min(rows) - kCubicReach), on_panel(std::ranges::max(rows) + kCubicReach)};
+  return {on_panel(std::ranges::min(rows) - reach), on_panel(std::ranges::max(rows) + reach)};
 }
 
 VoxelProjection VirtualDetector::projection_of(const Grid& grid) const {

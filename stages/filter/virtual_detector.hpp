@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/geometry/pose.hpp"
+#include "stages/filter/sampling.hpp"
 #include "stages/plan/orbit.hpp"
 #include "stages/plan/view_plan.hpp"
 
@@ -25,15 +26,14 @@ struct Panel {
 /// How many pixels the virtual detector has beyond the real one's size. Negative ones crop it.
 struct Margins {
   int left = 0, right = 0, top = 0, bottom = 0;
-  double refinement = 1;  ///< Virtual pixels to a real one, along each side.
 };
 
 /// The detector that every view is resampled onto. Its rows run along the source's path, which is where the filter
-/// must run, and its columns along z, which is what makes backprojection fast. It shares the real panel's centre and,
-/// unless refined, its pitch, so that an aligned panel needs no resampling.
+/// must run, and its columns along z, which is what makes backprojection fast. Unless `Sampling` says otherwise, it
+/// shares the real panel's centre and pitch, so that an aligned panel needs no resampling.
 class VirtualDetector {
  public:
-  VirtualDetector(const Panel& panel, const Orbit& orbit, Margins margins = {});
+  VirtualDetector(const Panel& panel, const Orbit& orbit, const Sampling& sampling = {}, Margins margins = {});
 
   int columns() const { return columns_; }
   int rows() const { return rows_; }
@@ -55,10 +55,14 @@ class VirtualDetector {
   RayWeights weights(double share_deg) const;
 
  private:
+  void line_up_columns(int real_columns);
+  void line_up_rows();
+  PixelAverage pixel_average(Vec3 per_column, Vec3 per_row, Vec3 first) const;
   Vec3 first_ray() const { return pose_.pixel(0, 0, columns_, rows_) - pose_.source; }
 
   Panel panel_;
   Orbit orbit_;
+  Sampling sampling_;
   SourceAxes axes_;
   Vec3 normal_;
   Pose pose_;

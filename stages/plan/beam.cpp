@@ -60,17 +60,6 @@ Range shadow_rows(const VirtualDetector& detector, const Orbit& orbit, const Bea
   return rows;
 }
 
-/// Resampling blurs a little on top of backprojection's own interpolation. Where voxels are fine enough to show that,
-/// finer virtual pixels win it back.
-double refinement_for(const std::vector<Panel>& panels, const Orbit& orbit, const Grid& grid) {
-  constexpr double kRefinement = 1.4, kFinePixelsPerVoxel = 1.5;
-  const VirtualDetector first(panels.front(), orbit);
-  const Vec3 voxel = grid.voxel_mm();
-  const bool is_fine = std::min(voxel.x, voxel.y) < kFinePixelsPerVoxel * first.pixel_mm_at_axis();
-  const auto is_aligned = [&](const Panel& panel) { return VirtualDetector(panel, orbit).rectification().aligned; };
-  return is_fine && !std::ranges::all_of(panels, is_aligned) ? kRefinement : 1;
-}
-
 }  // namespace
 
 double Beam::half_cone_deg() const { return degrees(std::atan(std::max(top_slope, -bottom_slope))); }
@@ -121,14 +110,21 @@ Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit) {
   return {{left.high, right.low, is_half}, top.low, bottom.high, edge_slope};
 }
 
-Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam,
+PanelAtAxis panel_at_axis(const std::vector<Panel>& panels, const Orbit& orbit) {
+  const VirtualDetector first(panels.front(), orbit);
+  const double width = first.pixel_mm_at_axis(), aspect = norm(first.pose().row_step) / norm(first.pose().column_step);
+  const auto is_aligned = [&](const Panel& panel) { return VirtualDetector(panel, orbit).rectification().aligned; };
+  return {
+      orbit.center, {width, width * aspect}, first.columns(), first.rows(), !std::ranges::all_of(panels, is_aligned)};
+}
+
+Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam, const Sampling& sampling,
                     const VolumeSettings& volume) {
   // For interpolation, and because a tilted orbit's shadows shift a little at other angles than those planned.
   const double spare_rows = 3 + radians(orbit.tilt_deg()) * std::max(panels[0].rows, panels[0].columns) / 4;
-  const Margins none{.refinement = refinement_for(panels, orbit, volume.grid)};
   Range columns, panel_rows, needed_rows;
   for (const Panel& panel : panels) {
-    const VirtualDetector detector(panel, orbit, none);
+    const VirtualDetector detector(panel, orbit, sampling);
     const SourceAxes axes = orbit.axes_at(panel.pose.source);
     for (const Vec3 corner : panel.corners(axes)) {
       columns.include(detector.project(corner)[0]);
@@ -142,9 +138,9 @@ Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const 
   }
   const auto beyond = [](double pixels) { return static_cast<int>(std::ceil(pixels - 1e-3)); };
   const auto on_panel = [&](double row) { return std::clamp(row, panel_rows.low, panel_rows.high); };
-  const VirtualDetector bare(panels.front(), orbit, none);
+  const VirtualDetector bare(panels.front(), orbit, sampling);
   Margins margins{beyond(-columns.low), beyond(columns.high - (bare.columns() - 1)), beyond(-on_panel(needed_rows.low)),
-                  beyond(on_panel(needed_rows.high) - (bare.rows() - 1)), none.refinement};
+                  beyond(on_panel(needed_rows.high) - (bare.rows() - 1))};
   margins.bottom += (bare.rows() + margins.top + margins.bottom) % 2;
   return margins;
 }

@@ -24,9 +24,11 @@ struct Beam {
 /// Throws an InputError if a panel does not face the source across the axis.
 Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit);
 
+PanelAtAxis panel_at_axis(const std::vector<Panel>& panels, const Orbit& orbit);
+
 /// Margins with which the virtual detector holds every column of every panel and, for a half fan, their mirror
 /// images, where the filter spreads values. Of the rows, it keeps those that the volume needs.
-Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam,
+Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam, const Sampling& sampling,
                     const VolumeSettings& volume);
 
 }  // namespace conestream

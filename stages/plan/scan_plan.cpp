@@ -33,6 +33,7 @@ ScanPlan::ScanPlan(const Setup& setup)
       reported_angles_(setup.geometry.angles_deg),
       beam_(measure_beam(panels_, orbit_)),
       volume_(setup.volume),
+      sampling_(choose_sampling(panel_at_axis(panels_, orbit_), volume_.grid, setup.filter)),
       needs_whole_panel_(setup.corrections.rings),
       layout_{.raw_columns = setup.detector.columns,
               .raw_rows = setup.detector.rows,
@@ -44,7 +45,7 @@ ScanPlan::ScanPlan(const Setup& setup)
   cut(grid().size[2]);
   layout_.columns = virtual_detector(0, coverage_.angle(0)).columns();
   layout_.padded_columns = padded_length(layout_.columns);
-  ramp_ = ramp_response(layout_.padded_columns, setup.filter, slabs_[0].margins.refinement);
+  ramp_ = ramp_response(layout_.padded_columns, setup.filter, sampling_);
 }
 
 ScanPlan ScanPlan::in_slabs(int count) const {
@@ -59,14 +60,16 @@ void ScanPlan::cut(int slab_slices) {
   const std::optional<double> water = volume_.water_per_mm;
   slabs_.clear();
   layout_.rows = 0;
-  const auto rows_of = [&](const Slab& slab) { return VirtualDetector(panels_[0], orbit_, slab.margins).rows(); };
+  const auto rows_of = [&](const Slab& slab) {
+    return VirtualDetector(panels_[0], orbit_, sampling_, slab.margins).rows();
+  };
   for (int first = 0; first < grid().size[2]; first += slab_slices) {
     VolumeSettings part = volume_;
     part.grid.origin = grid().position(0, 0, first);
     part.grid.size[2] = slab_slices;
     const Finishing finishing{beam_.field_of_view(orbit_, part.grid), volume_.mask_outside,
                               water ? static_cast<float>(1000 / *water) : 1, water ? -1000.0F : 0};
-    slabs_.push_back({first, part.grid, finishing, fit_margins(panels_, orbit_, beam_, part)});
+    slabs_.push_back({first, part.grid, finishing, fit_margins(panels_, orbit_, beam_, sampling_, part)});
     layout_.rows = std::max(layout_.rows, rows_of(slabs_.back()));
   }
   // One back end takes every slab in turn, so all get the same number of rows. The extra ones stay on the panel.
@@ -146,7 +149,7 @@ Panel ScanPlan::panel(int view, double source_angle_deg) const {
 }
 
 VirtualDetector ScanPlan::virtual_detector(int view, double source_angle_deg, int slab) const {
-  return {panel(view, source_angle_deg), orbit_, slabs_[slab].margins};
+  return {panel(view, source_angle_deg), orbit_, sampling_, slabs_[slab].margins};
 }
 
 ViewPlan ScanPlan::plan_view(int view) const {

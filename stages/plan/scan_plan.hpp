@@ -33,6 +33,7 @@ class ScanPlan {
   const Beam& beam() const { return beam_; }
   const Coverage& coverage() const { return coverage_; }
   const Grid& grid() const { return volume_.grid; }
+  const Sampling& sampling() const { return sampling_; }
   const ViewLayout& layout() const { return layout_; }
   const std::vector<float>& ramp() const { return ramp_; }
 
@@ -62,6 +63,7 @@ class ScanPlan {
   std::vector<double> reported_angles_;
   Beam beam_;
   VolumeSettings volume_;
+  Sampling sampling_;
   bool needs_whole_panel_;
   std::vector<Slab> slabs_;
   ViewLayout layout_;

@@ -1,4 +1,6 @@
 // Holds each stage of both back ends to the double-precision reference.
+#include <fmt/format.h>
+
 #include "pipeline/backend_factory.hpp"
 #include "reference/reference_fdk.hpp"
 #include "tests/support/backends.hpp"
@@ -88,6 +90,18 @@ TEST_P(Stages, EveryOrientationAlignedOrRolled) {
     scanner.detector.orientation = {(bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0};
     scanner.circle.roll_deg = bits < 8 ? 0 : 3;
     expect_reference(scanner.setup());
+  }
+}
+
+TEST_P(Stages, LargeVoxelsOfEveryShapeOnAlignedRolledAndTransposedPanels) {
+  for (const Vec3 voxel : {Vec3{3.3, 3.3, 3.3}, {8, 8, 8}, {1, 1, 9}, {7, 7, 1}, {1, 8, 1}}) {
+    scanner.grid = Grid::centered({8, 8, 8}, voxel);
+    for (int bits = 0; bits < 4; ++bits) {
+      SCOPED_TRACE(fmt::format("{} x {} x {} mm, case {}", voxel.x, voxel.y, voxel.z, bits));
+      scanner.detector.orientation = {.transpose = (bits & 1) != 0, .flip_rows = bits == 1};
+      scanner.circle.roll_deg = bits < 2 ? 0 : 7;
+      expect_reference(scanner.setup(), ball_with_beads(bits == 0 ? 2.4 : 1), 7 + bits);
+    }
   }
 }
 

@@ -89,10 +89,10 @@ TEST(ScanPlan, ResampledViewsAreRefinedWhereVoxelsWouldShowTheBlur) {
   const auto refinement = [](double roll_deg, double voxel_mm) {
     const Scanner scanner{.circle = {500, 750, {}, roll_deg},
                           .grid = Grid::centered({9, 9, 9}, voxel_mm * Vec3{1, 1, 1})};
-    return ScanPlan(scanner.setup()).slabs()[0].margins.refinement;
+    return 1 / ScanPlan(scanner.setup()).sampling().column_pitch;
   };
   EXPECT_GT(refinement(1, 1.3), 1);
-  EXPECT_EQ(refinement(1, 3), 1);
+  EXPECT_EQ(refinement(1, 2.2), 1);
   EXPECT_EQ(refinement(0, 1.3), 1);
 }
 
