@@ -20,15 +20,16 @@ double plain_pitch(const PanelAtAxis& panel, double voxel_width) {
   return panel.is_resampled && voxel_width < kFineVoxel ? 1 / kRefinement : 1;
 }
 
-/// Columns are binned for as long as the frequencies that this cuts off would have been weak anyway.
+/// Two columns a voxel lose nothing that the voxel could show. Pairs of pixels are binned sooner than that, once the
+/// window and the voxel together leave little of the frequencies that binning cuts off.
 int columns_to_bin(double voxel_width, const Filter& filter, int panel_columns) {
-  constexpr double kWeakResponse = 0.25, kLeastColumnsPerVoxel = 1.2;
+  constexpr double kColumnsPerVoxel = 1.95, kLeastColumnsPerVoxel = 1.2;
+  constexpr double kNyquistOfPairs = 0.25, kWeakResponse = 0.25;
   constexpr int kLeastColumns = 32;
-  for (int count = std::min(static_cast<int>(voxel_width / kLeastColumnsPerVoxel), panel_columns / kLeastColumns);
-       count > 1; --count) {
-    if (smoothing_at(0.5 / count, filter, voxel_width) <= kWeakResponse) return count;
-  }
-  return 1;
+  const bool bins_pairs =
+      voxel_width >= 2 * kLeastColumnsPerVoxel && smoothing_at(kNyquistOfPairs, filter, voxel_width) <= kWeakResponse;
+  const int count = std::max(static_cast<int>(voxel_width / kColumnsPerVoxel), bins_pairs ? 2 : 1);
+  return std::clamp(panel_columns / kLeastColumns, 1, count);
 }
 
 /// With a whole number of rows a slice, a thin plate keeps its mass wherever it lies. Interpolating between two rows a

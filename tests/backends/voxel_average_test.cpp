@@ -46,6 +46,10 @@ class LargeVoxels : public OnBothBackends {
 };
 
 TEST_P(LargeVoxels, AThinPlateKeepsItsMassWhereverItLiesInAThickSlice) {
+  // Binning gives the pixels an area. Single rays would miss some of so thin a plate.
+  scanner.detector = {
+      .columns = 120, .rows = 192, .pixel_mm = {0.2, 0.2}, .values = Values::line_integrals, .binning = 3};
+  scanner.angles = even_angles(60, 0, 6);
   for (const double roll_deg : {0, 6}) {
     scanner.circle.roll_deg = roll_deg;
     expose(Phantom{}.add(Shape::cylinder({0, 0, 0.2}, {6, 6, 0.2}, 1)));
