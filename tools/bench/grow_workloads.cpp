@@ -7,6 +7,7 @@
 #include <numbers>
 #include <random>
 
+#include "core/support/stopwatch.hpp"
 #include "pipeline/finished/region_grower.hpp"
 
 namespace conestream {
@@ -82,6 +83,30 @@ GrowWorkload noise_workload(int side) {
     largest = std::max(largest, count);
   }
   return workload;
+}
+
+void for_each_solid(int side, const std::function<void(Solid, const GrowWorkload&)>& visit) {
+  const double scale = static_cast<double>(side) / GrowWorkload::kUsualSide;
+  for (const Solid solid : {Solid::cube, Solid::cylinder, Solid::sphere}) {
+    for (int millions = 10; millions <= 60; millions += 10) {
+      visit(solid, solid_workload(side, solid, scale * radius_of(solid, millions * 1e6)));
+    }
+  }
+}
+
+double median_ms(const std::function<void()>& work) {
+  constexpr std::size_t kLeastRuns = 3, kMostRuns = 51;
+  constexpr double kEnoughMs = 100;
+  work();
+  std::vector<double> times;
+  for (const Stopwatch all;
+       times.size() < kLeastRuns || (times.size() < kMostRuns && all.milliseconds() < kEnoughMs);) {
+    const Stopwatch one;
+    work();
+    times.push_back(one.milliseconds());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
 }
 
 }  // namespace conestream

@@ -4,9 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "core/support/stopwatch.hpp"
-#include "gpu/device.hpp"
-#include "gpu/regions/pass_by_pass.hpp"
 #include "io/volumes/volume_file.hpp"
 #include "pipeline/finished/region_grower.hpp"
 #include "tools/bench/grow_workloads.hpp"
@@ -17,7 +14,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kUsualSide = 512;
+constexpr int kUsualSide = GrowWorkload::kUsualSide;
 
 struct Options {
   std::string backend;
@@ -25,26 +22,6 @@ struct Options {
   bool json = false, no_solids = false;
   std::optional<Command::Path> save;
 };
-
-/// Wall time, after one call to warm up. Quick work is repeated more often.
-double median_ms(const std::function<void()>& work) {
-  constexpr std::size_t kLeastRuns = 3, kMostRuns = 51;
-  constexpr double kEnoughMs = 100;
-  work();
-  std::vector<double> times;
-  for (const Stopwatch all;
-       times.size() < kLeastRuns || (times.size() < kMostRuns && all.milliseconds() < kEnoughMs);) {
-    const Stopwatch one;
-    work();
-    times.push_back(one.milliseconds());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
-void require_same_count(std::uint64_t count, std::uint64_t expected, std::string_view method) {
-  if (count != expected) throw Error("{} found {} voxels, and the CPU {}", method, count, expected);
-}
 
 /// Times one request on the CPU, and on the GPU if that is the back end.
 Json measure(const std::string& name, const Volume& volume, const GrowRequest& request, BackendKind backend) {
@@ -59,18 +36,12 @@ Json measure(const std::string& name, const Volume& volume, const GrowRequest& r
            {"one_core_ms", tbb::task_arena(1).execute(on_cpu)}};
   if (backend == BackendKind::cuda) {
     const Volume resident = placed_for(backend, volume);
-    row["gpu_ms"] =
-        median_ms([&] { require_same_count(grower.grow(resident, request).voxel_count, voxels, "the GPU"); });
+    row["gpu_ms"] = median_ms([&] {
+      const std::uint64_t found = grower.grow(resident, request).voxel_count;
+      if (found != voxels) throw Error("the GPU found {} voxels, and the CPU {}", found, voxels);
+    });
   }
   return row;
-}
-
-void add_pass_by_pass(Json& row, const GrowWorkload& workload) {
-  if constexpr (gpu::kBuilt) {
-    gpu::PassByPass method(gpu::upload(workload.volume));
-    row["pass_by_pass_ms"] = median_ms([&] { method.grow(workload.seed, GrowWorkload::kRange); });
-    require_same_count(method.voxel_count(), row["voxels"], "growing pass by pass");
-  }
 }
 
 GrowRequest request_for(const GrowWorkload& workload) {
@@ -81,9 +52,9 @@ void print_row(const Json& row) {
   const auto time = [&](const char* key) {
     return row.contains(key) ? fmt::format("{:.3f}", row[key].get<double>()) : "-";
   };
-  fmt::print("{:<24}{:>11}{:>9}{:>14}{:>11}{:>11}{:>13.2f}\n", row["name"].get<std::string>(),
-             row["voxels"].get<std::uint64_t>(), time("gpu_ms"), time("pass_by_pass_ms"), time("cpu_ms"),
-             time("one_core_ms"), row["bytes_per_voxel"].get<double>());
+  fmt::print("{:<24}{:>11}{:>9}{:>11}{:>11}{:>13.2f}\n", row["name"].get<std::string>(),
+             row["voxels"].get<std::uint64_t>(), time("gpu_ms"), time("cpu_ms"), time("one_core_ms"),
+             row["bytes_per_voxel"].get<double>());
   std::fflush(stdout);
 }
 
@@ -101,8 +72,8 @@ class Benchmark {
     if (!options_.json) {
       fmt::print("Milliseconds in {}^3 float32, threshold and statistics included. CPU: {}\n", side,
                  device_name(BackendKind::cpu));
-      fmt::print("{:<24}{:>11}{:>9}{:>14}{:>11}{:>11}{:>13}\n", "Region", "Voxels", "GPU", "Pass by pass", "All cores",
-                 "One core", "Bytes/voxel");
+      fmt::print("{:<24}{:>11}{:>9}{:>11}{:>11}{:>13}\n", "Region", "Voxels", "GPU", "All cores", "One core",
+                 "Bytes/voxel");
     }
     run_standard("sphere", solid_workload(side, Solid::sphere, 240.0 * side / kUsualSide));
     run_standard("serpentine", serpentine_workload(side));
@@ -137,15 +108,9 @@ class Benchmark {
   }
 
   void run_solids() {
-    const double scale = static_cast<double>(options_.side) / kUsualSide;
-    for (const Solid solid : {Solid::cube, Solid::cylinder, Solid::sphere}) {
-      for (int millions = 10; millions <= 60; millions += 10) {
-        const GrowWorkload workload = solid_workload(options_.side, solid, scale * radius_of(solid, millions * 1e6));
-        Json row = measure(std::string(name_of(solid)), workload.volume, request_for(workload), backend_);
-        if (backend_ == BackendKind::cuda) add_pass_by_pass(row, workload);
-        record("solids", row);
-      }
-    }
+    for_each_solid(options_.side, [&](Solid solid, const GrowWorkload& workload) {
+      record("solids", measure(std::string(name_of(solid)), workload.volume, request_for(workload), backend_));
+    });
   }
 
   const Options& options_;

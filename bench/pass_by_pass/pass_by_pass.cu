@@ -1,7 +1,7 @@
 #include <numeric>
 #include <vector>
 
-#include "gpu/regions/pass_by_pass.hpp"
+#include "bench/pass_by_pass/pass_by_pass.hpp"
 #include "gpu/runtime.cuh"
 #include "stages/regions/region_backend.hpp"
 

@@ -7,7 +7,7 @@
 
 namespace conestream::gpu {
 
-/// The usual way to grow a region on a GPU, for the benchmark to compare with. It thresholds into one mask, and grows a
+/// The usual way to grow a region on a GPU, to compare ours with. It thresholds into one mask, and grows a
 /// second by a voxel a pass, eight voxels to a word, until nothing changes.
 class PassByPass {
  public:
