@@ -135,6 +135,10 @@ int cs_advance(conestream_sender* sender, int64_t interval_ms) {
 }
 
 static int timed_out(conestream_sender* sender) {
+  if (cs_link_is_silent(&sender->frames) || cs_link_is_silent(&sender->requests)) {
+    return cs_fail(sender, CONESTREAM_ABSENT, "the machine at %s has stopped answering: check the cable and its power",
+                   name_of(&sender->frames));
+  }
   const Link* const link = sender->frames.established && !sender->is_one_way ? &sender->requests : &sender->frames;
   if (link->established) {
     return cs_fail(sender, CONESTREAM_BUSY, "the service at %s is still busy", name_of(&sender->frames));

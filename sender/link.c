@@ -6,12 +6,20 @@
 #include <unistd.h>
 #endif
 
+#ifdef __linux__
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#endif
+
 #include <errno.h>
 #include <string.h>
 
 #include "link.h"
 
-enum { retry_ms = 50, connect_ms = 5000, keep_alive_s = 5, keep_alive_probes = 3, largest_reply = 64 << 20 };
+enum { retry_ms = 50, connect_ms = 5000, keep_alive_s = 2, keep_alive_probes = 9, largest_reply = 64 << 20 };
+
+// A link counts as absent after the first of these silences, and is replaced after the second, as the service does.
+enum { absent_ms = 3000, dead_ms = 20000 };
 
 static bool set_number(void* socket, int option, int value) {
   return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
@@ -77,6 +85,36 @@ static int next_event(Link* link) {
   return event;
 }
 
+#ifdef __linux__
+
+/// How long TCP has had no answer, if it has asked twice in vain. Otherwise 0. TCP_USER_TIMEOUT is no substitute: it
+/// also ends a connection whose other side answers, but has no room.
+static int64_t silence_ms(const Link* link) {
+  struct tcp_info info = {0};
+  socklen_t size = sizeof info;
+  if (!link->established || getsockopt(link->descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return 0;
+  return info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2 ? info.tcpi_last_ack_recv : 0;
+}
+
+/// Otherwise the system would go on sending after the close, and old frames could arrive in the middle of a later scan.
+static void discard_unsent(const Link* link) {
+  const struct linger no_time = {.l_onoff = 1, .l_linger = 0};
+  setsockopt(link->descriptor, SOL_SOCKET, SO_LINGER, &no_time, sizeof no_time);
+}
+
+#else
+
+static int64_t silence_ms(const Link* link) {
+  (void)link;
+  return 0;
+}
+
+static void discard_unsent(const Link* link) { (void)link; }
+
+#endif
+
+bool cs_link_is_silent(const Link* link) { return silence_ms(link) >= absent_ms; }
+
 static bool give_up(Link* link, int64_t now_ms) {
   const bool was_established = link->established;
   link->failures += !was_established;
@@ -101,6 +139,10 @@ bool cs_link_update(Link* link, int64_t now_ms) {
     if (event != ZMQ_EVENT_HANDSHAKE_SUCCEEDED) continue;
     link->established = link->was_ever_established = true;
     link->failures = link->failed_handshakes = 0;
+  }
+  if (silence_ms(link) >= dead_ms) {
+    discard_unsent(link);
+    return give_up(link, now_ms);
   }
   // No event tells of an unknown host name, or of a machine that is switched off.
   return link->descriptor < 0 && now_ms >= link->next_attempt_ms && give_up(link, now_ms);

@@ -31,6 +31,10 @@ typedef struct {
 /// Connects if it is time to, and reads what has happened. Returns true if an established connection broke.
 bool cs_link_update(Link* link, int64_t now_ms);
 
+/// Whether the other machine has stopped answering, as when a cable is pulled. The system of a slow or stopped service
+/// still answers.
+bool cs_link_is_silent(const Link* link);
+
 /// Drops whatever is not sent yet. The next update connects again.
 void cs_link_close(Link* link);
 

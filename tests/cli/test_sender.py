@@ -194,6 +194,13 @@ def test_a_blocked_service_times_calls_out_within_the_memory_limit(tmp_path, con
         assert sender.finish() == C.OK
 
 
+def test_a_pulled_cable_reads_absent_and_a_slow_service_does_not(tmp_path, prefix):
+    if subprocess.run(["unshare", "-rn", "true"]).returncode != 0:
+        pytest.skip("no network namespaces")
+    script = ROOT / "tests/cli/pulled_cable.py"
+    subprocess.run(["unshare", "-rn", sys.executable, script, prefix, tmp_path], check=True, timeout=120)
+
+
 def test_calls_that_time_out_leave_no_more_than_one_question_open(tmp_path, connect):
     """The service drops replies that pile up, and one that is awaited must not be among them."""
     asked, may_answer = [], threading.Event()

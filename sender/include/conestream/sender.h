@@ -28,7 +28,7 @@ enum {
   CONESTREAM_OK = 0,
   CONESTREAM_BAD_ARGUMENT = 1, /* Or a call out of turn. Nothing was done. */
   CONESTREAM_NO_MEMORY = 2,    /* The memory limit is reached, or the system has none. */
-  CONESTREAM_ABSENT = 3,       /* Timed out, with no connection to the service. */
+  CONESTREAM_ABSENT = 3,       /* Timed out, with no connection to the service, or a silent one. */
   CONESTREAM_BUSY = 4,         /* Timed out, while connected. */
   CONESTREAM_DENIED = 5,       /* The service does not admit these keys, this address or this user. */
   CONESTREAM_NO_REQUESTS = 6,  /* The service takes frames, but its request socket is missing or shut. */
