@@ -33,8 +33,8 @@ class HttpServer {
   std::string url() const;
 
  private:
-  class Listener;
-  std::unique_ptr<Listener> listener_;
+  class Loop;
+  std::unique_ptr<Loop> loop_;
 };
 
 }  // namespace conestream

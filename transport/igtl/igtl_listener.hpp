@@ -8,6 +8,7 @@
 #include "transport/sockets/descriptor.hpp"
 #include "transport/sockets/network.hpp"
 #include "transport/sockets/tcp_connection.hpp"
+#include "transport/sockets/tcp_listener.hpp"
 
 namespace conestream {
 
@@ -21,8 +22,8 @@ class IgtlListener {
  public:
   explicit IgtlListener(const IgtlSettings& settings);
 
-  int descriptor() const { return socket_.number(); }
-  int port() const { return port_; }
+  int descriptor() const { return socket_.descriptor(); }
+  int port() const { return socket_.port(); }
 
   /// Never blocks. Hangs up on a caller who is not allowed.
   std::optional<Peer> accept();
@@ -32,8 +33,7 @@ class IgtlListener {
 
   std::vector<Network> allowed_;
   LocalUsers users_;
-  Descriptor socket_;
-  int port_ = 0;
+  TcpListener socket_;
   std::string last_refusal_;
 };
 
