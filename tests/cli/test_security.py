@@ -107,6 +107,24 @@ def test_allow_admits_listed_addresses_alone(tmp_path):
         assert service.api("state")["rejected_messages"] == 0
 
 
+def test_peers_that_zeromq_drops_by_itself_are_logged(keys):
+    with serve(keys) as service:
+        assert is_admitted(zmq.PUSH, service.endpoint)
+        with raw_connection(service.endpoint):
+            pass
+        assert not is_admitted(zmq.PUSH, service.endpoint, keys / "stranger.key_secret", keys / "service.key")
+        service.scan("a")
+        assert "ZMTP" not in (keys / "log").read_text()
+        for greeting, cause in [
+            (b"\xff" + bytes(7) + b"\x01\x7f\x01\x08\0\0", "ZMTP 2.0"),  # A PUSH socket with an empty identity.
+            ((b"\xff" + bytes(8) + b"\x7f\x03\x00CURVE").ljust(64, b"\0"), "uses CURVE"),
+        ]:
+            with raw_connection(service.endpoint) as peer:
+                peer.sendall(greeting)
+                wait_for_hang_up(peer)
+            service.logged(f"refused a peer .*({cause})")
+
+
 def test_allow_also_holds_where_the_service_connects(tmp_path):
     with zmq.Context() as context, context.socket(zmq.PUSH) as push:
         endpoint = f"tcp://127.0.0.3:{push.bind_to_random_port('tcp://127.0.0.3')}"

@@ -43,6 +43,11 @@ Verdict judge_ipc_peer(std::string_view peer, const LocalUsers& users) {
   return {objection.empty(), objection};
 }
 
+/// Peers try again several times a second, so after the first ten refusals ever fewer are logged.
+void log_refusal(std::uint64_t count, std::string_view peer, std::string_view endpoint, std::string_view cause) {
+  if (count <= 10 || std::has_single_bit(count)) logging::warning("refused {} on {}: {}", peer, endpoint, cause);
+}
+
 /// The handshake decides who is admitted, and can say why not.
 void open_to_every_user(const ZmqEndpoint& bound) {
   constexpr mode_t kReadAndWrite = 0666;
@@ -63,7 +68,7 @@ GuardedSocket::GuardedSocket(SocketPlan plan) : plan_(std::move(plan)), socket_(
   zap.set(zmq::sockopt::linger, 0);
   zap.bind("inproc://zeromq.zap.01");  // First of all: without a handler ZeroMQ admits everyone.
   set_options();
-  if (plan_.connects) watch_.emplace(context_, socket_);
+  watch_.emplace(context_, socket_);
   attach();
   endpoint_ = plan_.connects ? plan_.endpoint.text() : socket_.get(zmq::sockopt::last_endpoint);
   zap_handler_ = std::jthread(&GuardedSocket::answer_zap_requests, this, std::move(zap));
@@ -111,7 +116,8 @@ void GuardedSocket::attach() {
 
 std::vector<WirePart> GuardedSocket::receive() {
   std::vector<WirePart> parts = receive_parts(socket_, kPartsKept);
-  if (watch_ && parts.empty()) mend_connection();
+  for (const std::string_view cause : watch_->catch_up()) log_refusal(++dropped_peers_, "a peer", endpoint_, cause);
+  if (plan_.connects && parts.empty()) mend_connection();
   return parts;
 }
 
@@ -119,7 +125,6 @@ void GuardedSocket::send(const std::vector<std::string_view>& parts) { send_part
 
 /// Only while nothing is queued, for a new connection drops the queue.
 void GuardedSocket::mend_connection() {
-  watch_->catch_up();
   if (std::exchange(was_connected_, watch_->established) != watch_->established) {
     logging::info("{} {}", watch_->established ? "connected to" : "lost the connection to", endpoint_);
   }
@@ -152,11 +157,7 @@ void GuardedSocket::answer_zap_requests(zmq::socket_t zap) {
       request.resize(ZapPart::count);
       const std::string_view peer = request[ZapPart::address].bytes();
       const auto [admits, cause] = judge(peer, z85_key(request[ZapPart::credential].bytes()));
-      refused += !cause.empty();
-      // Peers try again several times a second.
-      if (!cause.empty() && (refused <= 10 || std::has_single_bit(refused))) {
-        logging::warning("refused {} on {}: {}", peer, endpoint_, cause);
-      }
+      if (!cause.empty()) log_refusal(++refused, peer, endpoint_, cause);
       send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), admits ? "200" : "400", "", "", ""});
     }
   } catch (const zmq::error_t& error) {

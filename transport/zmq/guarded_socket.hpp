@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <thread>
@@ -52,6 +53,7 @@ class GuardedSocket {
   std::optional<ConnectionWatch> watch_;
   std::string endpoint_;
   LoopbackGate gate_;
+  std::uint64_t dropped_peers_ = 0;
   bool was_connected_ = false, was_abandoned_ = false;
   std::jthread zap_handler_;
 };
