@@ -1,8 +1,6 @@
 """Every output puts an off-centre bead in the same place in the patient. The readers share no code with the writers."""
 
-import http.client
 import re
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -220,13 +218,3 @@ def test_navigation_gets_the_preview_the_volume_and_the_mask(tmp_path, position)
         with navigation(service) as late:
             assert_same_bead(position, read_igtl(late, "CBCT"), read_nifti(service.output / "knée/volume.nii"))
             assert bead_in(*read_igtl(late, "CBCT-mask"), above=0) == pytest.approx(expected, abs=0.2)
-
-
-def test_a_browser_that_connects_ahead_finds_an_empty_response(tmp_path):
-    with serve(tmp_path, "--igtl", 0, volume=VOLUME) as service:
-        service.scan("knee")
-        with socket.create_connection(("127.0.0.1", igtl_port(service)), 60) as silent:
-            assert silent.recv(2, socket.MSG_WAITALL) == b"\0\1"  # Firefox passes over these.
-            with http.client.HTTPResponse(silent) as reply:
-                reply.begin()
-                assert (reply.version, reply.status, reply.will_close, reply.read()) == (11, 204, True, b"")

@@ -2,6 +2,8 @@
 
 import socket
 import struct
+import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,13 +12,21 @@ from service_kit import BEAD_AT, CONFIG, VIEWS, run, serve, write_config
 FEET_FIRST_BEAD = np.multiply(BEAD_AT, (-1, 1, -1))
 
 
+def next_message(stream):
+    _, kind, name, _, size, _ = struct.unpack(">H12s20sQQQ", stream.read(58))
+    assert kind.rstrip(b"\0") in (b"IMAGE", b"STRING", b"STATUS"), "Plus aborts on a type that it does not know"
+    return name.rstrip(b"\0").decode(), stream.read(size)
+
+
+def connect(service):
+    return socket.create_connection(("127.0.0.1", int(service.logged(r"OpenIGTLink is at \S+ port (\d+)"))), 30)
+
+
 def next_image(stream, wanted):
     """The voxels of the next OpenIGTLink image of that name, and a function from their indices to LPS."""
-    while True:
-        _, _, name, _, size, _ = struct.unpack(">H12s20sQQQ", stream.read(58))
-        body = stream.read(size)
-        if name.rstrip(b"\0").decode() == wanted:
-            break
+    name = None
+    while name != wanted:
+        name, body = next_message(stream)
     _, _, scalar, endian, _, *numbers = struct.unpack_from(">HBBBB3H12f", body)
     shape, steps, centre = np.array(numbers[:3]), np.reshape(numbers[3:12], (3, 3)), numbers[12:]
     voxels = np.frombuffer(body, "><"[endian - 1] + {3: "u1", 10: "f4"}[scalar], shape.prod(), 72)
@@ -32,14 +42,47 @@ def test_navigation_gets_previews_the_volume_and_saved_masks(tmp_path):
         service.control("start", "a", patient_position="FFS")
         service.views("a", range(VIEWS - 1))
         service.live(VIEWS - 1)
-        port = int(service.logged(r"OpenIGTLink is at \S+ port (\d+)"))
-        with socket.create_connection(("127.0.0.1", port), timeout=30) as client, client.makefile("rb") as stream:
+        with connect(service) as client, client.makefile("rb") as stream:
             assert_bead("CBCT-preview", 500)
             service.views("a", [VIEWS - 1])
             assert_bead("CBCT", 500)
             region = service.api("scans/a/regions", {"seeds_mm": [FEET_FIRST_BEAD.tolist()], "lower": 500})
             service.api(f"regions/{region['id']}/save", {})
             assert_bead("CBCT-mask", 0)
+
+
+def test_a_failed_scan_takes_the_earlier_volume_off_navigation(tmp_path):
+    with serve(tmp_path, "--igtl", 0) as service, connect(service) as early, early.makefile("rb") as stream:
+        service.scan("a")
+        assert next_image(stream, "CBCT")[0].shape == (80, 72, 64)
+        assert service.scan("b", range(30))["status"] == "failed"
+        with connect(service) as late, late.makefile("rb") as late_stream:
+            for each in (stream, late_stream):
+                assert next_image(each, "CBCT")[0].size == 1
+                assert next_message(each)[1].endswith(b"b: failed")
+
+
+def test_a_restarted_service_wipes_what_its_last_run_may_have_left(tmp_path):
+    for scan, wipes in [("a", []), ("b", ["CBCT-mask", "CBCT-preview", "CBCT-preview-info"])]:
+        with serve(tmp_path, "--igtl", 0) as service:
+            service.scan(scan)
+            with connect(service) as client, client.makefile("rb") as stream:
+                expected = ["conestream", *wipes, "CBCT"]
+                assert [next_message(stream)[0] for _ in expected] == expected
+
+
+def test_a_browser_that_connects_ahead_of_its_request_gets_no_patient_data(tmp_path):
+    with serve(tmp_path, "--igtl", 0) as service:
+        service.scan("knee")
+        with connect(service) as browser:
+            service.logged(r"OpenIGTLink: (\S+) connected")
+            time.sleep(0.5)
+            browser.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            received = b""
+            with suppress(ConnectionResetError):
+                while more := browser.recv(1 << 20):
+                    received += more
+        assert received.startswith(b"\0\1STATUS") and not any(received[100:])
 
 
 def test_dicom_has_the_start_message_s_patient_and_needs_a_position(tmp_path):

@@ -45,8 +45,7 @@ class Client {
     return bytes;
   }
 
-  /// Passes over unknown types, as the protocol asks.
-  Received next() const {
+  Received next_of_any_type() const {
     igtl_header header{};
     if (take(sizeof header).copy(reinterpret_cast<char*>(&header), sizeof header) != sizeof header) return {};
     igtl_header_convert_byte_order(&header);
@@ -54,7 +53,13 @@ class Client {
                      {header.device_name, strnlen(header.device_name, sizeof header.device_name)},
                      take(header.body_size)};
     EXPECT_EQ(crc64(reinterpret_cast<unsigned char*>(message.body.data()), message.body.size(), 0), +header.crc);
-    return message.type == "IMAGE" || message.type == "STRING" ? message : next();
+    return message;
+  }
+
+  /// Passes over the greeting.
+  Received next() const {
+    const Received message = next_of_any_type();
+    return message.type == "STATUS" ? next() : message;
   }
 
   /// An image as its name and its last voxel, and a string as its text.
@@ -78,6 +83,19 @@ Volume filled(int value, int side = 3) {
   return volume;
 }
 
+igtl_image_header image_header_of(const std::string& body) {
+  igtl_image_header header{};
+  std::memcpy(&header, body.data(), sizeof header);
+  igtl_image_convert_byte_order(&header);
+  return header;
+}
+
+std::array<float, 12> matrix_of(const igtl_image_header& header) {
+  std::array<float, 12> matrix{};
+  std::memcpy(matrix.data(), header.matrix, sizeof matrix);
+  return matrix;
+}
+
 /// More than the buffers of two sockets hold.
 constexpr int kLargeSide = 400;
 
@@ -94,12 +112,8 @@ TEST(IgtlServer, StatesTheCentreInRas) {
   server.send_volume("knee", "complete", volume);
   const std::string body = Client(server).next().body;
   ASSERT_EQ(body.size(), IGTL_IMAGE_HEADER_SIZE + volume.bytes());
-  igtl_image_header header{};
-  std::memcpy(&header, body.data(), sizeof header);
-  igtl_image_convert_byte_order(&header);
-  std::array<float, 12> matrix{};
-  std::memcpy(matrix.data(), header.matrix, sizeof matrix);
-  EXPECT_THAT(matrix, ElementsAre(-1, 0, 0, 0, -2, 0, 0, 0, 3, -10, -20, 30));
+  const igtl_image_header header = image_header_of(body);
+  EXPECT_THAT(matrix_of(header), ElementsAre(-1, 0, 0, 0, -2, 0, 0, 0, 3, -10, -20, 30));
   EXPECT_EQ(header.coord, IGTL_IMAGE_COORD_RAS);
   EXPECT_EQ(header.scalar_type, IGTL_IMAGE_STYPE_TYPE_FLOAT32);
   EXPECT_EQ(std::memcmp(&body[sizeof header], volume.data.get(), volume.bytes()), 0);
@@ -108,6 +122,7 @@ TEST(IgtlServer, StatesTheCentreInRas) {
 TEST(IgtlServer, ALateClientGetsTheLatestVolumeAndOnlyItsMask) {
   IgtlServer server({.port = 0});
   const Client early(server);
+  ASSERT_EQ(early.next_of_any_type().type, "STATUS");
   ASSERT_TRUE(comes_true([&] { return server.wants_preview(); }));
   server.send_volume("a", "complete", filled(1));
   server.send_mask("a", filled(2));
@@ -116,7 +131,54 @@ TEST(IgtlServer, ALateClientGetsTheLatestVolumeAndOnlyItsMask) {
   server.send_mask("b", filled(5));
   EXPECT_THAT(early.next(7), ElementsAre("CBCT 1", "a: complete", "CBCT-mask 2", "CBCT-mask 0", "CBCT 3", "b: degraded",
                                          "CBCT-mask 5"));
-  EXPECT_THAT(Client(server).next(3), ElementsAre("CBCT 3", "b: degraded", "CBCT-mask 5"));
+  EXPECT_THAT(Client(server).next(4), ElementsAre("CBCT-mask 0", "CBCT 3", "b: degraded", "CBCT-mask 5"))
+      << "it may have been here before, and still show the first mask";
+}
+
+TEST(IgtlServer, AFailureWipesAllThatTheEarlierScanLeft) {
+  IgtlServer server({.port = 0});
+  server.send_volume("a", "complete", filled(1));
+  server.send_mask("a", filled(2));
+  const Client early(server);
+  EXPECT_THAT(early.next(3), ElementsAre("CBCT 1", "a: complete", "CBCT-mask 2"));
+  server.send_preview("b", filled(3));
+  EXPECT_THAT(early.next(2), ElementsAre("CBCT-preview 3", "b: partial"));
+  server.send_failure("b");
+  server.send_mask("a", filled(4));
+  server.send_mask("b", filled(5));
+  const auto wipes = ElementsAre("CBCT-mask 0", "CBCT-preview 0", "b: failed", "CBCT 0", "b: failed");
+  EXPECT_THAT(early.next(5), wipes);
+  EXPECT_THAT(Client(server).next(5), wipes);
+  server.send_volume("c", "complete", filled(6));
+  EXPECT_THAT(early.next(2), ElementsAre("CBCT 6", "c: complete"));
+}
+
+TEST(IgtlServer, APreviewOutlastsItsOwnVolumeButNotTheNext) {
+  IgtlServer server({.port = 0});
+  const Client client(server);
+  ASSERT_EQ(client.next_of_any_type().type, "STATUS");
+  server.send_preview("a", filled(1));
+  EXPECT_THAT(client.next(2), ElementsAre("CBCT-preview 1", "a: partial"));
+  server.send_volume("a", "complete", filled(2));
+  server.send_volume("b", "complete", filled(3));
+  EXPECT_THAT(client.next(6),
+              ElementsAre("CBCT 2", "a: complete", "CBCT-preview 0", "b: complete", "CBCT 3", "b: complete"));
+}
+
+TEST(IgtlServer, AVolumeOf2GiBGoesAtHalfTheResolutionInTheSamePlace) {
+  IgtlServer server({.port = 0});
+  // Its zeros take no memory until they are written.
+  const Volume volume = Volume::zeros(Grid::centered({1024, 1024, 512}, {1, 1, 1}, {10, 20, 30}), PixelType::float32);
+  volume.voxels<float>()[volume.grid.offset(3, 1, 1)] = 800;
+  server.send_volume("a", "complete", volume);
+  const Client client(server);
+  const std::string body = client.next().body;
+  ASSERT_EQ(body.size(), IGTL_IMAGE_HEADER_SIZE + volume.bytes() / 8);
+  EXPECT_THAT(matrix_of(image_header_of(body)), ElementsAre(-2, 0, 0, 0, -2, 0, 0, 0, 2, -10, -20, 30));
+  std::array<float, 3> first_voxels{};
+  std::memcpy(first_voxels.data(), &body[IGTL_IMAGE_HEADER_SIZE], sizeof first_voxels);
+  EXPECT_THAT(first_voxels, ElementsAre(0, 100, 0));
+  EXPECT_THAT(client.next(1), ElementsAre("a: complete, at 1/2 resolution"));
 }
 
 TEST(IgtlServer, AStalledClientSkipsPreviewsButNoVolumeAndHoldsUpNobody) {
@@ -162,7 +224,8 @@ TEST(IgtlServer, SendsNothingToAWebRequestAndIgnoresAClientsMessages) {
   browser.say("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
   EXPECT_EQ(browser.take(1), "");
   const Client tracker(server);
-  tracker.say(std::string("\0\1TRANSFORM", 11) + std::string(100'000, 'x'));
+  tracker.say({"\0\1TRANSFORM", 11});
+  tracker.say(std::string(100'000, 'x'));
   EXPECT_THAT(tracker.next(1), ElementsAre("CBCT 1"));
 }
 

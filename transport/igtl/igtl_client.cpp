@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <cerrno>
 #include <utility>
 
 #include "core/log.hpp"
@@ -18,8 +17,6 @@ constexpr double kSilenceMs = 200;
 constexpr double kStallMs = 60'000;
 constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
 
-bool would_block() { return errno == EAGAIN || errno == EINTR; }
-
 bool is_too_much(const std::deque<Parcel>& parcels) {
   std::size_t bytes = 0, volumes = 0;
   for (const Parcel& parcel : parcels) {
@@ -31,11 +28,11 @@ bool is_too_much(const std::deque<Parcel>& parcels) {
 
 }  // namespace
 
-IgtlClient::IgtlClient(Peer peer) : peer_(std::move(peer)), waiting_{{greeting, "", {IgtlMessage::greeting()}}} {}
+IgtlClient::IgtlClient(Peer peer, const Overlays& overlays) : peer_(std::move(peer)), overlays_(overlays) {}
 
 void IgtlClient::post(const Parcel& parcel) {
   std::erase_if(waiting_, [&](const Parcel& earlier) {
-    if (parcel.kind == mask) return earlier.kind == mask && earlier.scan == parcel.scan;
+    if (parcel.kind == mask) return earlier.kind == mask && earlier.result == parcel.result;
     return earlier.kind == preview;
   });
   waiting_.push_back(parcel);
@@ -51,7 +48,8 @@ void IgtlClient::exchange() {
   if (has_ended_ || age_.milliseconds() < kSilenceMs) return;
   if (!std::exchange(is_admitted_, true)) logging::info("OpenIGTLink: {} connected", peer_.address);
   if (sending_.empty() && !waiting_.empty()) {
-    sending_.assign(waiting_.front().messages.begin(), waiting_.front().messages.end());
+    const auto messages = overlays_.show(waiting_.front());
+    sending_.assign(messages.begin(), messages.end());
     waiting_.pop_front();
     since_progress_ = {};
   }

@@ -10,23 +10,15 @@
 
 #include "core/support/stopwatch.hpp"
 #include "transport/igtl/igtl_listener.hpp"
-#include "transport/igtl/igtl_message.hpp"
+#include "transport/igtl/parcel.hpp"
 
 namespace conestream {
-
-/// Messages that a client gets together or not at all.
-struct Parcel {
-  enum class Kind { greeting, preview, volume, mask };
-
-  Kind kind;
-  std::string scan;
-  std::vector<std::shared_ptr<IgtlMessage>> messages;
-};
 
 /// One connection, and what is due to it. Nothing here blocks.
 class IgtlClient {
  public:
-  explicit IgtlClient(Peer peer);
+  /// `overlays` are what it may still show from an earlier connection.
+  IgtlClient(Peer peer, const Overlays& overlays);
 
   /// Takes the place of waiting parcels that it makes stale. Too many waiting volumes end the connection.
   void post(const Parcel& parcel);
@@ -47,6 +39,7 @@ class IgtlClient {
   void end(std::string_view cause);
 
   Peer peer_;
+  Overlays overlays_;
   std::deque<Parcel> waiting_;
   std::deque<std::shared_ptr<IgtlMessage>> sending_;
   std::size_t sent_ = 0;  ///< Bytes of the first of `sending_`.

@@ -1,6 +1,7 @@
 #include "transport/igtl/igtl_message.hpp"
 
 #include <endian.h>
+#include <isa-l/crc64.h>
 #include <openigtlink/igtl_header.h>
 #include <openigtlink/igtl_image.h>
 #include <openigtlink/igtl_string.h>
@@ -8,28 +9,21 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstddef>
-#include <cstring>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/support/utf8.hpp"
+#include "io/files/isal.hpp"
 
 namespace conestream {
 namespace {
 
-/// Entry [n][b] is the checksum of the byte b and then n zeros, by the polynomial of ECMA-182.
-constexpr auto kCrcTables = [] {
-  std::array<std::array<std::uint64_t, 256>, 8> tables{};
-  for (std::uint64_t byte = 0; byte < 256; ++byte) {
-    std::uint64_t crc = byte << 56;
-    for (auto& table : tables) {
-      for (int bit = 0; bit < 8; ++bit) crc = crc << 1 ^ (crc >> 63) * 0x42F0E1EBA9EA3693;
-      table[byte] = crc;
-    }
-  }
-  return tables;
-}();
+/// OpenIGTLink's checksum, continued from that of the bytes before. ISA-L inverts it on the way in and out.
+std::uint64_t igtl_crc(std::string_view bytes, std::uint64_t before = 0) {
+  return ~after_isal(crc64_ecma_norm(~before, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()));
+}
 
 template <class Packed>
 std::string bytes_of(const Packed& packed) {
@@ -50,17 +44,6 @@ std::uint8_t scalar_type_of(PixelType type) {
 }
 
 }  // namespace
-
-std::uint64_t igtl_crc(std::string_view bytes, std::uint64_t before) {
-  std::uint64_t crc = before;
-  for (std::uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-    word = be64toh(word) ^ std::exchange(crc, 0);
-    for (int byte = 0; byte < 8; ++byte) crc ^= kCrcTables[byte][word >> 8 * byte & 0xFF];
-  }
-  for (const unsigned char byte : bytes) crc = crc << 8 ^ kCrcTables[0][crc >> 56 ^ byte];
-  return crc;
-}
 
 IgtlMessage::IgtlMessage(std::string_view type, std::string_view name, std::string_view content, Volume voxels)
     : voxels_(std::move(voxels)) {
@@ -100,10 +83,12 @@ std::shared_ptr<IgtlMessage> IgtlMessage::text(std::string_view name, std::strin
   return std::make_shared<IgtlMessage>("STRING", name, bytes_of(header).append(text));
 }
 
-std::shared_ptr<IgtlMessage> IgtlMessage::greeting() {
-  // Firefox passes over the header's version to find this status line. After HTTP/1.0 it would read on regardless, and
-  // without "close" it could take the rest for the answer to a second request.
-  return std::make_shared<IgtlMessage>("HTTP/1.1 204", "\nConnection:close\n\n", "skip this");
+std::shared_ptr<IgtlMessage> IgtlMessage::padded_status(std::string_view name, std::size_t padding) {
+  // A big-endian code of two bytes, in which 1 is OK. Then come a subcode of 8 bytes and an error's name of 20.
+  std::string header(30, '\0');
+  header[1] = 1;
+  const Volume zeros = Volume::zeros({{static_cast<int>(padding), 1, 1}}, PixelType::uint8);
+  return std::make_shared<IgtlMessage>("STATUS", name, header, zeros);
 }
 
 std::string_view IgtlMessage::bytes_from(std::size_t offset) {

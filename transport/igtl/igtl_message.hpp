@@ -9,9 +9,6 @@
 
 namespace conestream {
 
-/// OpenIGTLink's checksum, continued from that of the bytes before. The library's own takes a byte at a time.
-std::uint64_t igtl_crc(std::string_view bytes, std::uint64_t before = 0);
-
 /// A message as it travels, in header version 1, which every client reads. For one thread at a time.
 class IgtlMessage {
  public:
@@ -19,9 +16,8 @@ class IgtlMessage {
   static std::shared_ptr<IgtlMessage> image(std::string_view name, const Volume& volume);
   static std::shared_ptr<IgtlMessage> text(std::string_view name, std::string_view text);
 
-  /// Opens every connection. Clients skip it as a type that they do not know. A browser may connect long before it
-  /// asks, and Firefox would hand a page the raw stream. It reads this as a whole and empty HTTP response instead.
-  static std::shared_ptr<IgtlMessage> greeting();
+  /// The status OK, whose text is empty and is followed by this many zeros.
+  static std::shared_ptr<IgtlMessage> padded_status(std::string_view name, std::size_t padding);
 
   IgtlMessage(std::string_view type, std::string_view name, std::string_view content, Volume voxels = {});
 

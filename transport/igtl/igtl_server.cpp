@@ -1,7 +1,5 @@
 #include "transport/igtl/igtl_server.hpp"
 
-#include <sys/eventfd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <list>
@@ -9,9 +7,9 @@
 #include <optional>
 #include <thread>
 
-#include "core/error.hpp"
-#include "io/files/file.hpp"
+#include "core/log.hpp"
 #include "transport/igtl/igtl_client.hpp"
+#include "transport/sockets/bell.hpp"
 
 namespace conestream {
 namespace {
@@ -19,28 +17,31 @@ namespace {
 constexpr std::size_t kMostClients = 16;
 constexpr int kTickMs = 50;
 constexpr double kFarewellMs = 3000;
-constexpr std::string_view kMaskName = "CBCT-mask";
 
-Parcel captioned(Parcel::Kind kind, const std::string& name, const std::string& scan, const std::string& status,
-                 const Volume& voxels) {
-  return {kind, scan, {IgtlMessage::image(name, voxels), IgtlMessage::text(name + "-info", scan + ": " + status)}};
-}
+/// What a caller leaves for the server's thread.
+struct News {
+  Parcel::Kind kind;
+  std::string scan, status;
+  Volume voxels;
+};
 
 }  // namespace
 
-/// One thread serves every client. Callers only leave parcels for it.
+/// One thread serves every client.
 class IgtlServer::Hub {
- public:
-  explicit Hub(const IgtlSettings& settings) : listener_(settings), bell_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
-    if (bell_.number() < 0) throw Error("could not start the OpenIGTLink server: {}", system_cause());
-    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
-  }
+  using enum Parcel::Kind;
 
-  void post(Parcel parcel) {
+ public:
+  explicit Hub(const IgtlSettings& settings)
+      : listener_(settings),
+        oldest_overlays_(settings.follows_earlier_run ? Overlays{0, 0} : Overlays{}),
+        thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+  void post(News news) {
     const std::scoped_lock lock(mutex_);
-    inbox_.push_back(std::move(parcel));
+    inbox_.push_back(std::move(news));
     has_idle_client_ = false;
-    eventfd_write(bell_.number(), 1);
+    bell_.ring();
   }
 
   int port() const { return listener_.port(); }
@@ -49,7 +50,7 @@ class IgtlServer::Hub {
 
  private:
   void run(const std::stop_token& stop) {
-    const std::stop_callback wake(stop, [this] { eventfd_write(bell_.number(), 1); });
+    const std::stop_callback wake(stop, [this] { bell_.ring(); });
     while (!stop.stop_requested()) take_turn();
     serve();
     for (const Stopwatch farewell; !all_idle() && farewell.milliseconds() < kFarewellMs;) take_turn();
@@ -64,57 +65,69 @@ class IgtlServer::Hub {
   bool all_idle() const { return std::ranges::all_of(clients_, &IgtlClient::is_idle); }
 
   void wait() const {
-    std::vector<pollfd> events{{bell_.number(), POLLIN}, {listener_.descriptor(), POLLIN}};
+    std::vector<pollfd> events{{bell_.descriptor(), POLLIN}, {listener_.descriptor(), POLLIN}};
     for (const IgtlClient& client : clients_) events.push_back(client.interest());
     poll(events.data(), events.size(), all_idle() ? -1 : kTickMs);
-    eventfd_t rings = 0;
-    eventfd_read(bell_.number(), &rings);
+    bell_.silence();
   }
 
   void welcome() {
     std::optional<Peer> peer = listener_.accept();
     if (!peer || clients_.size() >= kMostClients) return;
-    IgtlClient& client = clients_.emplace_back(std::move(*peer));
-    if (latest_volume_) client.post(*latest_volume_);
+    IgtlClient& client = clients_.emplace_back(std::move(*peer), oldest_overlays_);
+    client.post(greeting_);
+    if (latest_result_) client.post(*latest_result_);
     if (latest_mask_) client.post(*latest_mask_);
   }
 
   void serve() {
-    for (const Parcel& parcel : take_inbox()) distribute(parcel);
+    for (const News& news : take_inbox()) publish(news);
     for (IgtlClient& client : clients_) client.exchange();
     clients_.remove_if([](const IgtlClient& client) { return client.has_ended(); });
     has_idle_client_ = std::ranges::any_of(clients_, &IgtlClient::is_idle);
     client_count_ = static_cast<int>(std::ranges::count_if(clients_, &IgtlClient::is_admitted));
   }
 
-  std::vector<Parcel> take_inbox() {
+  std::vector<News> take_inbox() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(inbox_, {});
   }
 
-  void distribute(Parcel parcel) {
-    if (parcel.kind == Parcel::Kind::mask) {
-      if (!latest_volume_ || latest_volume_->scan != parcel.scan) return;
-      latest_mask_ = parcel;
+  void publish(const News& news) {
+    if (news.kind == mask && (news.scan != latest_scan_ || !latest_result_ || latest_result_->kind != volume)) return;
+    const std::uint64_t result = (latest_result_ ? latest_result_->result : 0) + (news.kind == mask ? 0 : 1);
+    try {
+      distribute(Parcel::of(news.kind, result, news.scan + ": " + news.status, news.voxels), news.scan);
+    } catch (const std::exception& error) {
+      logging::error("OpenIGTLink: an image of scan '{}' cannot be sent: {}", news.scan, error.what());
+      if (news.kind == volume) distribute(Parcel::of(failure, result, news.scan + ": not sent", {}), news.scan);
     }
-    if (parcel.kind == Parcel::Kind::volume) {
-      latest_volume_ = parcel;
-      // Clients keep an image until another of its name comes, so an empty mask must wipe the last scan's.
-      if (std::exchange(latest_mask_, std::nullopt)) {
-        const Volume nothing = Volume::zeros({{1, 1, 1}}, PixelType::uint8);
-        parcel.messages.insert(parcel.messages.begin(), IgtlMessage::image(kMaskName, nothing));
-      }
+  }
+
+  void distribute(const Parcel& parcel, const std::string& scan) {
+    if (parcel.kind == preview) {
+      oldest_overlays_.preview = oldest_overlays_.preview.value_or(parcel.result);
+    } else if (parcel.kind == mask) {
+      oldest_overlays_.mask = oldest_overlays_.mask.value_or(parcel.result);
+      latest_mask_ = parcel;
+    } else {
+      latest_scan_ = scan;
+      latest_result_ = parcel;
+      latest_mask_.reset();
     }
     for (IgtlClient& client : clients_) client.post(parcel);
   }
 
   IgtlListener listener_;
-  Descriptor bell_;
+  Bell bell_;
   std::list<IgtlClient> clients_;
-  std::optional<Parcel> latest_volume_, latest_mask_;
+  Parcel greeting_ = Parcel::greeting();
+  std::string latest_scan_;
+  std::optional<Parcel> latest_result_, latest_mask_;
+  Overlays oldest_overlays_;  ///< Any newcomer may be a client that got these and then lost its connection.
 
   std::mutex mutex_;
-  std::vector<Parcel> inbox_;
+  std::vector<News> inbox_;
   std::atomic<int> client_count_ = 0;
   std::atomic<bool> has_idle_client_ = false;
   std::jthread thread_;
@@ -131,15 +144,17 @@ int IgtlServer::client_count() const { return hub_->client_count(); }
 bool IgtlServer::wants_preview() const { return hub_->has_idle_client(); }
 
 void IgtlServer::send_preview(const std::string& scan, const Volume& preview) {
-  hub_->post(captioned(Parcel::Kind::preview, "CBCT-preview", scan, "partial", preview));
+  hub_->post({Parcel::Kind::preview, scan, "partial", preview});
 }
 
 void IgtlServer::send_volume(const std::string& scan, const std::string& status, const Volume& volume) {
-  hub_->post(captioned(Parcel::Kind::volume, "CBCT", scan, status, volume));
+  hub_->post({Parcel::Kind::volume, scan, status, volume});
 }
 
+void IgtlServer::send_failure(const std::string& scan) { hub_->post({Parcel::Kind::failure, scan, "failed"}); }
+
 void IgtlServer::send_mask(const std::string& scan, const Volume& mask) {
-  hub_->post({Parcel::Kind::mask, scan, {IgtlMessage::image(kMaskName, mask)}});
+  hub_->post({Parcel::Kind::mask, scan, "a mask", mask});
 }
 
 }  // namespace conestream

@@ -16,7 +16,12 @@ NavigationFeed::NavigationFeed(const IgtlSettings& settings, const ScanMonitor& 
     : server_(settings), monitor_(monitor), previewer_([this](const std::stop_token& stop) { send_previews(stop); }) {}
 
 void NavigationFeed::send_result(const ScanResult& result) {
-  if (result.host.data) server_.send_volume(result.scan.name, std::string(name_of(result.status())), result.host);
+  const std::scoped_lock lock(order_);
+  if (result.is_fit_to_send()) {
+    server_.send_volume(result.scan.name, std::string(name_of(result.status())), result.host);
+  } else {
+    server_.send_failure(result.scan.name);
+  }
 }
 
 void NavigationFeed::send_previews(const std::stop_token& stop) {
@@ -27,10 +32,12 @@ void NavigationFeed::send_previews(const std::stop_token& stop) {
     const std::pair progress(live->number, live->views_done());
     if (progress == sent) continue;
     try {
-      if (const Volume preview = coarse_live_volume(monitor_, *live, renderer_); preview.data) {
-        server_.send_preview(live->name, preview);
-        sent = progress;
-      }
+      const Volume preview = coarse_live_volume(monitor_, *live, renderer_);
+      const std::scoped_lock lock(order_);
+      const std::optional<LiveScan> still_live = monitor_.state().live;
+      if (!preview.data || !still_live || still_live->number != live->number) continue;
+      server_.send_preview(live->name, preview);
+      sent = progress;
     } catch (const std::exception& error) {
       logging::error("no preview for OpenIGTLink: {}", error.what());
     }

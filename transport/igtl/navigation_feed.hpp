@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -26,6 +27,7 @@ class NavigationFeed {
   IgtlServer server_;
   const ScanMonitor& monitor_;
   Renderer renderer_;
+  std::mutex order_;  ///< Keeps a scan's last preview from coming after its result.
   std::jthread previewer_;
 };
 
