@@ -50,6 +50,19 @@ std::optional<HttpSettings> http_settings(const ServiceOptions& options, const L
   return settings;
 }
 
+ReceiverSettings receiver_settings(const ServiceOptions& options, const LocalUsers& users) {
+  ReceiverSettings settings = options.link.receiver_settings(options.listen, users);
+  if (!options.no_journal) settings.dialect.state_folder = options.output;
+  return settings;
+}
+
+bool holds_scans(const std::filesystem::path& output) {
+  std::error_code unreadable;
+  return std::ranges::any_of(std::filesystem::directory_iterator(output, unreadable), [](const auto& entry) {
+    return entry.is_directory() && !entry.path().filename().string().starts_with('.');
+  });
+}
+
 std::unique_ptr<NavigationFeed> navigation_feed(const ServiceOptions& options, const LocalUsers& users,
                                                 const ScanMonitor& monitor) {
   if (options.igtl == "off") {
@@ -57,8 +70,8 @@ std::unique_ptr<NavigationFeed> navigation_feed(const ServiceOptions& options, c
     return nullptr;
   }
   const ListenAddress given = parse_address("--igtl", options.igtl);
-  auto feed =
-      std::make_unique<NavigationFeed>(IgtlSettings{given.address, given.port, options.igtl_allowed, users}, monitor);
+  const IgtlSettings settings{given.address, given.port, options.igtl_allowed, users, holds_scans(options.output)};
+  auto feed = std::make_unique<NavigationFeed>(settings, monitor);
   logging::info("OpenIGTLink is at {} port {}", given.address, feed->port());
   return feed;
 }
@@ -113,7 +126,7 @@ void ServiceOptions::add_to(Command command) {
 ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setups)
     : users_(options.allowed_groups),
       http_settings_(http_settings(options, users_)),
-      receiver_(options.link.receiver_settings(options.listen, users_), setups),
+      receiver_(receiver_settings(options, users_), setups),
       requests_(options.link.request_server(receiver_.endpoint(), users_)),
       facts_(facts_of(choose_backend(options.backend), receiver_.endpoint(), options.link.dialect(), setups)),
       archive_(kept_private(options.output), monitor_, {checked_for_dicom(options.dicom, setups), !options.no_journal}),

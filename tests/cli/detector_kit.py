@@ -3,7 +3,9 @@
 import json
 import struct
 import time
+import zlib
 
+import blosc
 import cbor2
 import lz4.block
 import numpy as np
@@ -16,6 +18,19 @@ def adzmq(counter, pixels, attributes="", **more):
     header = {"htype": "array-1.0", "type": pixels.dtype.name, "shape": pixels.shape, "frame": counter}
     header |= {"timeStamp": time.time(), "encoding": ""} | more
     return [f'{json.dumps(header)[:-1]}, "ndattr":{{{attributes}}}}}'.encode(), pixels.tobytes()]
+
+
+def compressed_adzmq(counter, pixels, codec):
+    """The plugin sends as many bytes as the plain frame has, whatever follows the compressed data in its buffer."""
+    plain = pixels.tobytes()
+    packed = {
+        "blosc": lambda: blosc.compress(plain, pixels.itemsize, cname="zstd"),
+        "zlib": lambda: zlib.compress(plain),
+        "lz4": lambda: lz4.block.compress(plain, store_size=False),
+        "lz4hdf5": lambda: pack_lz4(pixels).value[2],
+        "bslz4": lambda: pack_bslz4(pixels, 8192 // pixels.itemsize).value[2][12:],
+    }[codec]()
+    return [adzmq(counter, pixels, encoding=codec)[0], packed.ljust(len(plain), b"\xa5")[: len(plain)]]
 
 
 def recastx(scan_index, counter, pixels, complete=True):
@@ -51,12 +66,15 @@ def dectris(kind, series, **fields):
     return [SELF_DESCRIBED + cbor2.dumps(message)]
 
 
-def dectris_start(series, images, start_deg=0.0, increment_deg=0.0):
+def dectris_start(series, images, start_deg=0.0, increment_deg=0.0, **more):
     axes = {"chi": {"increment": 0.0, "start": 30.0}, "omega": {"increment": increment_deg, "start": start_deg}}
-    return dectris("start", series, number_of_images=images, channels=["threshold_1"], goniometer=axes)
+    return dectris("start", series, number_of_images=images, channels=["threshold_1"], goniometer=axes, **more)
+
+
+def dectris_channels(pixels, pack=pack_bslz4, shape=None):
+    tag = {"uint8": 64, "uint16": 69, "uint32": 70, "float32": 85}[pixels.dtype.name]
+    return {"threshold_1": cbor2.CBORTag(40, [list(shape or pixels.shape), cbor2.CBORTag(tag, pack(pixels))])}
 
 
 def dectris_image(series, image_id, pixels, pack=pack_bslz4, shape=None):
-    tag = {"uint8": 64, "uint16": 69, "uint32": 70, "float32": 85}[pixels.dtype.name]
-    array = cbor2.CBORTag(40, [list(shape or pixels.shape), cbor2.CBORTag(tag, pack(pixels))])
-    return dectris("image", series, image_id=image_id, data={"threshold_1": array})
+    return dectris("image", series, image_id=image_id, data=dectris_channels(pixels, pack, shape))

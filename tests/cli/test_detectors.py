@@ -8,7 +8,17 @@ import numpy as np
 import pytest
 import tifffile
 import zmq
-from detector_kit import adzmq, dectris, dectris_image, dectris_start, pack_bslz4, pack_lz4, recastx
+from detector_kit import (
+    adzmq,
+    compressed_adzmq,
+    dectris,
+    dectris_channels,
+    dectris_image,
+    dectris_start,
+    pack_bslz4,
+    pack_lz4,
+    recastx,
+)
 from service_kit import CONFIG, FRAMES, VIEWS, run, serve, wait_for, write_config
 
 DARK, FLAT, STEP = 100, 30_000, 360 / VIEWS
@@ -80,13 +90,36 @@ def test_adzmq_losses_shift_no_scan_in_silence(tmp_path, check):
 def test_adzmq_with_angles_among_unescaped_attributes(tmp_path, check):
     with link(tmp_path, "adzmq", "--angle-attribute", "Theta") as (service, send):
         send(adzmq(3, COUNTS[0], '"Other":1'))
-        send(adzmq(3, COUNTS[0], '"Theta":0', encoding="blosc"))
+        send(adzmq(3, COUNTS[0], '"Theta":0', encoding="jpeg"))
         for count in range(1, 2 * VIEWS):
             attributes = rf'"Path":"C:\scans\x","Current":nan,"Theta":{count * STEP}'
             send(adzmq(500 + count, COUNTS[count % VIEWS].astype(">i4"), attributes, endianess="big"))
         check(service, "scan-500", [0])
         check(service, "scan-590")
-        service.logged("(no number 'Theta')"), service.logged("(compressed with 'blosc')")
+        service.logged("(no number 'Theta')"), service.logged("(jpeg changes)")
+
+
+def test_adzmq_before_1_4_counts_from_1_and_needs_no_pauses(tmp_path, check):
+    with link(tmp_path, "adzmq") as (service, send):
+        for scan, htype in enumerate(["array-1.0", "chunk-1.0"]):
+            for view, frame in enumerate(COUNTS):
+                counter = 1 + scan * VIEWS + view
+                send(adzmq(counter, frame, htype=[htype], shape=frame.shape[::-1], timeStamp=0.03 * counter))
+        check(service, "scan-1")
+        check(service, "scan-91")
+
+
+def test_adzmq_in_every_lossless_codec(tmp_path, check):
+    codecs = ["blosc", "zlib", "lz4", "lz4hdf5", "bslz4"]
+    with link(tmp_path, "adzmq", "--first-frame", 1) as (service, send):
+        for codec in codecs:
+            header, packed = compressed_adzmq(1, COUNTS[0], codec)
+            send([header, packed[:200]])
+            send([header, b"\xff" * len(packed)])
+        for view, frame in enumerate(COUNTS):
+            send(compressed_adzmq(1 + view, frame.astype(["u2", "i4", "f8"][view % 3]), codecs[view % 5]))
+        check(service, "scan-1")
+        assert service.api("state")["rejected_messages"] == 2 * len(codecs)
 
 
 def test_adzmq_keeps_its_numbering_across_a_crash_although_the_axis_lags(tmp_path):
@@ -143,6 +176,56 @@ def test_dectris_takes_its_angles_from_the_goniometer_also_across_a_crash(tmp_pa
     with link(tmp_path, "dectris") as (service, send):
         send_images(send, range(40, VIEWS))
         check(service, "series-7")
+
+
+def test_dectris_fills_masked_and_saturated_pixels_also_across_a_crash(tmp_path):
+    """The pixels' gains differ, so the mean of the neighbours' raw counts would not do."""
+    random = np.random.default_rng(1)
+    flat = (DARK + FLAT * random.uniform(0.6, 1.2, COUNTS[0].shape)).astype(np.float32)
+    clean = np.round(DARK + (flat - DARK) * np.exp(-FRAMES)).astype(np.uint16)
+    mask = np.zeros(flat.shape, np.uint32)
+    mask[40:42, 50:52], mask[55, 70] = 2, 8
+    frames = np.where(mask > 0, 9, clean).astype(np.uint16)
+    frames[:, 48, 64] = 0xFFFF
+    frames[range(VIEWS), random.integers(58, 66, VIEWS), random.integers(54, 74, VIEWS)] = 50_001
+    tifffile.imwrite(tmp_path / "flat.tif", flat)
+    tifffile.imwrite(tmp_path / "clean.tif", clean)
+    detector = DETECTOR | {"flat": str(tmp_path / "flat.tif")}
+
+    with link(tmp_path, "dectris", detector=detector) as (service, send):
+        send(dectris_start(1, VIEWS, saturation_value=50_000, pixel_mask=dectris_channels(mask)))
+        for view in range(40):
+            send(dectris_image(1, view, frames[view]))
+        service.logged("(has begun)")
+        wait_for(lambda: len(service.api("holdings/series-1")["journalled"]) == 40)
+    with link(tmp_path, "dectris", detector=detector) as (service, send):
+        for view in range(40, VIEWS):
+            send(dectris_image(1, view, frames[view]))
+        assert service.report("series-1")["status"] == "complete"
+    folder = service.output / "series-1"
+    volume = nibabel.load(folder / "volume.nii").get_fdata()
+
+    def difference_from(*inputs):
+        assert run("reconstruct", *inputs, "-o", tmp_path / "other.nii").returncode == 0
+        return np.abs(volume - nibabel.load(tmp_path / "other.nii").get_fdata()).max()
+
+    tifffile.imwrite(tmp_path / "bad.tif", ((mask > 0) | (frames[0] == 0xFFFF)).astype(np.uint8))
+    listing = write_config(tmp_path / "listing.yaml", detector=detector | {"bad_pixels": str(tmp_path / "bad.tif")})
+    assert difference_from(tmp_path / "scanner.yaml", tmp_path / "clean.tif") < 25  # In HU.
+    assert difference_from(listing, tmp_path / "clean.tif") < 1
+    assert difference_from(folder / "frames.journal") < 0.5
+
+
+def test_dectris_leaves_out_a_later_image_that_is_saturated_in_places(tmp_path, check):
+    frames = COUNTS.copy()
+    frames[30, :20] = 50_001
+    with link(tmp_path, "dectris") as (service, send):
+        send(dectris_start(1, VIEWS, saturation_value=50_000, pixel_mask={"threshold_1": bytes(4)}))
+        for view in range(VIEWS):
+            send(dectris_image(1, view, frames[view]))
+        send(dectris("end", 1))
+        check(service, "series-1", [30])
+        service.logged("(above saturation_value)")
 
 
 def test_dectris_fails_a_series_that_cannot_be_right(tmp_path):

@@ -78,7 +78,8 @@ class Camera {
     numbering_->add({number,
                      {.columns = view, .rows = scan},
                      stamps ? std::optional(time_s_) : std::nullopt,
-                     360.0 * scan + kStepDeg * view + 0.3});
+                     360.0 * scan + kStepDeg * view + 0.3,
+                     is_area_detector});
   }
 
   Camera& wait(double seconds) {
@@ -90,7 +91,7 @@ class Camera {
   void stop() { numbering_->hear_silence(INFINITY); }
 
   std::int64_t counter;
-  bool stamps = true, backlogged = false;
+  bool stamps = true, backlogged = false, is_area_detector = false;
 
  private:
   std::unique_ptr<Numbering> numbering_;
@@ -129,6 +130,20 @@ TEST_F(Numberings, ACounterMayBeResetForEachScan) {
     camera.scan(lost).wait(2);
   }
   EXPECT_THAT(witness.verdicts(), ElementsAre("90 right", "89 right", "89 right", "90 right"));
+}
+
+TEST_F(Numberings, AreaDetectorNeedsNoPauseIfItCountsFromOne) {
+  Camera camera = by_pauses(1);
+  camera.is_area_detector = true;
+  camera.scan({40}).scan({0}).scan();
+  EXPECT_THAT(witness.verdicts(), ElementsAre("89 right", "89 right", "90 right"));
+}
+
+TEST_F(Numberings, ADriverThatCountsFromZeroIsNotShiftedByALostFirstFrame) {
+  Camera camera = by_pauses(0);
+  camera.is_area_detector = true;
+  camera.scan({0}).wait(3).scan().stop();
+  EXPECT_THAT(witness.verdicts(), ElementsAre("90 doubted", "90 right"));
 }
 
 TEST_F(Numberings, TimeStampsShowPausesThatAQueueHides) {
@@ -170,9 +185,10 @@ TEST_F(Numberings, NoLossShiftsAScanInSilence) {
     std::mt19937 random(seed);
     const auto one_in = [&](int count) { return random() % count == 0; };
     witness = {};
-    const std::int64_t first = one_in(4) ? 0 : random() % 5000;
+    const std::int64_t first = one_in(3) ? random() % 2 : random() % 5000;
     Camera camera = seed % 4 == 0 ? fixed(first) : seed % 4 == 1 ? by_angles(first) : by_pauses(first);
     camera.stamps = one_in(2);
+    camera.is_area_detector = first > 0;
     for (int scan = 0; scan < 6; ++scan) {
       std::vector<int> lost;
       for (const int view : {0, 1, 2 + static_cast<int>(random() % 86), 88, 89}) {

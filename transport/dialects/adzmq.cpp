@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/support/text.hpp"
 #include "stages/frames/frame_check.hpp"
+#include "transport/dialects/area_detector_codecs.hpp"
 #include "transport/dialects/numbering/numbering.hpp"
 
 namespace conestream {
@@ -33,6 +34,14 @@ double number_attribute(std::string_view header, const std::string& name) {
   throw InputError("'ndattr' has no number {}", in_quotes(name));
 }
 
+/// Before its release 1.4.0, ADZMQ sent `htype` in a list, and `shape` as columns and then rows.
+bool is_old_header(const JsonHeader& header) {
+  const std::optional<std::string> listed = header.first_text_of_list("htype");
+  if (listed == "array-1.0" || listed == "chunk-1.0") return true;
+  if (header.any_as_text("htype") != "array-1.0") throw InputError("'htype' must be array-1.0");
+  return false;
+}
+
 Frame byte_swapped(Frame frame) {
   const std::shared_ptr<std::byte[]> swapped(new std::byte[frame.bytes()]);
   const auto* bytes = static_cast<const std::byte*>(frame.pixels.get());
@@ -53,15 +62,10 @@ class Adzmq : public Dialect {
 
   void decode(std::span<const WirePart> parts) override {
     const JsonHeader header = parse_header(parts.front().bytes());
-    if (header.text("htype") != "array-1.0") throw InputError("'htype' must be array-1.0");
-    if (const auto codec = header.any_as_text("encoding")) {
-      throw InputError("the frame is compressed with {}: feed ADZMQ from before the codec plugin", in_quotes(*codec));
-    }
-    CountedFrame counted{.counter = header.whole_number("frame", kMaxCounter),
-                         .frame = header.pixels(header.pixel_type(), parts),
-                         .time_s = header.optional_number("timeStamp")};
-    check_frame_size(counted.frame, detector_);
-    if (header.is_big_endian()) counted.frame = byte_swapped(counted.frame);
+    CountedFrame counted{.frame = read_frame(header, parts),
+                         .time_s = header.optional_number("timeStamp"),
+                         .counts_from_one = parts.front().bytes().find(R"("ndattr")") != std::string_view::npos};
+    counted.counter = header.whole_number("frame", kMaxCounter);
     if (angle_attribute_) counted.angle_deg = number_attribute(parts.front().bytes(), *angle_attribute_);
     numbering_->add(counted);
   }
@@ -70,6 +74,20 @@ class Adzmq : public Dialect {
   void resume(std::span<const FrameMessage> held) override { numbering_->resume(held.back()); }
 
  private:
+  Frame read_frame(const JsonHeader& header, std::span<const WirePart> parts) const {
+    const bool is_old = is_old_header(header);
+    const std::optional<std::string> codec = header.any_as_text("encoding");
+    Frame frame = codec ? header.layout(header.pixel_type(), parts) : header.pixels(header.pixel_type(), parts);
+    if (is_old) std::swap(frame.columns, frame.rows);
+    check_frame_size(frame, detector_);
+    if (codec) {
+      const std::shared_ptr<char[]> pixels(new char[frame.bytes()]);
+      unpack_area_detector(*codec, parts[1].bytes(), size_of(frame.type), {pixels.get(), frame.bytes()});
+      frame.pixels = pixels;
+    }
+    return header.is_big_endian() ? byte_swapped(frame) : frame;
+  }
+
   Detector detector_;
   std::optional<std::string> angle_attribute_;
   std::unique_ptr<Numbering> numbering_;

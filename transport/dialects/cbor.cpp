@@ -134,6 +134,14 @@ std::vector<Cbor> Cbor::values() const {
   return given;
 }
 
+std::string_view Cbor::first_key() const {
+  const std::vector<Cbor> all = children(map, "a map");
+  for (std::size_t value = 1; value < all.size(); value += 2) {
+    if (all[value].item_ != kNull) return all[value - 1].text();
+  }
+  refuse("an entry");
+}
+
 std::optional<Cbor> Cbor::find(std::string_view key) const {
   const std::vector<Cbor> all = children(map, "a map");
   for (std::size_t value = 1; value < all.size(); value += 2) {

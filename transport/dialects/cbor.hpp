@@ -27,6 +27,7 @@ class Cbor {
 
   /// Of a map. Null counts as absent.
   std::vector<Cbor> values() const;
+  std::string_view first_key() const;
   std::optional<Cbor> find(std::string_view key) const;
   Cbor operator[](std::string_view key) const;
 

@@ -3,28 +3,28 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
-#include <limits>
+#include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/support/text.hpp"
-#include "transport/dialects/cbor.hpp"
-#include "transport/dialects/lz4_blocks.hpp"
+#include "io/files/atomic_file.hpp"
+#include "transport/dialects/blank_pixels.hpp"
+#include "transport/dialects/dectris_array.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr std::uint64_t kSelfDescribedTag = 55799, kArrayTag = 40, kCompressedTag = 56500;
-constexpr std::pair<std::uint64_t, PixelType> kTypeTags[] = {
-    {64, PixelType::uint8}, {69, PixelType::uint16}, {70, PixelType::uint32}, {85, PixelType::float32}};
-constexpr double kMostUnlistedBlanks = 0.001;  // Of the pixels. One gap between modules is more.
+constexpr std::uint64_t kSelfDescribedTag = 55799;
+constexpr std::string_view kStartFile = ".dectris-start";
 
 /// What the dialect needs of a Setup.
 struct Layout {
   std::string protocol;
   std::uint64_t columns = 0, rows = 0, views = 0;
-  Image<std::uint8_t> bad_pixels;
+  std::shared_ptr<const PixelTables> tables;
 };
 
 struct Rotation {
@@ -36,8 +36,16 @@ struct Series {
   std::optional<std::uint64_t> images;  ///< Unknown if its start was missed.
   std::optional<Rotation> rotation;
   std::string doubt;
+  std::string start;                  ///< The message, until the first image shows which channel counts.
+  std::optional<BlankPixels> blanks;  ///< From the first image on, unless they make the series fail.
+  const Layout* layout = nullptr;     ///< From the first image on.
   bool announced = false, ended = false;
 };
+
+Cbor content_of(std::string_view bytes) {
+  const Cbor message(bytes);
+  return message.tag() == kSelfDescribedTag ? message.content() : message;
+}
 
 Series series_of(const Cbor& message) {
   const std::optional<Cbor> unique_id = message.find("series_unique_id");
@@ -55,52 +63,61 @@ void read_goniometer(const Cbor& goniometer, Series& series) {
   }
 }
 
-void unpack(const Cbor& data, std::span<char> plain) {
-  if (data.tag() != kCompressedTag) {
-    const std::string_view bytes = data.bytes();
-    if (bytes.size() != plain.size()) {
-      throw InputError("the image's size takes {} bytes, but it has {}", plain.size(), bytes.size());
-    }
-    std::ranges::copy(bytes, plain.begin());
-    return;
+Series series_begun_by(std::string_view start) {
+  const Cbor message = content_of(start);
+  Series series = series_of(message);
+  series.images = message["number_of_images"].whole_number();
+  series.start = start;
+  try {
+    if (const std::optional<Cbor> goniometer = message.find("goniometer")) read_goniometer(*goniometer, series);
+  } catch (const InputError& error) {
+    series.rotation.reset();
+    series.doubt = fmt::format("the series' angles are unknown: {}", error.what());
   }
-  const std::vector<Cbor> compressed = data.content().elements(3);
-  const std::string_view algorithm = compressed[0].text();
-  if (algorithm == "lz4") return unpack_lz4(compressed[2].bytes(), plain);
-  if (algorithm == "bslz4") return unpack_bslz4(compressed[2].bytes(), compressed[1].whole_number(), plain);
-  throw InputError("the compression must be bslz4, lz4 or none, not {}", in_quotes(algorithm));
+  return series;
 }
 
-/// The detector fills gaps and masked pixels with the type's largest value.
-std::size_t unlisted_blanks(const Frame& frame, const Image<std::uint8_t>& bad_pixels) {
-  return frame.visit([&]<class T>(std::span<const T> pixels) {
-    std::size_t count = 0;
-    for (std::size_t at = 0; at < pixels.size(); ++at) {
-      count += pixels[at] == std::numeric_limits<T>::max() && (bad_pixels.empty() || bad_pixels.pixels[at] == 0);
-    }
-    return count;
-  });
+/// Empty if the start has no mask, as by default. Simulators send a few zero bytes in its place.
+Image<std::uint8_t> pixel_mask(const Cbor& start, std::string_view channel, const Layout& layout) {
+  const std::optional<Cbor> masks = start.find("pixel_mask"), given = masks ? masks->find(channel) : std::nullopt;
+  if (!given) return {};
+  if (!DectrisArray::is_one(*given) && given->bytes().find_first_not_of('\0') == std::string_view::npos) return {};
+  const DectrisArray array(*given);
+  if (array.columns() != layout.columns || array.rows() != layout.rows) {
+    throw InputError("pixel_mask has {} columns and {} rows, unlike the images", array.columns(), array.rows());
+  }
+  const Frame flags = array.unpacked();
+  Image<std::uint8_t> mask(flags.columns, flags.rows);
+  flags.visit([&](auto all) { std::ranges::transform(all, mask.pixels.begin(), [](auto each) { return each != 0; }); });
+  return mask;
+}
+
+BlankPixels blanks_stated_by(std::string_view start, std::string_view channel, const Layout& layout) {
+  if (start.empty()) return {layout.tables, {}, INFINITY};
+  const Cbor message = content_of(start);
+  const std::optional<Cbor> saturation = message.find("saturation_value");
+  return {layout.tables, pixel_mask(message, channel, layout), saturation ? saturation->number() : INFINITY};
 }
 
 class Dectris : public Dialect {
  public:
-  Dectris(const std::vector<Setup>& setups, MessageSink sink) : sink_(std::move(sink)) {
+  Dectris(const DialectSettings& settings, const std::vector<Setup>& setups, MessageSink sink)
+      : state_folder_(settings.state_folder), sink_(std::move(sink)) {
     for (const Setup& setup : setups) {
       Layout& layout = layouts_.emplace_back();
       layout.protocol = setup.protocol;
       layout.columns = setup.detector.columns;
       layout.rows = setup.detector.rows;
       layout.views = setup.geometry.views();
-      layout.bad_pixels = setup.detector.bad_pixels;
+      layout.tables = std::make_shared<PixelTables>(setup.detector, std::vector<double>{});
     }
   }
 
   void decode(std::span<const WirePart> parts) override {
     if (parts.size() != 1) throw InputError("Stream V2 has messages of one part: is the stream's format 'cbor'?");
-    Cbor message(parts.front().bytes());
-    if (message.tag() == kSelfDescribedTag) message = message.content();
+    const Cbor message = content_of(parts.front().bytes());
     const std::string_view type = message["type"].text();
-    if (type == "start") return start(message);
+    if (type == "start") return start(parts.front().bytes());
     if (type == "image") return image(message);
     if (type != "end") throw InputError("the 'type' {} is unknown", in_quotes(type));
     const Series series = series_of(message);
@@ -108,9 +125,16 @@ class Dectris : public Dialect {
     sink_(EndMessage{series.name});
   }
 
-  /// The start is not sent again, but the angles of the frames so far show what it said.
+  /// The start is not sent again. If it was not stored, the angles of the frames so far show how the axis turns.
   void resume(std::span<const FrameMessage> held) override {
     const FrameMessage &first = held.front(), &last = held.back();
+    if (std::optional<Series> stored = stored_series(); stored && stored->name == first.scan) {
+      series_ = std::move(*stored);
+      series_.announced = true;
+      return;
+    }
+    logging::warning("the start of '{}' was not stored, so its pixel_mask and saturation_value are unknown",
+                     first.scan);
     if (first.angle_deg && first.index == last.index) return;
     series_ = {.name = first.scan, .announced = true};
     if (!first.angle_deg || !last.angle_deg) return;
@@ -124,17 +148,26 @@ class Dectris : public Dialect {
   }
 
   /// The service is told at the first image, which shows what the start does not.
-  void start(const Cbor& message) {
-    Series series = series_of(message);
+  void start(std::string_view message) {
+    Series series = series_begun_by(message);
     if (is_current(series) && series_.images && !series_.ended) return;
-    series.images = message["number_of_images"].whole_number();
-    try {
-      if (const std::optional<Cbor> goniometer = message.find("goniometer")) read_goniometer(*goniometer, series);
-    } catch (const InputError& error) {
-      series.rotation.reset();
-      series.doubt = fmt::format("the series' angles are unknown: {}", error.what());
-    }
     follow(std::move(series));
+    try {
+      if (!state_folder_.empty()) write_text_file(state_folder_ / kStartFile, message);
+    } catch (const std::exception& error) {
+      logging::warning("the start of '{}' cannot be stored for a restart: {}", series_.name, error.what());
+    }
+  }
+
+  std::optional<Series> stored_series() const {
+    if (state_folder_.empty()) return std::nullopt;
+    std::ostringstream message;
+    message << std::ifstream(state_folder_ / kStartFile, std::ios::binary).rdbuf();
+    try {
+      return series_begun_by(message.view());
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
   }
 
   void follow(Series series) {
@@ -145,31 +178,35 @@ class Dectris : public Dialect {
   void image(const Cbor& message) {
     Series series = series_of(message);
     const int view = static_cast<int>(std::min<std::uint64_t>(message["image_id"].whole_number(), INT_MAX));
-    const std::vector<Cbor> channels = message["data"].values();
-    if (channels.empty()) throw InputError("the image has no channel");
-    FrameMessage projection{.scan = series.name, .index = view, .frame = decode_array(channels.front())};
+    const std::string_view channel = message["data"].first_key();
+    const DectrisArray array(message["data"][channel]);
+    const Layout& layout = layout_for(array.columns(), array.rows());
+    FrameMessage projection{.scan = series.name, .index = view, .frame = array.unpacked()};
     if (!is_current(series)) {
       series.doubt = "the series' start was missed, and with it any goniometer's angles";
       follow(std::move(series));
     }
-    if (!std::exchange(series_.announced, true)) announce(projection.frame);
+    if (!series_.layout) take_first_image(projection.frame, channel, layout);
+    if (series_.blanks && series_.layout == &layout) projection.frame = series_.blanks->filled(projection.frame);
     if (series_.rotation) projection.angle_deg = series_.rotation->start_deg + view * series_.rotation->increment_deg;
     sink_(projection);
   }
 
-  /// Nothing is allocated for a size that no protocol has, however small the compressed image is.
-  Frame decode_array(const Cbor& array) const {
-    if (array.tag() != kArrayTag) throw InputError("a channel's data must be a row-major array, with the tag 40");
-    const std::vector<Cbor> fields = array.content().elements(2), shape = fields[0].elements(2);
-    const Layout& layout = layout_for(shape[1].whole_number(), shape[0].whole_number());
-    const auto* type =
-        std::ranges::find(kTypeTags, fields[1].tag(), [](const auto& each) { return std::optional(each.first); });
-    if (type == std::end(kTypeTags)) throw InputError("pixels must be little-endian uint8, uint16, uint32 or float32");
-    Frame frame{type->second, static_cast<int>(layout.columns), static_cast<int>(layout.rows)};
-    const std::shared_ptr<char[]> pixels(new char[frame.bytes()]);
-    unpack(fields[1].content(), {pixels.get(), frame.bytes()});
-    frame.pixels = pixels;
-    return frame;
+  /// Blanks that cannot be filled in the first image will be in the others too. The series then fails, and its journal
+  /// keeps the frames as they came. A later image with such blanks is rejected alone.
+  void take_first_image(const Frame& first, std::string_view channel, const Layout& layout) {
+    series_.layout = &layout;
+    std::string doubt = doubt_about(layout);
+    try {
+      series_.blanks = blanks_stated_by(std::exchange(series_.start, {}), channel, layout);
+      if (!series_.announced) series_.blanks->filled(first);
+    } catch (const InputError& error) {
+      series_.blanks.reset();
+      if (doubt.empty()) doubt = error.what();
+    }
+    if (std::exchange(series_.announced, true)) return;
+    if (!doubt.empty()) logging::warning("scan '{}' will fail: {}", series_.name, doubt);
+    sink_(StartMessage{.scan = series_.name, .protocol = layout.protocol, .doubt = doubt});
   }
 
   /// Of the protocols with this size, the first with as many views as the series has images.
@@ -184,7 +221,7 @@ class Dectris : public Dialect {
     return *found;
   }
 
-  std::string doubt_about(const Frame& first, const Layout& layout) const {
+  std::string doubt_about(const Layout& layout) const {
     if (!series_.doubt.empty()) return series_.doubt;
     const auto rivals = std::ranges::count_if(layouts_, [&](const Layout& each) {
       return each.columns == layout.columns && each.rows == layout.rows &&
@@ -196,18 +233,10 @@ class Dectris : public Dialect {
       return fmt::format("the series has {} images, but protocol '{}' has {} views", *images, layout.protocol,
                          layout.views);
     }
-    const std::size_t blanks = unlisted_blanks(first, layout.bad_pixels);
-    if (static_cast<double>(blanks) <= kMostUnlistedBlanks * static_cast<double>(first.pixel_count())) return "";
-    return fmt::format("{} pixels are marked as having no data, and detector.bad_pixels does not list them", blanks);
+    return "";
   }
 
-  void announce(const Frame& first) {
-    const Layout& layout = layout_for(first.columns, first.rows);
-    const StartMessage start{.scan = series_.name, .protocol = layout.protocol, .doubt = doubt_about(first, layout)};
-    if (!start.doubt.empty()) logging::warning("scan '{}' will fail: {}", start.scan, start.doubt);
-    sink_(start);
-  }
-
+  std::filesystem::path state_folder_;
   std::vector<Layout> layouts_;
   MessageSink sink_;
   Series series_;
@@ -215,8 +244,9 @@ class Dectris : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> dectris_dialect(const std::vector<Setup>& setups, MessageSink sink) {
-  return std::make_unique<Dectris>(setups, std::move(sink));
+std::unique_ptr<Dialect> dectris_dialect(const DialectSettings& settings, const std::vector<Setup>& setups,
+                                         MessageSink sink) {
+  return std::make_unique<Dectris>(settings, setups, std::move(sink));
 }
 
 }  // namespace conestream

@@ -5,6 +5,7 @@
 namespace conestream {
 
 /// DECTRIS Stream V2. A series is a scan.
-std::unique_ptr<Dialect> dectris_dialect(const std::vector<Setup>& setups, MessageSink sink);
+std::unique_ptr<Dialect> dectris_dialect(const DialectSettings& settings, const std::vector<Setup>& setups,
+                                         MessageSink sink);
 
 }  // namespace conestream

@@ -50,7 +50,7 @@ std::unique_ptr<Dialect> make_dialect(const DialectSettings& settings, const std
   }
   if (settings.name == "adzmq") return adzmq_dialect(settings, setups.front(), std::move(sink));
   if (settings.name == "recastx") return recastx_dialect(settings, setups.front(), std::move(sink));
-  if (settings.name == "dectris") return dectris_dialect(setups, std::move(sink));
+  if (settings.name == "dectris") return dectris_dialect(settings, setups, std::move(sink));
   return std::make_unique<OwnDialect>(std::move(sink));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -41,6 +42,7 @@ struct DialectSettings {
   std::string name = kOwn;
   std::optional<int> first_frame;  ///< The counter at view 0 of the first scan.
   std::optional<std::string> angle_attribute;
+  std::filesystem::path state_folder;  ///< For what a dialect must know after a restart. Empty if nothing is resumed.
 };
 
 /// Throws an InputError if the settings contradict each other or the protocols.

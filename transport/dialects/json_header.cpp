@@ -64,6 +64,12 @@ std::optional<std::string> JsonHeader::optional_text(std::string_view key) const
   return value->get<std::string>();
 }
 
+std::optional<std::string> JsonHeader::first_text_of_list(std::string_view key) const {
+  const Json* value = find(key);
+  if (!value || !value->is_array() || value->empty() || !value->front().is_string()) return std::nullopt;
+  return value->front().get<std::string>();
+}
+
 std::optional<double> JsonHeader::optional_number(std::string_view key) const {
   const Json* value = find(key);
   if (!value) return std::nullopt;
@@ -105,13 +111,17 @@ bool JsonHeader::is_big_endian() const {
   return any_as_text("endianess") == "big" || any_as_text("endianness") == "big";
 }
 
-Frame JsonHeader::pixels(PixelType type, std::span<const WirePart> parts) const {
+Frame JsonHeader::layout(PixelType type, std::span<const WirePart> parts) const {
   if (parts.size() != 2) throw InputError("a frame must have two parts: its header and its pixels");
   const Json* shape = find("shape");
   if (!shape || !shape->is_array() || shape->size() != 2) throw InputError("'shape' must be [rows, columns]");
-  Frame frame{.type = type,
-              .columns = static_cast<int>(whole(&(*shape)[1], "the columns in 'shape'", 1, kMaxSide)),
-              .rows = static_cast<int>(whole(&(*shape)[0], "the rows in 'shape'", 1, kMaxSide))};
+  return {.type = type,
+          .columns = static_cast<int>(whole(&(*shape)[1], "the columns in 'shape'", 1, kMaxSide)),
+          .rows = static_cast<int>(whole(&(*shape)[0], "the rows in 'shape'", 1, kMaxSide))};
+}
+
+Frame JsonHeader::pixels(PixelType type, std::span<const WirePart> parts) const {
+  Frame frame = layout(type, parts);
   if (parts[1].size != frame.bytes()) {
     throw InputError("{} rows of {} columns of {} take {} bytes, but the second part has {}", frame.rows, frame.columns,
                      name_of(type), frame.bytes(), parts[1].size);

@@ -33,6 +33,7 @@ class JsonHeader {
   JsonHeader object(std::string_view key) const;
   std::string text(std::string_view key) const;
   std::optional<std::string> optional_text(std::string_view key) const;
+  std::optional<std::string> first_text_of_list(std::string_view key) const;  ///< Nothing for any other value.
   std::optional<double> optional_number(std::string_view key) const;
   std::int64_t whole_number(std::string_view key, std::int64_t most) const;
 
@@ -43,6 +44,7 @@ class JsonHeader {
   /// These read Array-1.0's keys. The frame shares the second part's bytes if they are aligned.
   PixelType pixel_type() const;
   bool is_big_endian() const;
+  Frame layout(PixelType type, std::span<const WirePart> parts) const;  ///< Without its pixels.
   Frame pixels(PixelType type, std::span<const WirePart> parts) const;
 
  private:

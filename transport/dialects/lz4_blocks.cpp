@@ -14,19 +14,26 @@ namespace conestream {
 namespace {
 
 constexpr std::size_t kMostBlocks = 1 << 20;
+constexpr std::size_t kDefaultBitshuffleBlockBytes = 8192;
 
 struct Block {
   std::string_view packed;
   std::span<char> plain;
 };
 
-/// Blocks hold whole groups of bytes. What is left over follows them uncompressed, and is copied here.
-std::vector<Block> split(std::string_view packed, std::span<char> plain, std::size_t group_bytes) {
+/// Takes the filters' header off `packed`, and returns the size of a block.
+std::size_t take_header(std::string_view& packed, std::size_t plain_bytes) {
   const std::uint64_t total = take_big_endian(packed, 8), block_bytes = take_big_endian(packed, 4);
-  if (total != plain.size()) {
-    throw InputError("the image's size takes {} bytes, but its compressed data holds {}", plain.size(), total);
+  if (total != plain_bytes) {
+    throw InputError("the image's size takes {} bytes, but its compressed data holds {}", plain_bytes, total);
   }
-  if (block_bytes == 0 || block_bytes % group_bytes != 0 || total / block_bytes > kMostBlocks) {
+  return block_bytes;
+}
+
+/// Blocks hold whole groups of bytes. What is left over follows them uncompressed, and is copied here.
+std::vector<Block> split(std::string_view packed, std::span<char> plain, std::size_t block_bytes,
+                         std::size_t group_bytes) {
+  if (block_bytes == 0 || block_bytes % group_bytes != 0 || plain.size() / block_bytes > kMostBlocks) {
     throw InputError("the compressed image cannot have blocks of {} bytes", block_bytes);
   }
   std::vector<Block> blocks;
@@ -79,20 +86,10 @@ void unshuffle(const char* planes, std::size_t element_bytes, std::span<char> pl
   }
 }
 
-}  // namespace
-
-void unpack_lz4(std::string_view packed, std::span<char> plain) {
-  const std::vector<Block> blocks = split(packed, plain, 1);
-  tbb::parallel_for(std::size_t{0}, blocks.size(), [&](std::size_t index) {
-    const Block& block = blocks[index];
-    if (block.packed.size() != block.plain.size()) return decompress(block.packed, block.plain);
-    std::ranges::copy(block.packed, block.plain.begin());
-  });
-}
-
-void unpack_bslz4(std::string_view packed, std::size_t element_bytes, std::span<char> plain) {
+void unpack_shuffled_blocks(std::string_view packed, std::size_t block_bytes, std::size_t element_bytes,
+                            std::span<char> plain) {
   if (element_bytes < 1 || element_bytes > 8) throw InputError("bslz4 cannot have elements of {} bytes", element_bytes);
-  const std::vector<Block> blocks = split(packed, plain, 8 * element_bytes);
+  const std::vector<Block> blocks = split(packed, plain, block_bytes, 8 * element_bytes);
   tbb::parallel_for(tbb::blocked_range(blocks.begin(), blocks.end()), [&](const auto& some) {
     std::vector<char> planes;
     for (const Block& block : some) {
@@ -101,6 +98,27 @@ void unpack_bslz4(std::string_view packed, std::size_t element_bytes, std::span<
       unshuffle(planes.data(), element_bytes, block.plain);
     }
   });
+}
+
+}  // namespace
+
+void unpack_lz4(std::string_view packed, std::span<char> plain) {
+  const std::size_t block_bytes = take_header(packed, plain.size());
+  const std::vector<Block> blocks = split(packed, plain, block_bytes, 1);
+  tbb::parallel_for(std::size_t{0}, blocks.size(), [&](std::size_t index) {
+    const Block& block = blocks[index];
+    if (block.packed.size() != block.plain.size()) return decompress(block.packed, block.plain);
+    std::ranges::copy(block.packed, block.plain.begin());
+  });
+}
+
+void unpack_bslz4(std::string_view packed, std::size_t element_bytes, std::span<char> plain) {
+  const std::size_t block_bytes = take_header(packed, plain.size());
+  unpack_shuffled_blocks(packed, block_bytes, element_bytes, plain);
+}
+
+void unpack_headless_bslz4(std::string_view packed, std::size_t element_bytes, std::span<char> plain) {
+  unpack_shuffled_blocks(packed, kDefaultBitshuffleBlockBytes, element_bytes, plain);
 }
 
 }  // namespace conestream

@@ -20,6 +20,7 @@ struct CountedFrame {
   Frame frame;
   std::optional<double> time_s;  ///< On the sender's clock.
   std::optional<double> angle_deg;
+  bool counts_from_one = false;  ///< The sender is areaDetector, whose first frame is usually number 1.
 };
 
 /// Cuts a stream of counted projections into scans. Views follow the counter and never the order of arrival, so a lost

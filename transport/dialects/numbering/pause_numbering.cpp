@@ -41,6 +41,9 @@ class Rhythm {
 
 /// An origin is proven in one of two ways. It is anchored: it is 0, or where a proven scan said the next would begin,
 /// and no pause, which might hide an abort, interrupts the scan. Or a pause follows right after the scan's last view.
+///
+/// areaDetector anchors an origin of 1 as well, but only once the last view has come. Some of its drivers count from 0,
+/// and a scan of theirs that lost its first frame would otherwise be shifted.
 class PauseNumbering : public Numbering {
  public:
   PauseNumbering(const Setup& setup, MessageSink sink)
@@ -48,6 +51,7 @@ class PauseNumbering : public Numbering {
 
   void add(const CountedFrame& frame) override {
     const bool after_pause = follows_pause(frame);
+    has_seen_zero_ |= frame.counter == 0;
     if (is_straggler(frame.counter, after_pause)) return pass_on(closed_->origin, frame);
     if (open_ && !after_pause && frame.counter > last_of(*open_) && !open_->since_pause.empty()) start_over();
     if (open_ && (frame.counter < open_->origin || falls_back(frame.counter, open_->highest(), after_pause)))
@@ -68,6 +72,7 @@ class PauseNumbering : public Numbering {
   struct Scan {
     std::int64_t origin = 0;
     bool anchored = false, proven = false;
+    bool anchors_at_end = false;
     std::set<std::int64_t> counters;
     std::map<std::int64_t, CountedFrame> since_pause;  ///< They may turn out to be the start of another scan.
 
@@ -99,13 +104,15 @@ class PauseNumbering : public Numbering {
 
   Scan expected_scan(const CountedFrame& first, bool after_pause) const {
     const std::int64_t counter = first.counter;
-    if (!closed_ || counter == 0) return {.origin = counter, .anchored = counter == 0};
+    if (counter == 0) return {.anchored = true};
+    Scan fresh{.origin = counter, .anchors_at_end = counter == 1 && first.counts_from_one && !has_seen_zero_};
+    if (!closed_) return fresh;
     const bool reset = counter <= closed_->highest();
     if (!reset && !after_pause) {
       return {.origin = counter - (counter - closed_->origin) % views(), .anchored = closed_->proven};
     }
     const std::int64_t origin = closed_->origin + (reset ? 0 : views());
-    if (!closed_->proven || counter < origin || counter >= origin + views()) return {.origin = counter};
+    if (!closed_->proven || counter < origin || counter >= origin + views()) return fresh;
     if (counter == origin) return {.origin = origin, .anchored = reset || reaches_end(*closed_)};
     return {.origin = origin, .since_pause = {{counter, first}}};  // Either its first frames were lost, or never sent.
   }
@@ -118,6 +125,7 @@ class PauseNumbering : public Numbering {
 
   void place(const CountedFrame& frame) {
     open_->counters.insert(frame.counter);
+    open_->anchored |= open_->anchors_at_end && reaches_end(*open_);
     pass_on(open_->origin, frame);
     if (open_->is_certain() && std::ssize(open_->counters) == views()) close(false);
   }
@@ -140,6 +148,7 @@ class PauseNumbering : public Numbering {
   double idle_timeout_s_;
   std::optional<Scan> open_, closed_;
   Rhythm arrivals_, stamps_;
+  bool has_seen_zero_ = false;
   double silence_s_ = 0;
   std::int64_t last_counter_ = 0;
   std::optional<double> last_time_s_;
