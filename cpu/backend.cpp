@@ -31,6 +31,8 @@ class CpuBackend final : public Backend {
     for_each_line([&](float* line, int, int) { std::fill_n(line, sum_.grid.size[0], 0.0F); });
   }
 
+  void set_field(const FieldOfView& field) override { finishing_.field = field; }
+
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
     const double start = clock_.milliseconds();
     preparation_.find_line_integrals(views);
@@ -51,9 +53,7 @@ class CpuBackend final : public Backend {
 
   FinishedSlab finish(std::optional<int> last_slot, std::span<float> host) override {
     const Interval last_batch = last_slot ? backproject(*last_slot) : Interval{};
-    for_each_line([finishing = finishing_, width = sum_.grid.size[0]](float* line, int j, int k) {
-      for (int i = 0; i < width; ++i) line[i] = finishing(line[i], i, j, k);
-    });
+    mask_and_scale();
     download(sum_, host);
     return {std::exchange(sum_, Volume{sum_.grid}), last_batch};
   }
@@ -63,6 +63,19 @@ class CpuBackend final : public Backend {
   }
 
  private:
+  void mask_and_scale() {
+    const Grid& grid = sum_.grid;
+    tbb::parallel_for(0, grid.size[1], [&, width = grid.size[0]](int j) {
+      const Finishing finishing = finishing_;  // A copy cannot overlap the voxels, so the loop vectorises.
+      std::vector<Span> kept(width);
+      for (int i = 0; i < width; ++i) kept[i] = finishing.kept_slices(i, j);
+      for (int k = 0; k < grid.size[2]; ++k) {
+        float* const line = &sum_.voxels<float>()[grid.offset(0, j, k)];
+        for (int i = 0; i < width; ++i) line[i] = finishing(line[i], kept[i].contains(k));
+      }
+    });
+  }
+
   template <class Function>
   void for_each_line(const Function& function) {
     const Grid& grid = sum_.grid;

@@ -69,6 +69,8 @@ class GpuBackend final : public Backend {
     stream_.synchronize();
   }
 
+  void set_field(const FieldOfView& field) override { finishing_.field = field; }
+
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
     const OnDevice on(device_);
     prepare_timer_.queue(preparation_.stream(), [&] { preparation_.prepare(views, depth, slots_[slot]); });

@@ -159,21 +159,28 @@ double View::weight(int column, int row) const {
                        .axes_at(pose.source)
                        .components(pose.pixel(column, row, layout_.columns, layout_.rows) - pose.source);
   const Fan& fan = plan.beam().fan;
-  const double fan_deg = std::clamp(degrees(std::atan2(ray.x, ray.y)), -fan.long_side_deg(), fan.long_side_deg());
+  const double fan_deg = std::clamp(degrees(std::atan2(ray.x, ray.y)), -fan.widest_deg, fan.widest_deg);
+  const Coverage& coverage = plan.coverage();
+  const int sweep = coverage.sweep(view_);
+  const double angle = coverage.angle(view_), across = angle + 180 - 2 * fan_deg;
+  const double own = coverage.confidence(angle, sweep);
+  double alike = own, opposite = coverage.confidence(across, sweep);
+  if (fan.sweeps == 2) {
+    alike += coverage.confidence(across, 1 - sweep);
+    opposite += coverage.confidence(angle, 1 - sweep);
+  }
   double on_panel = 0.5;
   if (fan.is_half) {
-    const double towards_long_side = (fan.high_deg > -fan.low_deg ? 1 : -1) * ray.x / ray.y;
+    const double towards_long_side = fan.long_side_sign(sweep) * ray.x / ray.y;
     const double s = std::clamp(0.5 + towards_long_side / std::tan(radians(fan.short_side_deg())) / 2, 0.0, 1.0);
     on_panel = s * s * (3 - 2 * s);
   }
-  const Coverage& coverage = plan.coverage();
-  const double here = coverage.confidence(coverage.angle(view_)) * on_panel;
-  const double opposite = coverage.confidence(coverage.angle(view_) + 180 - 2 * fan_deg) * (1 - on_panel);
-  const double path = norm(plan.orbit().from_axis(pose.source)) * radians(coverage.share(view_));
+  const double here = std::max(on_panel, 0.02 - opposite), there = std::max(1 - on_panel, 0.02 - alike);
+  const double redundancy = own * here == 0 ? 0 : own * here / (alike * here + opposite * there);
+  const double path =
+      norm(plan.orbit().from_axis(pose.source)) * radians(coverage.share(view_)) * (1 + outward_slope_ * ray.x / ray.y);
   const double magnification = virtual_.depth_of(pose.center) / virtual_.depth_of(plan.orbit().center);
-  return here == 0
-             ? 0
-             : here / (here + opposite) * path * magnification * magnification / norm(ray) / norm(pose.column_step);
+  return redundancy * path * magnification * magnification / norm(ray) / norm(pose.column_step);
 }
 
 const std::vector<double>& View::weighted_row(int row) {

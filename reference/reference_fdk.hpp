@@ -58,6 +58,7 @@ class View {
   Panel panel_;
   VirtualDetector virtual_;
   PixelAverage average_ = virtual_.rectification().average;
+  double outward_slope_ = scan_.plan.outward_slope(view_);
   double relative_dose_ = 1;
   std::vector<std::vector<double>> line_integrals_, weighted_;
 };

@@ -67,6 +67,9 @@ class Backend {
   /// Starts a slab of zeros, and counts from nothing. `ring_offsets`, unless empty, are taken off the line integrals.
   virtual void begin(const Slab& slab, const Image<float>& ring_offsets) = 0;
 
+  /// Replaces the open slab's mask. Once views have gone in, it may only shrink.
+  virtual void set_field(const FieldOfView& field) = 0;
+
   /// Their times count from begin(), by the back end's own clock: on a GPU, its events.
   virtual Interval prepare(int slot, std::span<const BatchView> views, Depth depth) = 0;
   virtual Interval backproject(int slot) = 0;

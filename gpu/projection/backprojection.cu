@@ -27,7 +27,7 @@ template <class Cell>
 FootprintSurvey survey_footprints(const ScanPlan& plan) {
   constexpr int kViews = 24, kSteps = 8;
   const auto& size = plan.grid().size;
-  const Finishing whole{plan.beam().field_of_view(plan.orbit(), plan.grid()), plan.slabs().front().finishing.masked};
+  const Finishing& whole = plan.slabs().front().finishing;
   FootprintSurvey survey;
   Footprint& largest = survey.largest;
   for (int sample = 0; sample < kViews; ++sample) {

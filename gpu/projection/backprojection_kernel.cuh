@@ -199,13 +199,13 @@ __device__ __forceinline__ void store_column(const BackprojectionJob& job, int3 
     }
     return;
   }
+  const Span kept = job.target.finishing.kept_slices(first.x, first.y);
   float before[Tile::kDepth];  // All the loads go out before the first store.
 #pragma unroll
   for (int k = 0; k < Tile::kDepth; ++k) before[k] = k < depth ? voxels[k * slice] : 0;
 #pragma unroll
   for (int k = 0; k < Tile::kDepth; ++k) {
-    if (k < depth)
-      voxels[k * slice] = job.target.finishing(before[k] + sums[k] * unscale, first.x, first.y, first.z + k);
+    if (k < depth) voxels[k * slice] = job.target.finishing(before[k] + sums[k] * unscale, kept.contains(first.z + k));
   }
 }
 

@@ -41,6 +41,11 @@ void LaneTeam::begin_round(int round, Backend::Depth depth, const Image<float>& 
   for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].begin(slab_order_[first + lane], depth, ring_offsets);
 }
 
+void LaneTeam::set_field(const MeasuredField& field) {
+  const FieldOfView voxels = field.body().in_voxels(partition_.plan.grid());
+  for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].backend().set_field(voxels);
+}
+
 void LaneTeam::push(const Contribution& contribution) {
   for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].graph().push(contribution);
 }

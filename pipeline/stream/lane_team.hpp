@@ -20,6 +20,7 @@ class LaneTeam {
 
   /// The middle slabs come first, since only the first round can be watched.
   void begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets);
+  void set_field(const MeasuredField& field);  ///< For this round. See Backend::set_field().
   void push(const Contribution& contribution);
 
   /// Adds the first lane's times to `times`. Pushing on afterwards needs catch_up(), or a new round.

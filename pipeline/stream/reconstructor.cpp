@@ -1,5 +1,6 @@
 #include "pipeline/stream/reconstructor.hpp"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -8,6 +9,7 @@
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/lane_team.hpp"
 #include "stages/frames/rings.hpp"
+#include "stages/plan/gap_watch.hpp"
 
 namespace conestream {
 namespace {
@@ -57,7 +59,7 @@ class Reconstructor::State {
     ledger_.clear();
     faults_.clear();
     projections_.assign(plan_.views(), {});
-    coverage_ = plan_.coverage();
+    use_coverage(plan_.coverage(), plan_.field());
     // Ring correction redoes every view, and with stored frames nobody watches the first pass.
     const bool only_surveys = setup_.corrections.rings && feed_ == Feed::stored;
     team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered, {});
@@ -82,16 +84,18 @@ class Reconstructor::State {
     const Image<float> offsets = setup_.corrections.rings ? ring_offsets(team_.lanes()[0].backend().line_integral_sum(),
                                                                          result.views_used, plan_)
                                                           : Image<float>();
-    if (settlement.new_coverage) coverage_ = *settlement.new_coverage;
+    if (settlement.new_coverage) use_coverage(*settlement.new_coverage, settlement.new_field.value_or(plan_.field()));
     for (int round = 0; round < partition_.rounds(); ++round) {
       const bool starts_afresh = round > 0 || settlement.new_coverage || !offsets.empty();
       if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
+      if (settlement.new_field) team_.set_field(field_);
       if (!settlement.corrections.empty()) team_.catch_up();
       std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
       team_.drain(result.batches);
       collect_round(result, stopwatch);
     }
     projections_.clear();
+    if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
     if (result.clamped_pixels > 0) {
       result.findings.add(Severity::warning, "clamped_pixels",
                           fmt::format("{} pixels were at or below their dark level, or not finite, and were clamped",
@@ -104,6 +108,23 @@ class Reconstructor::State {
   void use_detector(const Detector& detector) {
     tables_ = PixelTables(detector, setup_.corrections.beam_hardening);
     for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
+  }
+
+  void use_coverage(const Coverage& coverage, const MeasuredField& field) {
+    coverage_ = coverage;
+    field_ = field;
+    object_reaches_gap_ = false;
+  }
+
+  void watch_gaps(const Contribution& contribution, const Frame& frame, const ViewPlan& plan) {
+    if (object_reaches_gap_ || field_.lines().gaps().empty()) return;
+    const PixelCorrection correction = tables_->correction();
+    const auto line_integral = [&](int column, int row) {
+      return frame.visit(
+          [&](auto raw) { return correction.line_integral(raw.data(), column, row, plan.log_dose).value; });
+    };
+    const MeasuredView view = plan_.measured_view(contribution.view, contribution.angle_deg);
+    if (shows_object_at_gap(plan_, field_, view, line_integral)) object_reaches_gap_ = true;
   }
 
   /// Only once every frame has been looked at is it known which views the scan has.
@@ -149,7 +170,9 @@ class Reconstructor::State {
     ViewPlan plan =
         plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
     plan.is_first_visit = contribution.is_first_visit && !fault;
-    return stage_frame(frame, projection.dose, *tables_, plan, buffer);
+    const BatchView staged = stage_frame(frame, projection.dose, *tables_, plan, buffer);
+    if (!fault) watch_gaps(contribution, frame, staged.plan);
+    return staged;
   }
 
   Setup setup_;
@@ -161,6 +184,8 @@ class Reconstructor::State {
   ViewLedger::Release push_ = [this](const Contribution& contribution) { team_.push(contribution); };
   std::vector<Projection> projections_;
   Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
+  MeasuredField field_ = plan_.field();   ///< Likewise.
+  std::atomic<bool> object_reaches_gap_ = false;
   std::mutex faults_mutex_;
   std::map<int, std::string> faults_;
   LaneTeam team_;  // Last, so that it stops before what it uses goes.

@@ -42,17 +42,19 @@ void ViewLedger::let_go(int view, const Release& release) {
 
 ViewLedger::Settlement ViewLedger::settle() const {
   Settlement settlement;
+  std::vector<int> views;
   std::vector<double> angles;
   for (int view = 0; view < plan_.views(); ++view) {
     if (has(view)) {
       settlement.all.push_back({view, angles_[view]});
+      views.push_back(view);
       angles.push_back(angles_[view]);
     } else {
       settlement.missing_views.push_back(view);
     }
   }
   if (angles.empty()) throw Error("a scan without views has no volume");
-  const Coverage actual(std::move(angles));
+  const Coverage actual = plan_.coverage_of(views, std::move(angles));
   for (int index = 0; index < std::ssize(settlement.all); ++index) {
     Contribution& whole = settlement.all[index];
     whole.share_deg = actual.share(index);
@@ -60,15 +62,23 @@ ViewLedger::Settlement ViewLedger::settle() const {
     if (std::abs(owed) > kRoundingDeg) settlement.corrections.push_back({whole.view, whole.angle_deg, owed, false});
   }
   const double tolerance = settlement.missing_views.empty() ? kEndToleranceDeg : kRoundingDeg;
-  if (!actual.has_holes_of(plan_.coverage(), tolerance)) settlement.new_coverage = actual;
+  if (!actual.has_holes_of(plan_.coverage(), tolerance)) {
+    settlement.new_coverage = actual;
+    MeasuredField field = plan_.field_of(views, actual);
+    if (field.lines().surround_axis() && !field.body().empty()) settlement.new_field = std::move(field);
+  }
   if (settlement.new_coverage || !settlement.missing_views.empty()) judge(actual, settlement);
   return settlement;
 }
 
+// Lines that are missing only away from the axis just make the field smaller. Whether that harms the volume depends on
+// the object, which gap_watch.hpp looks at.
 void ViewLedger::judge(const Coverage& actual, Settlement& settlement) const {
-  const double unmeasured = unmeasured_degrees(actual.holes_beyond(plan_.coverage().widest_step()), plan_.beam().fan);
+  const Shortfall shortfall = shortfall_of(actual.holes_beyond(plan_.coverage().widest_step()), plan_.beam().fan);
+  const bool has_field = (!settlement.new_coverage || settlement.new_field) && shortfall.on_axis <= kMostUnmeasuredDeg;
+  const double unmeasured = has_field ? shortfall.bridged : shortfall.worst;
   const std::vector<int>& missing = settlement.missing_views;
-  if (unmeasured > kMostUnmeasuredDeg) {
+  if (!has_field && unmeasured > kMostUnmeasuredDeg) {
     settlement.findings.add(
         Severity::failed, "unmeasured_rays",
         fmt::format("{:.1f} degrees of ray directions were measured from neither side; the limit is {}", unmeasured,
@@ -76,7 +86,7 @@ void ViewLedger::judge(const Coverage& actual, Settlement& settlement) const {
   } else if (!missing.empty()) {
     settlement.findings.add(Severity::degraded, "missing_views",
                             fmt::format("{} views are missing, from view {} on", missing.size(), missing.front()));
-  } else if (unmeasured > kEndToleranceDeg) {
+  } else if (unmeasured > MeasuredLines::kToleranceDeg) {
     settlement.findings.add(Severity::degraded, "unmeasured_rays",
                             "the measured angles leave some ray directions unmeasured");
   }

@@ -28,6 +28,8 @@ class ViewLedger {
     std::vector<Contribution> corrections;
     /// Set if the holes in the turn are not those planned. Every view must then be redone with this confidence.
     std::optional<Coverage> new_coverage;
+    /// Set with it, unless too little was measured for any field.
+    std::optional<MeasuredField> new_field;
     std::vector<Contribution> all;
     std::vector<int> missing_views;
     Findings findings;

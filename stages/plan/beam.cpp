@@ -2,20 +2,24 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "core/error.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr double kHalfFanOffset = 0.1;  // Of the panel's width.
+constexpr double kHalfFanOffset = 0.1, kSweepOffset = 0.05;  // Of the panel's width.
 constexpr double kSteepestRayDeg = 60, kLargestPanelTurnDeg = 45;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Range {
   double low = kInfinity, high = -kInfinity;
 
-  void include(double value) { low = std::min(low, value), high = std::max(high, value); }
+  void include(double value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
 };
 
 void check_panel(const Panel& panel, const SourceAxes& axes, std::size_t view) {
@@ -37,17 +41,17 @@ void check_panel(const Panel& panel, const SourceAxes& axes, std::size_t view) {
 }
 
 /// The virtual rows, without margins, that the volume's shadow can reach as it turns.
-Range shadow_rows(const VirtualDetector& detector, const Orbit& orbit, const Beam& beam, const VolumeSettings& volume) {
-  const auto& size = volume.grid.size;
+Range shadow_rows(const VirtualDetector& detector, const Orbit& orbit, const Grid& grid, double most_radius) {
+  const auto& size = grid.size;
   Range height;
   double radius = 0;
   for (int corner = 0; corner < 8; ++corner) {
-    const Vec3 point = volume.grid.position((corner & 1) * (size[0] - 1), (corner >> 1 & 1) * (size[1] - 1),
-                                            (corner >> 2) * (size[2] - 1));
+    const Vec3 point =
+        grid.position((corner & 1) * (size[0] - 1), (corner >> 1 & 1) * (size[1] - 1), (corner >> 2) * (size[2] - 1));
     height.include(orbit.height_of(point));
     radius = std::max(radius, norm(orbit.from_axis(point)));
   }
-  if (volume.mask_outside) radius = std::min(radius, beam.field_radius_mm(orbit));
+  radius = std::min(radius, most_radius);
   const Vec3 inward = orbit.axes_at(detector.pose().source).inward;
   Range rows;
   for (const double along : {-radius, radius}) {
@@ -60,54 +64,64 @@ Range shadow_rows(const VirtualDetector& detector, const Orbit& orbit, const Bea
   return rows;
 }
 
+/// How far each panel is shifted along the tangent, over its width.
+std::vector<double> shifts_of(const std::vector<Panel>& panels, const Orbit& orbit) {
+  std::vector<double> shifts;
+  shifts.reserve(panels.size());
+  for (const Panel& panel : panels) {
+    check_panel(panel, orbit.axes_at(panel.pose.source), shifts.size());
+    const VirtualDetector detector(panel, orbit);
+    shifts.push_back(0.5 - (detector.project(orbit.center)[0] + 0.5) / detector.columns());
+  }
+  return shifts;
+}
+
+/// The panel is shifted both ways, and never in between as it would be if it only swayed.
+bool has_two_sweeps(const std::vector<double>& shifts) {
+  const auto [least, most] = std::ranges::minmax(shifts);
+  return least < 0 && most > 0 &&
+         std::ranges::all_of(shifts, [](double shift) { return std::abs(shift) > kSweepOffset; });
+}
+
 }  // namespace
 
 double Beam::half_cone_deg() const { return degrees(std::atan(std::max(top_slope, -bottom_slope))); }
 
 double Beam::field_radius_mm(const Orbit& orbit) const { return orbit.radius * std::sin(radians(fan.reach_deg())); }
 
-FieldOfView Beam::field_of_view(const Orbit& orbit, const Grid& grid) const {
-  const auto measured_along = [&](Vec3 direction) {
-    const auto part = [&](Vec3 step) { return static_cast<float>(dot(step, direction) / orbit.radius); };
-    return VoxelFunction{part(grid.step[0]), part(grid.step[1]), part(grid.step[2]), part(grid.origin - orbit.center)};
-  };
-  const SourceAxes axes = orbit.axes_at(orbit.center - Vec3{0, 1, 0});
-  return {measured_along(axes.tangent),
-          measured_along(axes.inward),
-          measured_along(axes.up),
-          static_cast<float>(field_radius_mm(orbit) / orbit.radius),
-          static_cast<float>(top_slope),
-          static_cast<float>(bottom_slope),
-          static_cast<float>(std::hypot(top_slope, edge_slope)),
-          static_cast<float>(std::hypot(bottom_slope, edge_slope))};
-}
-
 Beam measure_beam(const std::vector<Panel>& panels, const Orbit& orbit) {
+  const std::vector<double> shifts = shifts_of(panels, orbit);
+  const double mean_shift = std::accumulate(shifts.begin(), shifts.end(), 0.0) / static_cast<double>(shifts.size());
+  const bool is_two = has_two_sweeps(shifts);
   Range left, right, top, bottom;
-  double offset = 0, edge_slope = 0;
-  for (std::size_t view = 0; view < panels.size(); ++view) {
-    const Panel& panel = panels[view];
+  std::vector<int> sweeps;
+  for (const Panel& panel : panels) {
+    const bool is_mirrored = is_two && shifts[sweeps.size()] < 0;
+    sweeps.push_back(is_mirrored ? 1 : 0);
     const SourceAxes axes = orbit.axes_at(panel.pose.source);
-    check_panel(panel, axes, view);
     // A source that sways in or out sees the same field under another angle.
     const double radius = norm(orbit.from_axis(panel.pose.source)) / orbit.radius;
     const double lift = orbit.height_of(panel.pose.source) / orbit.radius;
+    const auto ray_to = [&](Vec3 corner) {
+      const Vec3 ray = axes.components(corner - panel.pose.source);
+      return ray / ray.y;
+    };
+    const auto fan_deg = [&](Vec3 ray) { return degrees(std::asin(radius * ray.x / std::hypot(ray.x, 1))); };
     const auto corners = panel.corners(axes);
     for (const int edge : {0, 2}) {
-      Vec3 from = axes.components(corners[edge] - panel.pose.source),
-           to = axes.components(corners[edge + 1] - panel.pose.source);
-      from = from / from.y, to = to / to.y;
-      left.include(degrees(std::asin(radius * from.x / std::hypot(from.x, 1))));
-      right.include(degrees(std::asin(radius * to.x / std::hypot(to.x, 1))));
+      const Vec3 from = ray_to(corners[edge]), to = ray_to(corners[edge + 1]);
+      left.include(is_mirrored ? -fan_deg(to) : fan_deg(from));
+      right.include(is_mirrored ? -fan_deg(from) : fan_deg(to));
       const double slope = (to.z - from.z) / (to.x - from.x);
       (edge == 0 ? top : bottom).include(radius * (from.z - slope * from.x) + lift);
-      edge_slope = std::max(edge_slope, std::abs(slope));
     }
-    const VirtualDetector detector(panel, orbit);
-    offset += (detector.project(orbit.center)[0] + 0.5) / detector.columns() - 0.5;
   }
-  const bool is_half = std::abs(offset) / static_cast<double>(panels.size()) > kHalfFanOffset + 1e-6;
-  return {{left.high, right.low, is_half}, top.low, bottom.high, edge_slope};
+  const Fan fan{.low_deg = left.high,
+                .high_deg = right.low,
+                .is_half = is_two || std::abs(mean_shift) > kHalfFanOffset + 1e-6,
+                .sweeps = is_two ? 2 : 1,
+                .widest_deg = std::max(-left.low, right.high)};
+  return {fan, top.low, bottom.high, std::move(sweeps)};
 }
 
 PanelAtAxis panel_at_axis(const std::vector<Panel>& panels, const Orbit& orbit) {
@@ -118,8 +132,8 @@ PanelAtAxis panel_at_axis(const std::vector<Panel>& panels, const Orbit& orbit) 
       orbit.center, {width, width * aspect}, first.columns(), first.rows(), !std::ranges::all_of(panels, is_aligned)};
 }
 
-Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Beam& beam, const Sampling& sampling,
-                    const VolumeSettings& volume) {
+Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const Fan& fan, const Sampling& sampling,
+                    const Grid& grid, double radius_mm) {
   // For interpolation, and because a tilted orbit's shadows shift a little at other angles than those planned.
   const double spare_rows = 3 + radians(orbit.tilt_deg()) * std::max(panels[0].rows, panels[0].columns) / 4;
   Range columns, panel_rows, needed_rows;
@@ -130,9 +144,9 @@ Margins fit_margins(const std::vector<Panel>& panels, const Orbit& orbit, const 
       columns.include(detector.project(corner)[0]);
       panel_rows.include(detector.project(corner)[1]);
       const Vec3 mirrored = corner - 2 * dot(corner - panel.pose.source, axes.tangent) * axes.tangent;
-      if (beam.fan.is_half) columns.include(detector.project(mirrored)[0]);
+      if (fan.is_half) columns.include(detector.project(mirrored)[0]);
     }
-    const Range shadow = shadow_rows(detector, orbit, beam, volume);
+    const Range shadow = shadow_rows(detector, orbit, grid, radius_mm);
     needed_rows.include(shadow.low - spare_rows);
     needed_rows.include(shadow.high + spare_rows);
   }

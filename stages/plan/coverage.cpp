@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/geometry/vec3.hpp"
 
@@ -22,7 +21,7 @@ bool is_crowded(const Coverage::Hole& hole, const std::vector<Coverage::Hole>& a
   constexpr double kClearance = 3 * kTaperWidth;
   return std::ranges::any_of(all, [&](const Coverage::Hole& other) {
     const double apart = std::abs(std::remainder(other.start + other.width / 2 - hole.start - hole.width / 2, 180.0));
-    return &other != &hole && apart < kClearance + (other.width + hole.width) / 2;
+    return &other != &hole && other.sweep == hole.sweep && apart < kClearance + (other.width + hole.width) / 2;
   });
 }
 
@@ -30,12 +29,20 @@ bool is_crowded(const Coverage::Hole& hole, const std::vector<Coverage::Hole>& a
 
 bool Coverage::Hole::contains(double angle) const { return wrapped(angle - start) < width; }
 
-Coverage::Coverage(std::vector<double> angles)
-    : angles_(std::move(angles)), neighbors_(angles_.size()), sharers_(angles_.size()) {
-  find_stops();
-  for (int index = 0; index < std::ssize(stops_); ++index) {
-    const Stop &stop = stops_[index], &next = stops_[(index + 1) % stops_.size()];
-    const std::optional<Hole> hole = hole_after(index);
+Coverage::Coverage(std::vector<double> angles, std::vector<int> sweeps, int sweep_count)
+    : angles_(std::move(angles)), sweeps_(std::move(sweeps)), neighbors_(angles_.size()), sharers_(angles_.size()) {
+  sweeps_.resize(angles_.size());
+  for (int sweep = 0; sweep < sweep_count; ++sweep) add_sweep(sweep);
+  // Tapers that pile up would change faster than the views sample them.
+  for (Hole& hole : holes_) hole.tapers = !hole.bridged || !is_crowded(hole, holes_);
+}
+
+void Coverage::add_sweep(int sweep) {
+  const std::vector<Stop> stops = find_stops(sweep);
+  if (stops.empty()) holes_.push_back({.width = 360, .sweep = sweep});
+  for (int index = 0; index < std::ssize(stops); ++index) {
+    const Stop &stop = stops[index], &next = stops[(index + 1) % stops.size()];
+    const std::optional<Hole> hole = hole_after(stops, index);
     if (hole) holes_.push_back(*hole);
     if (!hole) widest_step_ = std::max(widest_step_, stop.gap);
     const bool is_open = hole && !hole->bridged;
@@ -45,42 +52,52 @@ Coverage::Coverage(std::vector<double> angles)
     }
     for (const int view : next.views) neighbors_[view][0] = is_open ? view : stop.views.front();
   }
-  // Tapers that pile up would change faster than the views sample them.
-  for (Hole& hole : holes_) hole.tapers = !hole.bridged || !is_crowded(hole, holes_);
+  stops_.insert(stops_.end(), stops.begin(), stops.end());
 }
 
-void Coverage::find_stops() {
+std::vector<Coverage::Stop> Coverage::find_stops(int sweep) const {
   constexpr double kSameAngle = 1e-3;
   const auto place = [&](int view) { return wrapped(angles_[view] + kSameAngle); };
-  std::vector<int> order(angles_.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, place);
-  for (const int view : order) {
-    const double gap = stops_.empty() ? 360 : place(view) - place(stops_.back().views.front());
-    if (gap > kSameAngle && !stops_.empty()) stops_.back().gap = gap;
-    if (gap > kSameAngle) stops_.emplace_back();
-    stops_.back().views.push_back(view);
+  std::vector<int> order;
+  for (int view = 0; view < views(); ++view) {
+    if (sweeps_[view] == sweep) order.push_back(view);
   }
-  stops_.back().gap = place(order.front()) + 360 - place(stops_.back().views.front());
+  std::ranges::stable_sort(order, {}, place);
+  std::vector<Stop> stops;
+  for (const int view : order) {
+    const double gap = stops.empty() ? 360 : place(view) - place(stops.back().views.front());
+    if (gap > kSameAngle && !stops.empty()) stops.back().gap = gap;
+    if (gap > kSameAngle) stops.emplace_back();
+    stops.back().views.push_back(view);
+  }
+  if (!stops.empty()) stops.back().gap = place(order.front()) + 360 - place(stops.back().views.front());
+  return stops;
 }
 
-std::optional<Coverage::Hole> Coverage::hole_after(int stop) const {
+std::optional<Coverage::Hole> Coverage::hole_after(const std::vector<Stop>& stops, int stop) const {
   constexpr int kReach = 8;
-  const int count = static_cast<int>(stops_.size());
+  const int count = static_cast<int>(stops.size());
   // Both are those of the denser side.
   double widest = kWidestStep / kStepsInHole, step = widest;
   for (const int side : {-1, 1}) {
     double most = 0, sum = 0;
     for (int distance = 1; distance <= kReach; ++distance) {
-      const double gap = stops_[(stop + kReach * count + side * distance) % count].gap;
-      most = std::max(most, gap), sum += gap;
+      const double gap = stops[(stop + kReach * count + side * distance) % count].gap;
+      most = std::max(most, gap);
+      sum += gap;
     }
-    widest = std::min(widest, most), step = std::min(step, sum / kReach);
+    widest = std::min(widest, most);
+    step = std::min(step, sum / kReach);
   }
   // The margins keep round numbers of degrees from falling on either side by chance.
-  const double gap = stops_[stop].gap;
+  const double gap = stops[stop].gap;
   if (gap <= std::max(kNarrowestHole, kStepsInHole * widest) + 1e-3) return std::nullopt;
-  return Hole{angles_[stops_[stop].views.front()] + step / 2, gap - step, gap - step <= kMostUnmeasuredDeg + 1e-3};
+  const int view = stops[stop].views.front();
+  return Hole{.start = angles_[view] + step / 2,
+              .width = gap - step,
+              .bridged = gap - step <= kMostUnmeasuredDeg + 1e-3,
+              .sweep = sweeps_[view],
+              .step = step};
 }
 
 double Coverage::share_among(int view, std::span<const double> angles) const {
@@ -89,10 +106,10 @@ double Coverage::share_among(int view, std::span<const double> angles) const {
   return (before == view || after == view ? span : span / 2) / sharers_[view];
 }
 
-double Coverage::confidence(double angle) const {
+double Coverage::confidence(double angle, int sweep) const {
   double product = 1;
   for (const Hole& hole : holes_) {
-    if (!hole.tapers) continue;
+    if (!hole.tapers || hole.sweep != sweep) continue;
     const auto rise = [](double distance) {
       return distance < kTaperWidth ? std::pow(std::sin(radians(90 * distance / kTaperWidth)), 2) : 1;
     };
@@ -105,7 +122,8 @@ double Coverage::confidence(double angle) const {
 
 bool Coverage::has_holes_of(const Coverage& other, double tolerance) const {
   return std::ranges::is_permutation(holes_, other.holes_, [=](const Hole& a, const Hole& b) {
-    return a.bridged == b.bridged && a.tapers == b.tapers && std::abs(difference(a.start, b.start)) < tolerance &&
+    return a.sweep == b.sweep && a.bridged == b.bridged && a.tapers == b.tapers &&
+           std::abs(difference(a.start, b.start)) < tolerance &&
            std::abs(difference(a.start + a.width, b.start + b.width)) < tolerance;
   });
 }
@@ -113,39 +131,13 @@ bool Coverage::has_holes_of(const Coverage& other, double tolerance) const {
 std::vector<Coverage::Hole> Coverage::holes_beyond(double step) const {
   std::vector<Hole> holes = holes_;
   for (const Stop& stop : stops_) {
-    if (stop.gap > std::max(kNarrowestHole, kStepsInHole * step))
-      holes.push_back({angles_[stop.views.front()] + step / 2, stop.gap - step});
+    const int view = stop.views.front();
+    const bool is_open = neighbors_[view][1] == view;
+    if (is_open || stop.gap <= std::max(kNarrowestHole, kStepsInHole * step)) continue;
+    holes.push_back(
+        {.start = angles_[view] + step / 2, .width = stop.gap - step, .bridged = true, .sweep = sweeps_[view]});
   }
   return holes;
-}
-
-double unmeasured_degrees(const std::vector<Coverage::Hole>& holes, const Fan& fan) {
-  constexpr int kPerDegree = 4, kTurn = 360 * kPerDegree, kPointsOnRim = 72;
-  if (holes.empty()) return 0;
-  std::vector<bool> in_hole(kTurn);
-  for (int sample = 0; sample < kTurn; ++sample) {
-    in_hole[sample] =
-        std::ranges::any_of(holes, [&](const auto& hole) { return hole.contains((sample + 0.5) / kPerDegree); });
-  }
-  const auto measured = [&](double source_deg, double fan_deg) {
-    return fan_deg > fan.low_deg - 1e-6 && fan_deg < fan.high_deg + 1e-6 &&
-           !in_hole[static_cast<int>(wrapped(source_deg) * kPerDegree) % kTurn];
-  };
-  int worst = 0;
-  for (const double reach : {0.0, std::sin(radians(fan.reach_deg()))}) {
-    // A line through the point, at `heading` to the point's bearing, leaves the source at this fan angle.
-    std::array<int, kPointsOnRim> missing{};
-    for (int sample = 0; sample < kTurn / 2; ++sample) {
-      const double heading = (sample + 0.5) / kPerDegree,
-                   fan_deg = degrees(std::asin(reach * std::sin(radians(heading))));
-      for (int point = 0; point < kPointsOnRim; ++point) {
-        const double source = 360.0 * point / kPointsOnRim + heading - 90 + fan_deg;
-        missing[point] += !measured(source, fan_deg) && !measured(opposite_angle(source, fan_deg), -fan_deg);
-      }
-    }
-    worst = std::max(worst, std::ranges::max(missing));
-  }
-  return static_cast<double>(worst) / kPerDegree;
 }
 
 }  // namespace conestream

@@ -9,8 +9,8 @@ namespace conestream {
 namespace {
 
 constexpr double kLargestTiltDeg = 5;
-constexpr double kFlattestCircle = 1000;  // Its radius over the distance from source to detector.
-constexpr double kLargestSway = 0.025;    // Of the radius.
+constexpr double kFlattestCircle = 1000;                      // Its radius over the distance from source to detector.
+constexpr double kLargestLift = 0.025, kLargestStray = 0.05;  // Of the radius: along the axis, and in all.
 
 using Columns = std::array<Vec3, 3>;
 
@@ -51,11 +51,12 @@ void check(const Orbit& orbit, const std::vector<Pose>& poses) {
   }
   for (std::size_t view = 0; view < poses.size(); ++view) {
     const double sway = orbit.distance_to(poses[view].source);
-    if (sway > kLargestSway * orbit.radius) {
+    const bool is_lifted = std::abs(orbit.height_of(poses[view].source)) > kLargestLift * orbit.radius;
+    if (is_lifted || sway > kLargestStray * orbit.radius) {
       throw InputError(
           "the trajectory is not a circle about z: the source of view {} is {:.1f} mm from the best circle, of radius "
-          "{:.1f} mm, and the limit is {:.1f} mm",
-          view, sway, orbit.radius, kLargestSway * orbit.radius);
+          "{:.1f} mm, and the limit is {:.1f} mm, or {:.1f} along the axis",
+          view, sway, orbit.radius, kLargestStray * orbit.radius, kLargestLift * orbit.radius);
     }
   }
 }
@@ -65,6 +66,11 @@ void check(const Orbit& orbit, const std::vector<Pose>& poses) {
 double Orbit::angle_deg_of(Vec3 source) const {
   const Vec3 x = normalized(Vec3{1, 0, 0} - axis.x * axis), y = cross(axis, x);
   return degrees(std::atan2(dot(source - center, x), -dot(source - center, y)));
+}
+
+Vec3 Orbit::source_at(double angle_deg) const {
+  const Vec3 x = normalized(Vec3{1, 0, 0} - axis.x * axis), y = cross(axis, x);
+  return center + radius * (std::sin(radians(angle_deg)) * x - std::cos(radians(angle_deg)) * y);
 }
 
 SourceAxes Orbit::axes_at(Vec3 source) const {

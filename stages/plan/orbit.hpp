@@ -24,6 +24,7 @@ struct Orbit {
   double distance_to(Vec3 point) const { return std::hypot(norm(from_axis(point)) - radius, height_of(point)); }
   double tilt_deg() const { return degrees(std::asin(std::min(std::hypot(axis.x, axis.y), 1.0))); }
   double angle_deg_of(Vec3 source) const;
+  Vec3 source_at(double angle_deg) const;
   SourceAxes axes_at(Vec3 source) const;
   Pose turned(const Pose& pose, double angle_deg) const;
 };

@@ -6,6 +6,7 @@
 #include "core/setup.hpp"
 #include "stages/plan/beam.hpp"
 #include "stages/plan/coverage.hpp"
+#include "stages/plan/measured_field.hpp"
 #include "stages/plan/view_plan.hpp"
 
 namespace conestream {
@@ -32,17 +33,26 @@ class ScanPlan {
   const Orbit& orbit() const { return orbit_; }
   const Beam& beam() const { return beam_; }
   const Coverage& coverage() const { return coverage_; }
+  const MeasuredField& field() const { return field_; }
   const Grid& grid() const { return volume_.grid; }
   const Sampling& sampling() const { return sampling_; }
   const ViewLayout& layout() const { return layout_; }
   const std::vector<float>& ramp() const { return ramp_; }
 
-  /// The last angle minus the first, without its sign.
+  /// The last angle minus the first, without its sign. With two sweeps, that of the longer.
   double arc_deg() const;
 
   /// The source's angle about the orbit when the scanner reports `measured_deg` for this view.
   double source_angle(int view, std::optional<double> measured_deg) const;
 
+  /// How some of the plan's views cover the turn, and what they measure, if their sources stood at these angles.
+  Coverage coverage_of(const std::vector<int>& views, std::vector<double> source_angles_deg) const;
+  MeasuredField field_of(const std::vector<int>& views, const Coverage& coverage) const;
+
+  /// How far the source moves away from the axis at this view, over how far it moves around it.
+  double outward_slope(int view) const;
+
+  MeasuredView measured_view(int view, double source_angle_deg) const;
   Panel panel(int view, double source_angle_deg) const;
   VirtualDetector virtual_detector(int view, double source_angle_deg, int slab = 0) const;
 
@@ -53,15 +63,17 @@ class ScanPlan {
   ViewPlan plan_view(int view) const;
 
  private:
-  void check_coverage() const;
+  MeasuredField checked_field() const;
   void check_volume() const;
   void cut(int slab_slices);
 
   Orbit orbit_;
   std::vector<Panel> panels_;
+  bool is_ideal_circle_;
+  Beam beam_;
   Coverage coverage_;
   std::vector<double> reported_angles_;
-  Beam beam_;
+  MeasuredField field_;
   VolumeSettings volume_;
   Sampling sampling_;
   bool needs_whole_panel_;

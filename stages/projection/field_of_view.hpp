@@ -3,56 +3,72 @@
 #include <cmath>
 
 #include "core/support/host_device.hpp"
+#include "stages/filter/interpolation.hpp"
 
 namespace conestream {
 
-/// A linear function of a voxel's indices.
-struct VoxelFunction {
-  float x = 0, y = 0, z = 0, constant = 0;
-
-  CONESTREAM_HD float operator()(float i, float j, float k) const { return x * i + y * j + z * k + constant; }
-
-  /// The most that it changes within these distances of a voxel.
-  CONESTREAM_HD float reach(float i, float j, float k) const { return fabsf(x) * i + fabsf(y) * j + fabsf(z) * k; }
-};
-
-/// The points that the panel sees from every side: a cylinder about the orbit's axis, with a cone at each end.
-/// Lengths are in units of the orbit's radius.
+/// The voxels that the scan measured. They form a convex body, which is given by its faces.
 struct FieldOfView {
-  VoxelFunction across, along, height;  ///< A voxel's place about the orbit's centre.
-  float radius = 0;
-  float top_slope = 0, bottom_slope = 0;  ///< Of the rays to the panel's upper and lower edges.
-  float top_fall = 0, bottom_rise = 0;    ///< How the ends close in, away from the axis.
+  static constexpr int kMostFaces = 256;
+  static constexpr int kCoarseFaces = 32;  ///< The first ones alone make a slightly larger body of much the same shape.
+  static constexpr int kFarSlice = 1 << 20;
 
-  /// With margins, whether any point that near to the voxel may be inside.
-  CONESTREAM_HD bool contains(float i, float j, float k, float radial_margin = 0, float axial_margin = 0) const {
-    const float x = across(i, j, k), y = along(i, j, k), z = height(i, j, k);
-    const float r = sqrtf(x * x + y * y) - radial_margin;
-    return r <= radius && z - axial_margin <= top_slope - top_fall * r &&
-           z + axial_margin >= bottom_slope + bottom_rise * r;
+  /// A linear function of a voxel's indices that is negative outside. `z` is 1 or -1, so that the rest of the function
+  /// is a limit on the slice. A face that stands upright leans by an amount too small to matter.
+  struct alignas(16) Face {
+    float x = 0, y = 0, z = 0, constant = 0;
+  };
+
+  int face_count = 0;
+  Face faces[kMostFaces];
+
+  /// The slices in which a column of voxels is inside.
+  CONESTREAM_HD Span slices_at(float i, float j) const {
+    float low = -kFarSlice, high = kFarSlice;
+    for (int index = 0; index < face_count; ++index) {
+      const Face face = faces[index];
+      const float room = face.x * i + (face.y * j + face.constant);
+      if (face.z > 0) {
+        low = -room > low ? -room : low;
+      } else {
+        high = room < high ? room : high;
+      }
+    }
+    return low <= high ? Span{static_cast<int>(ceilf(low)), static_cast<int>(floorf(high))} : Span{};
   }
 
   /// Whether the box of voxels with this first corner and size may reach inside.
   CONESTREAM_HD bool touches(int i, int j, int k, int width, int length, int depth) const {
-    const float x = (width - 1) / 2.0F, y = (length - 1) / 2.0F, z = (depth - 1) / 2.0F;
-    const float a = across.reach(x, y, z), b = along.reach(x, y, z);
-    return contains(i + x, j + y, k + z, sqrtf(a * a + b * b), height.reach(x, y, z));
+    const float x = width / 2.0F, y = length / 2.0F, z = depth / 2.0F;
+    const float center[3] = {i + x - 0.5F, j + y - 0.5F, k + z - 0.5F};
+    for (int index = 0; index < kCoarseFaces && index < face_count; ++index) {
+      const Face face = faces[index];
+      const float at_center = face.x * center[0] + face.y * center[1] + face.z * center[2] + face.constant;
+      if (at_center + fabsf(face.x) * x + fabsf(face.y) * y + z < 0) return false;
+    }
+    return true;
   }
 };
 
-/// What turns a sum of backprojections into the finished voxel.
+/// What turns a sum of backprojections into the finished voxel. Slices count from the slab's first.
 struct Finishing {
-  FieldOfView field;
+  FieldOfView field;  ///< In the indices of the whole volume, so that rounding is the same however that is cut.
   bool masked = true;
   float scale = 1, air = 0;
+  int first_slice = 0;
 
-  CONESTREAM_HD float operator()(float sum, int i, int j, int k) const {
-    return masked && !field.contains(i, j, k) ? air : sum * scale + air;
+  /// The slices of a column of voxels that the mask keeps. It looks at every face, so call it once a column.
+  CONESTREAM_HD Span kept_slices(int i, int j) const {
+    if (!masked) return {0, FieldOfView::kFarSlice};
+    const Span slices = field.slices_at(i, j);
+    return {slices.first - first_slice, slices.last - first_slice};
   }
+
+  CONESTREAM_HD float operator()(float sum, bool is_kept) const { return is_kept ? sum * scale + air : air; }
 
   /// Whether a box of voxels needs backprojecting at all.
   CONESTREAM_HD bool keeps(int i, int j, int k, int width, int length, int depth) const {
-    return !masked || field.touches(i, j, k, width, length, depth);
+    return !masked || field.touches(i, j, first_slice + k, width, length, depth);
   }
 };
 

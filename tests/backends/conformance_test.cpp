@@ -119,6 +119,15 @@ TEST_P(Stages, AHalfFanToEitherSide) {
   }
 }
 
+TEST_P(Stages, ShortArcsWithAShiftedPanelOnceAndTwice) {
+  scanner.circle.offset_mm = {60, 0};
+  scanner.angles = even_angles(75, 0, 3);
+  for (const int view : {1, 40, 70}) {
+    expect_reference(scanner.setup(), ball_with_beads(1.5), view);
+    expect_reference(with_opposite_shifts(scanner), ball_with_beads(1.5), 2 * view);
+  }
+}
+
 RUN_ON_BOTH_BACKENDS(Stages);
 
 class Backprojection : public OnBothBackends {

@@ -28,6 +28,7 @@ class FragileBackend : public Backend {
   std::shared_ptr<void> allocate_host(std::size_t bytes) const override { return inner().allocate_host(bytes); }
   void set_pixel_tables(const PixelTables& tables) override { inner().set_pixel_tables(tables); }
   void begin(const Slab& slab, const Image<float>& offsets) override { inner().begin(slab, offsets); }
+  void set_field(const FieldOfView& field) override { inner().set_field(field); }
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
     return inner().prepare(slot, views, depth);
   }

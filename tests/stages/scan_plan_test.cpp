@@ -45,15 +45,18 @@ TEST(Coverage, ASparseOrJitteredTurnIsNotAShortScan) {
 
 TEST(Coverage, CountsTheDirectionsThatNeitherSideMeasured) {
   const Fan fan{-10, 10}, half_fan{-2, 10, true};
-  EXPECT_EQ(unmeasured_degrees({{200, 160}}, fan), 0);
-  EXPECT_NEAR(unmeasured_degrees({{170, 190}}, fan), 30, 3);
-  EXPECT_NEAR(unmeasured_degrees({{200, 160}, {95, 10}}, fan), 10, 2.5);
-  EXPECT_EQ(unmeasured_degrees({{95, 30}}, fan), 0);
-  EXPECT_NEAR(unmeasured_degrees({{95, 30}}, half_fan), 33, 3);
+  EXPECT_EQ(shortfall_of({{200, 160}}, fan).worst, 0);
+  EXPECT_NEAR(shortfall_of({{170, 190}}, fan).worst, 30, 3);
+  EXPECT_EQ(shortfall_of({{170, 190}}, fan).on_axis, 10);
+  EXPECT_NEAR(shortfall_of({{200, 160}, {95, 10}}, fan).worst, 10, 2.5);
+  EXPECT_NEAR(shortfall_of({{185, 175}, {95, 6, true}}, fan).bridged, 6, 1.5);
+  EXPECT_EQ(shortfall_of({{95, 30}}, fan).worst, 0);
+  EXPECT_NEAR(shortfall_of({{95, 30}}, half_fan).worst, 33, 3);
+  EXPECT_EQ(shortfall_of({{95, 30}}, half_fan).on_axis, 0);
 }
 
 TEST(ScanPlan, TheWeightsOfALinesTwoRaysAddUpToOne) {
-  for (const auto& [views, offset] : {std::pair{100, 0.0}, {140, 3.0}, {180, -70.0}}) {
+  for (const auto& [views, offset] : {std::pair{100, 0.0}, {140, 3.0}, {180, -70.0}, {115, 30.0}}) {
     const ScanPlan plan(Scanner{.circle = {500, 750, {offset, 0}}, .angles = even_angles(views, 0, 2)}.setup());
     const auto weight = [&](double source, double fan) {
       return plan.plan_view(0, source, 1, plan.coverage())
@@ -100,6 +103,28 @@ TEST(ScanPlan, AThinSlabFiltersFewRows) {
   EXPECT_LE(ScanPlan(Scanner{.grid = Grid::centered({48, 48, 1}, {2, 2, 2})}.setup()).layout().rows, 8);
 }
 
+TEST(ScanPlan, BladesNarrowTheField) {
+  const ScanPlan plan(Scanner{}.setup());
+  std::vector<MeasuredView> straight, round;
+  for (int view = 0; view < plan.views(); ++view) {
+    round.push_back(straight.emplace_back(plan.measured_view(view, 3 * view)));
+    straight.back().edges = {{1, 0, -29.5F}, {0, 1, -20.5F}};
+    for (int angle = 0; angle < 360; angle += 10) {
+      const auto x = static_cast<float>(std::cos(radians(angle))), y = static_cast<float>(std::sin(radians(angle)));
+      round.back().edges.push_back({x, y, 30 - 59.5F * x - 35.5F * y});
+    }
+  }
+  const ConvexBody box = plan.field().within(straight).body(), ball = plan.field().within(round).body();
+  EXPECT_NEAR(box.width_mm(), 79.7, 0.2);
+  EXPECT_TRUE(box.contains({0, 0, 19.8}) && box.contains({0, 0, -47}));
+  EXPECT_FALSE(box.contains({0, 0, 20.2}));
+  for (int angle = 0; angle < 360; angle += 7) {
+    const Vec3 direction = rotated({std::cos(radians(3 * angle)), 0, std::sin(radians(3 * angle))}, {0, 0, 1}, angle);
+    EXPECT_TRUE(ball.contains(39.2 * direction)) << angle;
+    EXPECT_FALSE(ball.contains(40.3 * direction)) << angle;
+  }
+}
+
 TEST(ScanPlan, NominalAnglesKeepACalibratedPose) {
   auto setup = Scanner{}.setup();
   setup.geometry.circle.reset();
@@ -108,13 +133,11 @@ TEST(ScanPlan, NominalAnglesKeepACalibratedPose) {
 }
 
 TEST(ScanPlan, RefusesArcsThatCannotGiveARightVolume) {
-  EXPECT_THAT(planning(Scanner{.angles = even_angles(191, 0, 1)}.setup()), is_refused_with("190.0", "198.0"));
+  EXPECT_THAT(planning(Scanner{.angles = even_angles(180, 0, 1)}.setup()), is_refused_with("179.0", "180", "198.0"));
   EXPECT_THAT(planning(Scanner{.angles = even_angles(100, 0, 0.0628)}.setup()), is_refused_with("radians"));
   EXPECT_THAT(planning(Scanner{.angles = {0}}.setup()), is_refused_with("arc"));
-  EXPECT_THAT(planning(Scanner{.circle = {500, 750, {60, 0}}, .angles = even_angles(221, 0, 1)}.setup()),
-              is_refused_with("half fan", "220.0", "360"));
-  EXPECT_THAT(planning(Scanner{.circle = {500, 750, {90, 0}}, .angles = even_angles(173, 0, 2)}.setup()),
-              is_refused_with("half fan", "344.0"));
+  EXPECT_THAT(planning(Scanner{.circle = {500, 750, {60, 0}}, .angles = even_angles(171, 0, 1)}.setup()),
+              is_refused_with("170.0", "360"));
   std::vector<double> gapped = even_angles(210, 0, 1);
   gapped.erase(gapped.begin() + 90, gapped.begin() + 115);
   EXPECT_THAT(planning(Scanner{.angles = gapped}.setup()), is_refused_with("gap of 25.0"));

@@ -25,6 +25,16 @@ struct Scanner {
   }
 };
 
+/// The scanner's arc twice: forwards as it stands, and back with its panel shifted the other way.
+inline Setup with_opposite_shifts(Scanner scanner) {
+  Setup setup = scanner.setup();
+  scanner.circle.offset_mm[0] = -scanner.circle.offset_mm[0];
+  std::ranges::reverse(scanner.angles);
+  setup.geometry = {.poses = setup.geometry.poses};
+  std::ranges::copy(scanner.setup().geometry.poses, std::back_inserter(setup.geometry.poses));
+  return setup;
+}
+
 /// A ball of water with three beads of 1000 HU that no symmetry maps onto each other.
 inline Phantom ball_with_beads(double scale = 1) {
   Phantom phantom;

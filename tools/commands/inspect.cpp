@@ -29,9 +29,9 @@ void print_row(const char* label, fmt::format_string<Args...> text, Args&&... ar
 void print_trajectory(const ScanPlan& plan) {
   const Fan& fan = plan.beam().fan;
   const bool is_short = !std::ranges::all_of(plan.coverage().holes(), &Coverage::Hole::bridged);
-  const char* const kind = is_short ? "short scan" : fan.is_half ? "full turn, half fan" : "full turn";
-  print_row("arc", "{:.1f} degrees in {} views: {}; needs {:.1f}", plan.arc_deg(), plan.views(), kind,
-            fan.needed_arc_deg());
+  const char* const panel = fan.sweeps > 1 ? ", twice, with opposite shifts" : fan.is_half ? ", half fan" : "";
+  print_row("arc", "{:.1f} degrees in {} views: {}{}; the whole panel needs {:.1f}", plan.arc_deg(), plan.views(),
+            is_short ? "short scan" : "full turn", panel, fan.needed_arc_deg());
   const Orbit& orbit = plan.orbit();
   double sway = 0;
   for (int view = 0; view < plan.views(); ++view) {
@@ -44,9 +44,8 @@ void print_trajectory(const ScanPlan& plan) {
 void print_field(const Setup& setup, const ScanPlan& plan) {
   const Beam& beam = plan.beam();
   const Orbit& orbit = plan.orbit();
-  print_row("field of view", "{:.1f} mm across, z from {:.1f} to {:.1f} mm on the axis",
-            2 * beam.field_radius_mm(orbit), orbit.center.z + orbit.radius * beam.bottom_slope,
-            orbit.center.z + orbit.radius * beam.top_slope);
+  print_row("field of view", "{:.1f} mm across, z from {:.1f} to {:.1f} mm on the axis", plan.field().body().width_mm(),
+            orbit.center.z + orbit.radius * beam.bottom_slope, orbit.center.z + orbit.radius * beam.top_slope);
   const double cone = beam.half_cone_deg();
   print_row("cone angle",
             "{:.1f} degrees from the orbit's plane. FDK is exact only in that plane: at the field's ends a ball", cone);
