@@ -10,13 +10,13 @@ include(cmake/precompiled.cmake)
 include(cmake/folder.cmake)
 
 # Each folder uses only those before it.
-foreach(folder core stages cpu gpu io config journal pipeline service calib library python)
+foreach(folder core stages cpu gpu io config pipeline calib library python)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)
   return()  # pip wants only the Python module, and none of the packages that the rest needs.
 endif()
-foreach(folder sender transport simulator reference tools packaging bench)
+foreach(folder sender journal service transport simulator reference tools packaging bench)
   add_subdirectory(${folder})
 endforeach()
 

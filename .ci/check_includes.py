@@ -7,8 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Folders that share a row do not include each other.
-ROWS = ["sender core", "stages", "cpu gpu reference", "io", "config", "journal pipeline", "calib service"]
-ROWS += ["library simulator", "python transport", "tools", "tests"]
+ROWS = ["sender core", "stages", "cpu gpu reference", "io", "config", "journal pipeline", "calib"]
+ROWS += ["library service simulator", "python transport", "tools", "tests"]
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
 HOMES = {"gpu": re.compile(r"cuda|cufft|cub/|thrust/|nvtx|.*\.cuh$"), "io": re.compile(r"itk|gdcm|nifti|tiffio")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')

@@ -40,13 +40,16 @@ ScanNote parse_note(const Json& json) {
                 .revises = json.at("revises"),
                 .doubt = json.at("doubt"),
                 .started_at = json.at("started_at"),
-                .awaits_flat_field = json.at("awaits_flat_field")};
+                .awaits_flat_field = json.at("awaits_flat_field"),
+                .token = json.value("token", ""),
+                .key = json.value("key", "")};
   const Json& start = json.at("start");
   if (start.is_null()) return note;
   note.start = {note.scan, optional_at<std::string>(start, "protocol"),
                 optional_at<std::string>(start, "protocol_hint"), optional_at<std::string>(start, "patient_position")};
   for (const PatientField& field : kPatientFields) note.start->record.*field.value = start.value(field.key, "");
   note.start->token = start.value("token", "");
+  if (note.token.empty()) note.token = note.start->token;
   note.start->doubt = start.value("doubt", "");
   note.start->replay = start.value("replay", false);
   return note;
@@ -171,6 +174,8 @@ Record record_of(const ScanNote& note) {
                    {"doubt", note.doubt},
                    {"started_at", note.started_at},
                    {"awaits_flat_field", note.awaits_flat_field},
+                   {"token", note.token},
+                   {"key", note.key},
                    {"version", version()}})};
 }
 

@@ -20,6 +20,8 @@ struct ScanNote {
   std::string doubt;               ///< Why the protocol is only a guess.
   std::string started_at;          ///< When its first projection came.
   bool awaits_flat_field = false;  ///< Darks or flats have come that the flat field does not reflect yet.
+  std::string token;               ///< That of its start message or, without one, of its frames.
+  std::string key;                 ///< See ScanIdentity. It is empty in the journals of release 0.1.
 
   bool operator==(const ScanNote&) const = default;
 };

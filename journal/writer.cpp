@@ -123,7 +123,9 @@ void Writer::write_entries() {
       const Entry& entry = unsafe_[written_];  // The deque changes only at its ends meanwhile.
       const int failures_before = failures_;
       lock.unlock();
-      const std::string cause = write_record(file_, entry.offset, entry.record) ? "" : system_cause();
+      const bool is_written = write_record(file_, entry.offset, entry.record);
+      is_too_large_ = !is_written && errno == EFBIG;
+      const std::string cause = is_written ? "" : system_cause();
       lock.lock();
       if (!cause.empty()) fail(cause);
       if (failures_ == failures_before) ++written_;

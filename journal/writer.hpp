@@ -46,6 +46,9 @@ class Writer {
   /// Why records are not getting to the disk, if they are not.
   std::string fault() const;
 
+  /// Whether the file has reached the largest size that it may have, which no freed space will change.
+  bool is_too_large() const { return is_too_large_; }
+
  private:
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
@@ -69,6 +72,7 @@ class Writer {
   std::shared_ptr<std::atomic<std::uint64_t>> durable_;
   std::string fault_;
   int failures_ = 0;
+  std::atomic<bool> is_too_large_ = false;
   Clock::time_point retry_at_;
   bool stopping_ = false;
   std::jthread writer_, flusher_;

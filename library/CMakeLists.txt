@@ -2,12 +2,12 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # The Python module links the same objects.
-conestream_folder(library PUBLIC conestream_service)
+conestream_folder(library PUBLIC conestream_config conestream_pipeline)
 target_include_directories(conestream_library PUBLIC include)
 
 add_library(conestream_shared SHARED $<TARGET_OBJECTS:conestream_library>)
 add_library(conestream::conestream ALIAS conestream_shared)
-target_link_libraries(conestream_shared PRIVATE conestream_service)
+target_link_libraries(conestream_shared PRIVATE conestream_config conestream_pipeline)
 target_link_options(conestream_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_compile_features(conestream_shared INTERFACE cxx_std_17)
 target_include_directories(conestream_shared INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

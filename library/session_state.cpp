@@ -4,6 +4,7 @@
 
 #include "core/log.hpp"
 #include "pipeline/stream/partial_volume.hpp"
+#include "stages/frames/frame_check.hpp"
 
 namespace conestream::detail {
 namespace {
@@ -20,10 +21,11 @@ decltype(auto) naming_view(int view, const Work& work) {
 SessionState::SessionState(const Setup& setup, BackendKind backend, Reconstructor::Feed feed)
     : loads_(setup.geometry.views()),
       copies_(setup.geometry.views()),
-      protocol_(setup, backend, [feed](const Setup& wanted, BackendKind kind) {
+      setup_(std::make_shared<const Setup>(setup)),
+      engine_(setup_, backend, [feed](const Setup& wanted, BackendKind kind) {
         return std::make_shared<Reconstructor>(wanted, kind, feed);
       }) {
-  protocol_.use(backend);
+  engine_.use(backend);
 }
 
 std::optional<Slice> SessionState::slice(int axis, int index) {
@@ -51,9 +53,7 @@ void SessionState::calibrate(FrameKind kind, const FrameView& frame, std::option
   if (views_pushed_ > 0) throw std::logic_error("darks and flats must come before the scan's first projection");
   check_frame_view(frame, setup().detector);
   check_readings({.dose = dose});
-  const FrameMessage message{std::to_string(scans_opened_), kind, calibration_frames_, frame_of(frame), {}, dose};
-  protocol_.check(message);
-  protocol_.calibrate(message);
+  flat_fields_.add(std::to_string(scans_opened_), {kind, calibration_frames_, frame_of(frame), dose});
   ++calibration_frames_;
   is_started_ = false;
 }
@@ -70,7 +70,7 @@ void SessionState::push(int view, const FrameView& frame, const Readings& readin
     check_readings(readings);
     const bool is_borrowed = lender && is_packed(frame);
     Frame packed = is_borrowed ? frame_of(frame, *lender) : copies_.copy(view, frame);
-    protocol_.check({.index = view, .frame = packed});
+    check_values(packed);
     if (is_borrowed) borrow(view, frame.pixels);
     return packed;
   });
@@ -108,7 +108,7 @@ Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std
   for (int view = 0; view < std::ssize(frames); ++view) {
     const auto load = [this, view, frame = frames[view]] {
       Frame packed = frame_of(frame);
-      naming_view(view, [&] { protocol_.check({.index = view, .frame = packed}); });
+      naming_view(view, [&] { check_values(packed); });
       return packed;
     };
     add(view, load, readings_of(view));
@@ -137,11 +137,16 @@ void SessionState::require_open() const {
 
 void SessionState::start() {
   if (is_started_) return;
-  if (!protocol_.why_no_flat().empty()) {
+  if (flat_fields_.lacks_flat()) {
     throw InputError("there is no flat: push flats before the projections, or give the configuration one");
   }
-  tbb::this_task_arena::isolate([&] { protocol_.begin(protocol_.flat_field()); });
+  flat_field_ = flat_fields_.flat_field(std::to_string(scans_opened_));
+  tbb::this_task_arena::isolate([&] { engine_.begin(flat_field_); });
   is_started_ = true;
+}
+
+void SessionState::check_values(const Frame& frame) const {
+  check_frame_values(frame, setup().detector.values, *flat_field_);
 }
 
 /// A camera's ring of buffers would give a wrong volume, and nothing else would show it.

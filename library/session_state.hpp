@@ -9,16 +9,17 @@
 #include "library/frames.hpp"
 #include "library/result.hpp"
 #include "pipeline/finished/renderer.hpp"
-#include "service/protocol.hpp"
+#include "pipeline/scanner/engine.hpp"
+#include "pipeline/scanner/flat_field_keeper.hpp"
 
 namespace conestream::detail {
 
-/// A Session's scan. Frames, darks and flats are judged by the same Protocol as the service's.
+/// A Session's scan. Frames, darks and flats are judged by the same code as the service's.
 class SessionState {
  public:
   SessionState(const Setup& setup, BackendKind backend, Reconstructor::Feed feed);
 
-  BackendKind backend() const { return protocol_.backend(); }
+  BackendKind backend() const { return engine_.backend(); }
   int views_pushed() const { return views_pushed_; }
   int views_done() const { return views_pushed_ > 0 ? reconstructor().views_done() : 0; }
   std::optional<Slice> slice(int axis, int index);
@@ -34,8 +35,8 @@ class SessionState {
  private:
   using Load = std::function<Frame()>;
 
-  const Setup& setup() const { return protocol_.setup(); }
-  Reconstructor& reconstructor() const { return *protocol_.reconstructor(); }
+  const Setup& setup() const { return *setup_; }
+  Reconstructor& reconstructor() const { return *engine_.reconstructor(); }
 
   std::unique_lock<std::mutex> take_turn();
 
@@ -43,6 +44,7 @@ class SessionState {
   void open();
   void require_open() const;
   void start();
+  void check_values(const Frame& frame) const;
   void borrow(int view, const void* pixels);
   void add(int view, Load load, const Readings& readings);
   Result conclude();
@@ -62,7 +64,10 @@ class SessionState {
   Renderer renderer_;
   std::shared_ptr<RegionGrower> grower_ = std::make_shared<RegionGrower>();
   std::shared_ptr<const Resident> resident_;
-  Protocol protocol_;  // Last, so that its reconstructor stops before the frames go.
+  std::shared_ptr<const Setup> setup_;
+  FlatFieldKeeper flat_fields_{setup_};
+  std::shared_ptr<const FlatField> flat_field_;  ///< The one that the scan was started with.
+  Engine engine_;                                // Last, so that its reconstructor stops before the frames go.
 };
 
 }  // namespace conestream::detail

@@ -140,6 +140,10 @@ static int timed_out(conestream_sender* sender) {
                    name_of(&sender->frames));
   }
   const Link* const link = sender->frames.established && !sender->is_one_way ? &sender->requests : &sender->frames;
+  if (link->established && sender->scan.unwritten.size > 0) {
+    return cs_fail(sender, CONESTREAM_BUSY, "the service has the scan in memory, and keeps trying to write it: %s",
+                   cs_text_view(&sender->scan.unwritten));
+  }
   if (link->established) {
     return cs_fail(sender, CONESTREAM_BUSY, "the service at %s is still busy", name_of(&sender->frames));
   }

@@ -68,8 +68,7 @@ static bool ended_for_want_of_frames(Json report) {
          cs_json_is(ending, "\"next_scan\"");
 }
 
-/// Frames can join the scan only while it is the newest of its name that the service remembers. Otherwise it is either
-/// done with, or sent anew.
+/// A scan that frames can no longer join is either done with, or sent anew.
 static int get_in_step(conestream_sender* sender, const Delivery* delivery) {
   Scan* const scan = &sender->scan;
   if (delivery->is_known && !delivery->is_resumable) {
@@ -133,6 +132,9 @@ static int take_delivery(conestream_sender* sender, Json body, bool has_searched
   const Json dialect = cs_json_member(body, "dialect");
   if (!cs_json_is(dialect, "\"conestream\"")) return incompatible(sender, "expects the dialect ", dialect);
   note_refusals(scan, body);
+  cs_text_clear(&scan->unwritten);
+  const Json unwritten = cs_json_member(body, "unwritten");
+  if (cs_json_exists(unwritten)) cs_json_text(unwritten, &scan->unwritten);
   if (!scan->in_step) return get_in_step(sender, &delivery);
 
   if (delivery.receipt > scan->taken) scan->taken = delivery.receipt;

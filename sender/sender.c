@@ -16,7 +16,7 @@ static bool is_given(const char* text) { return text && *text; }
 
 static void forget_scan(Scan* scan) {
   cs_outbox_clear(&scan->outbox);
-  Text* const texts[] = {&scan->opening,         &scan->start,  &scan->refusal,
+  Text* const texts[] = {&scan->opening,         &scan->start,  &scan->refusal, &scan->unwritten,
                          &scan->outcome_message, &scan->report, &scan->values};
   for (size_t at = 0; at < sizeof texts / sizeof texts[0]; ++at) cs_text_free(texts[at]);
   free(scan->received.ascending);
@@ -264,6 +264,8 @@ int64_t conestream_sender_count(const conestream_sender* sender, int what) {
       return scan->outbox.bytes;
     case CONESTREAM_VIEWS_RECEIVED:
       return sender->is_one_way ? scan->views_sent : scan->received.count;
+    case CONESTREAM_UNWRITTEN:
+      return scan->unwritten.size > 0;
     case CONESTREAM_VIEWS_USED: {
       const int64_t used = cs_json_count(cs_json_member(report_of(sender), "views_used"));
       return used > 0 ? used : 0;

@@ -25,6 +25,7 @@ typedef struct {
   int64_t refused;  ///< As the service counts.
   bool refusal_is_news;
   Text refusal;
+  Text unwritten;  ///< Why the service has the ended scan only in memory, if it has.
 
   bool is_over;
   int outcome;  ///< These three are set once it is over.

@@ -1,7 +1,9 @@
-// The part of ScanService that takes up what an earlier process left in the output folder.
+#include "service/scan_recovery.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -9,7 +11,6 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "service/archive/scan_name.hpp"
-#include "service/scan_service.hpp"
 
 namespace conestream {
 namespace {
@@ -17,33 +18,37 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
+constexpr std::size_t kScansRecallable = 4, kReportsRead = 32;
+
 ReadingPlan plan_of(const Journal& journal, Protocols& protocols) {
   const ScanNote& note = journal.note;
   if (!journal.setup) throw InputError("its configuration is damaged");
   if (!note.doubt.empty()) {  // The service may have been restarted to load the protocol that was lacking.
-    const ProtocolChoice choice = protocols.choose(note.start, journal.frames.front());
-    return {note.start, choice, choice.protocol->flat_field()};
+    const ProtocolChoice choice = protocols.choose(note.start, journal.frames.front(), note.key);
+    return {note.start, choice, choice.protocol->flat_fields().flat_field(note.key)};
   }
   Protocol& protocol = protocols.matching(*journal.setup);
   auto flat_field =
-      journal.flat_field ? std::make_shared<FlatField>(*journal.flat_field) : protocol.configured_flat_field();
+      journal.flat_field ? std::make_shared<FlatField>(*journal.flat_field) : protocol.flat_fields().configured();
   return {note.start, {&protocol}, std::move(flat_field), note.awaits_flat_field};
 }
 
-ScanRecord record_of(const Journal& journal, Protocols& protocols) {
-  check_scan_name(journal.note.scan);
-  if (journal.frames.empty()) throw InputError("it has no frames");
-  return {.name = journal.note.scan,
-          .plan = plan_of(journal, protocols),
-          .started_at = journal.note.started_at,
-          .revision = journal.note.revision - 1,
-          .id = journal.note.revises};
+Scan scan_of(const ScanNote& note, ScanState state) {
+  check_scan_name(note.scan);
+  Scan scan(note.scan, state);
+  if (!note.key.empty()) scan.key = scan.calibration_key = note.key;
+  scan.token = note.token;
+  scan.plan.start = note.start;
+  scan.started_at = note.started_at;
+  scan.revision = {note.revision - 1, note.revises};
+  scan.last_activity = ServiceClock::now();
+  return scan;
 }
 
-void hold(ScanRecord& record, const std::vector<FrameMessage>& frames) {
+void hold(Scan& scan, const std::vector<FrameMessage>& frames) {
   for (const FrameMessage& message : frames) {
-    record.plan.protocol().check_place(message);
-    record.views.add(message);
+    scan.plan.protocol().check_place(message);
+    scan.views.add(message);
   }
 }
 
@@ -54,7 +59,7 @@ Journal journal_in(const fs::path& folder) {
 }
 
 struct Remains {
-  fs::path folder;
+  UnfinishedFolder unfinished;
   Journal journal;
 
   /// A start that waits for its projections is newer than any scan that has some.
@@ -67,12 +72,12 @@ void log_failure(const fs::path& folder, const std::exception& error) {
 
 std::vector<Remains> remains_oldest_first(const fs::path& root) {
   std::vector<Remains> all;
-  for (const fs::path& folder : reopen_unfinished_folders(root)) {
+  for (const UnfinishedFolder& unfinished : reopen_unfinished_folders(root)) {
     try {
-      const fs::path path = folder / ScanJournal::kUnfinishedFile;
-      all.push_back({folder, fs::file_size(path) > journal::kAlignment ? read_journal(path) : Journal{}});
+      const fs::path path = unfinished.path / ScanJournal::kUnfinishedFile;
+      all.push_back({unfinished, fs::file_size(path) > journal::kAlignment ? read_journal(path) : Journal{}});
     } catch (const std::exception& error) {
-      log_failure(folder, error);
+      log_failure(unfinished.path, error);
     }
   }
   std::ranges::sort(all, {}, &Remains::age);
@@ -101,59 +106,82 @@ ScanHolding holding_of(const Json& report) {
 
 }  // namespace
 
-void ScanService::recover() {
-  if (!calibrations_) return;
-  for (Protocol& protocol : protocols_.loaded()) calibrations_->restore(protocol);
+void ScanRecovery::resume_unfinished_scans() {
+  if (!archive_.keeps_journals()) return;
   list_recallable_scans();
-  for (const auto& [folder, journal] : remains_oldest_first(archive_.root())) {
+  const std::vector<Remains> all = remains_oldest_first(archive_.root());
+  for (const Remains& remains : all) {
     try {
-      resume(folder, journal);
+      resume(remains.unfinished, remains.journal, &remains == &all.back());
     } catch (const std::exception& error) {
-      log_failure(folder, error);
+      log_failure(remains.unfinished.path, error);
     }
+    scheduler_.advance();
   }
-  if (!open_ && !announced_ && !finished_.empty() && finished_.front().draft) reopen_newest(), show_open_scan();
-  health_.check_readiness();
-  last_activity_ = Clock::now();
+  for (Scan& scan : roster_) scan.last_activity = ServiceClock::now();
 }
 
-void ScanService::list_recallable_scans() {
-  for (const fs::path& folder : finished_folders_newest_first(archive_.root())) {
-    if (recallable_.size() == kScansRevisable) return;
+void ScanRecovery::list_recallable_scans() {
+  std::vector<fs::path> folders = finished_folders_newest_first(archive_.root());
+  folders.resize(std::min(folders.size(), kReportsRead));
+  std::set<std::string> revised;
+  std::vector<ScanHolding> holdings;
+  for (const fs::path& folder : folders) {
+    if (recallable_.size() == kScansRecallable) break;
     try {
-      const ScanHolding holding = holding_of(read_report(folder));
-      if (!recallable_.emplace(holding.name, folder).second) continue;
-      monitor_.set_holding(holding.name, [held = holding] { return held; });
+      const Json report = read_report(folder);
+      const ScanHolding holding = holding_of(report);
+      if (report.at("revises").is_string()) revised.insert(report.at("revises"));
+      if (revised.contains(holding.id)) continue;
+      recallable_.push_back({holding.name, holding.token, folder});
+      holdings.push_back(holding);
     } catch (const Json::exception&) {
       logging::warning("{} is not one of this service's reports", (folder / kReportFile).string());
     }
   }
-}
-
-void ScanService::recall(const std::string& name) {
-  const auto entry = recallable_.extract(name);
-  if (!entry || find_finished(name) != finished_.end() || finished_.size() >= kScansRevisable) return;
-  try {
-    const Journal journal = journal_in(entry.mapped());
-    ScanRecord record = record_of(journal, protocols_);
-    hold(record, journal.frames);
-    for (const int view : discarded_views(read_report(entry.mapped()))) {
-      if (record.views.has(view)) record.views.discard(view);
-    }
-    ++record.revision;
-    record.id = entry.mapped().filename();
-    record.aborted = journal.ended_by == ending_name(Ending::abort);
-    finished_.push_back(std::move(record));
-  } catch (const std::exception& error) {
-    logging::warning("frames cannot be added to scan '{}': {}", name, error.what());
+  for (const ScanHolding& holding : holdings | std::views::reverse) {
+    monitor_.set_holding({holding.id, 0}, holding.name, [held = holding] { return held; });
   }
 }
 
+void ScanRecovery::recall(const std::string& name, const std::string& token) {
+  const auto is_meant = [&](const Recallable& each) {
+    return each.name == name && (token.empty() || each.token == token);
+  };
+  for (const Recallable& each : recallable_ | std::views::filter(is_meant)) {
+    try {
+      const Journal journal = journal_in(each.folder);
+      if (journal.frames.empty()) throw InputError("it has no frames");
+      Scan scan = scan_of(journal.note, ScanState::finished);
+      scan.plan = plan_of(journal, protocols_);
+      hold(scan, journal.frames);
+      for (const int view : discarded_views(read_report(each.folder))) {
+        if (scan.views.has(view)) scan.views.discard(view);
+      }
+      scan.revision = {journal.note.revision, each.folder.filename(), ending_named(journal.ended_by)};
+      roster_.add_oldest(std::move(scan));
+    } catch (const std::exception& error) {
+      logging::warning("frames cannot be added to scan '{}': {}", name, error.what());
+    }
+  }
+  std::erase_if(recallable_, is_meant);
+}
+
 /// The frames of the revision before, which a revision's journal gets only at its end.
-std::vector<FrameMessage> ScanService::frames_before(const Journal& journal) {
+std::vector<FrameMessage> ScanRecovery::frames_before(const Journal& journal) {
   const ScanNote& note = journal.note;
-  if (note.revises.empty() || !journal.ended_by.empty()) return {};
-  if (const auto earlier = find_finished(note.scan); earlier != finished_.end()) return earlier->views.frames();
+  if (note.revises.empty()) return {};
+  std::erase_if(recallable_, [&](const Recallable& each) { return each.folder.filename() == note.revises; });
+  const auto earlier = std::ranges::find_if(roster_, [&](const Scan& scan) {
+    return scan.name == note.scan && scan.started_at == note.started_at && !scan.draft;
+  });
+  std::vector<FrameMessage> frames;
+  if (earlier != roster_.end()) {  // This process has just finished it again.
+    frames = earlier->views.frames();
+    roster_.remove(*earlier);
+  }
+  if (!journal.ended_by.empty()) return {};
+  if (!frames.empty()) return frames;
   try {
     if (!is_scan_id(note.revises)) throw InputError("that is no scan's folder");
     Journal before = journal_in(archive_.root() / note.revises);
@@ -165,33 +193,42 @@ std::vector<FrameMessage> ScanService::frames_before(const Journal& journal) {
   }
 }
 
-void ScanService::resume(const fs::path& folder, const Journal& journal) {
-  const auto continued = std::make_shared<ScanJournal>(folder, journal);
-  if (journal.frames.empty()) {
-    if (!journal.note.start || journal.note.revision > 1) return continued->discard();
-    check_scan_name(journal.note.scan);
-    if (is_open(journal.note.scan)) finish(Ending::next_scan);
-    return announce(*journal.note.start, continued);
-  }
-  ScanRecord record = record_of(journal, protocols_);
-  hold(record, frames_before(journal));
-  continued->inherit(record.views.frames());
-  record.draft = Draft{continued, record.views.now()};
-  hold(record, journal.frames);
-  std::string& how = record.draft->recovery.emplace_back(
-      fmt::format("taken up from its journal after a restart, with {} views", record.views.count()));
+void ScanRecovery::resume(const UnfinishedFolder& unfinished, const Journal& journal, bool is_newest) {
+  if (journal.frames.empty()) return resume_without_frames(unfinished, journal);
+  const bool has_ended = !journal.ended_by.empty();
+  const Ending ending = ending_named(journal.ended_by);
+  // Late frames wait for the other scans, as they did before the restart.
+  const bool is_revising =
+      has_ended ? ending == Ending::late_frames : journal.note.revision > 1 && (!is_newest || scheduler_.feed());
+  Scan scan = scan_of(journal.note, is_revising ? ScanState::revising : ScanState::waiting);
+  scan.plan = plan_of(journal, protocols_);
+  hold(scan, frames_before(journal));
+  const auto continued = std::make_shared<ScanJournal>(unfinished.path, journal);
+  continued->inherit(scan.views.frames());
+  Draft& draft = scan.draft.emplace(continued, scan.views.now());
+  hold(scan, journal.frames);
+  if (has_ended) draft.ending = ending;
+  std::string& how = draft.recovery.emplace_back(
+      fmt::format("taken up from its journal after a restart, with {} views", scan.views.count()));
   if (journal.damaged_records > 0) how += fmt::format(" and without {} damaged record(s)", journal.damaged_records);
-  logging::info("scan '{}' is {}", record.name, how);
-  show_draft(record);
+  logging::info("scan '{}' is {}", scan.name, how);
+  announcer_.open_draft(roster_.add_newest(std::move(scan)), continued);
+}
 
-  if (record.revision > 0 && journal.ended_by.empty()) {  // Late frames wait for the open scan, as they did before.
-    std::erase_if(finished_, [&](const ScanRecord& each) { return each.name == record.name && !each.draft; });
-    return finished_.push_front(std::move(record));
+void ScanRecovery::resume_without_frames(const UnfinishedFolder& unfinished, const Journal& journal) {
+  const auto continued = std::make_shared<ScanJournal>(unfinished.path, journal);
+  ScanNote note = journal.note;
+  const bool has_ended = is_scan_id(unfinished.id);
+  if (note.scan.empty() && has_ended) note.scan = name_in_id(unfinished.id);
+  if (note.scan.empty())
+    logging::warning("a scan was open, but nothing of it had reached {}", unfinished.path.string());
+  if (!has_ended && (!note.start || note.revision > 1)) return continued->discard();
+  Scan& scan = roster_.add_newest(scan_of(note, ScanState::announced));
+  announcer_.open_draft(scan, continued);
+  if (has_ended) {
+    announcer_.withdraw(scan, Ending::shutdown,
+                        "it is lost: the service stopped before the disk had taken its frames or its volume");
   }
-  finish(Ending::next_scan);
-  open_.emplace(std::move(record));
-  if (!journal.ended_by.empty()) return finish(ending_named(journal.ended_by));
-  show_open_scan();
 }
 
 }  // namespace conestream

@@ -152,6 +152,13 @@ ServiceHost::ServiceHost(const ServiceOptions& options, std::vector<Setup> setup
   logging::info("listening for frames on {} (protocols: {})", facts_.endpoint, fmt::join(facts_.protocols, ", "));
 }
 
+void ServiceHost::run(const std::function<bool()>& stopping) {
+  receiver_.run(service_, stopping);
+  if (const std::vector<std::string> ids = archive_.close(); !ids.empty()) {
+    throw Error("these scans could not be written: {}", fmt::join(ids, ", "));
+  }
+}
+
 std::optional<std::string> ServiceHost::viewer_url() const {
   return http_ ? std::optional(http_->url()) : std::nullopt;
 }

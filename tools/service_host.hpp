@@ -31,7 +31,7 @@ struct ServiceOptions {
   void add_to(Command command);
 };
 
-/// The service with its sockets and its output folder. Destroying it waits until every scan is written.
+/// The service with its sockets and its output folder.
 class ServiceHost {
  public:
   ServiceHost(const ServiceOptions& options, std::vector<Setup> setups);
@@ -40,8 +40,8 @@ class ServiceHost {
   std::optional<std::string> viewer_url() const;
   const ScanMonitor& monitor() const { return monitor_; }
 
-  /// Returns when `stopping` says so, with the open scan finished.
-  void run(const std::function<bool()>& stopping) { receiver_.run(service_, stopping); }
+  /// Returns when `stopping` says so, with the open scans finished and written. Throws an Error if one could not be.
+  void run(const std::function<bool()>& stopping);
 
  private:
   LocalUsers users_;

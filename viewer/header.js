@@ -47,7 +47,7 @@ function alerts(scan) {
     rejected > 0 && ["warning", `${counted(rejected, "message")} rejected, the first being ${scan.rejections[0]}.`],
     state?.fresh_rejection && ["warning", `Rejected ${state.fresh_rejection}.`],
     ...(state?.alerts ?? []).map((alert) => ["error", `${capitalised(alert)}.`]),
-    state?.write_error && ["error", `The last scan is not fully on disk: ${state.write_error}.`],
+    state?.write_error && ["error", `Not fully on disk: ${state.write_error}.`],
     view.problem && ["error", `${view.problem}.`],
   ].filter(Boolean);
 }

@@ -5,10 +5,10 @@
 
 namespace conestream {
 
-std::size_t fingerprint(const FrameMessage& message) {
-  const std::string_view bytes(static_cast<const char*>(message.frame.pixels.get()), message.frame.bytes());
+std::size_t fingerprint(const Frame& frame, std::optional<double> angle_deg, std::optional<double> dose) {
+  const std::string_view bytes(static_cast<const char*>(frame.pixels.get()), frame.bytes());
   const std::hash<std::optional<double>> hash_number;
-  return (std::hash<std::string_view>{}(bytes) * 31 + hash_number(message.angle_deg)) * 31 + hash_number(message.dose);
+  return (std::hash<std::string_view>{}(bytes) * 31 + hash_number(angle_deg)) * 31 + hash_number(dose);
 }
 
 }  // namespace conestream

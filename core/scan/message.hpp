@@ -45,7 +45,14 @@ struct EndMessage {
 
 using Message = std::variant<StartMessage, FrameMessage, EndMessage>;
 
+inline const std::string& scan_name_of(const Message& message) {
+  return std::visit([](const auto& each) -> const std::string& { return each.scan; }, message);
+}
+
 /// Tells a repeat from another exposure with the same number. Reads every pixel.
-std::size_t fingerprint(const FrameMessage& message);
+std::size_t fingerprint(const Frame& frame, std::optional<double> angle_deg, std::optional<double> dose);
+inline std::size_t fingerprint(const FrameMessage& message) {
+  return fingerprint(message.frame, message.angle_deg, message.dose);
+}
 
 }  // namespace conestream

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <memory>
-
 #include "core/scan/scan_result.hpp"
 #include "core/support/stopwatch.hpp"
 #include "service/archive/scan_report.hpp"
 
 namespace conestream {
 
-class ScanJournal;
-
+/// A result of the service, with all that its report says.
 struct FinishedScan {
   ScanResult result;
   ScanReport report;
   Stopwatch since_last_frame;
-  std::shared_ptr<ScanJournal> journal;
 };
 
 /// What report.json says.

@@ -87,15 +87,15 @@ fs::path new_open_folder(const fs::path& root) {
   }
 }
 
-std::vector<fs::path> reopen_unfinished_folders(const fs::path& root) {
-  std::vector<fs::path> reopened;
+std::vector<UnfinishedFolder> reopen_unfinished_folders(const fs::path& root) {
+  std::vector<UnfinishedFolder> reopened;
   for (const fs::path& folder : folders_with(root, {ScanJournal::kUnfinishedFile, ScanJournal::kFile})) {
     try {
       if (!is_open_folder(folder) && !fs::exists(folder / kUnreportedMark)) continue;
       if (fs::exists(folder / kReportFile)) {
         fs::remove(folder / kUnreportedMark);
       } else {
-        reopened.push_back(reopen(folder));
+        reopened.push_back({reopen(folder), is_open_folder(folder) ? "" : folder.filename().string()});
       }
     } catch (const fs::filesystem_error& error) {
       logging::error("cannot take up the unfinished scan in {}: {}", folder.string(), error.code().message());

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+#include <string>
 #include <vector>
 
 /// What lies in the output folder. A scan is written into a hidden folder, which takes the scan's id as it ends.
@@ -24,8 +25,13 @@ std::vector<std::filesystem::path> finished_folders_newest_first(const std::file
 /// A hidden name that nothing has.
 std::filesystem::path new_open_folder(const std::filesystem::path& root);
 
+struct UnfinishedFolder {
+  std::filesystem::path path;
+  std::string id;  ///< The name that it had, if its scan had ended.
+};
+
 /// Makes each folder that has a journal and never got its report look like an open scan's again, and returns them.
 /// Whatever else they hold moves into a subfolder, since it is about to be made anew.
-std::vector<std::filesystem::path> reopen_unfinished_folders(const std::filesystem::path& root);
+std::vector<UnfinishedFolder> reopen_unfinished_folders(const std::filesystem::path& root);
 
 }  // namespace conestream

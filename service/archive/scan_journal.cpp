@@ -63,14 +63,13 @@ void ScanJournal::describe(const ScanNote& note) {
   note_ = note;
   append(journal::record_of(note));
   const std::scoped_lock lock(views_->mutex);
-  views_->facts = {
-      .name = note.scan, .has_start = note.start.has_value(), .token = note.start ? note.start->token : ""};
+  views_->facts = {.name = note.scan, .has_start = note.start.has_value(), .token = note.token};
 }
 
 void ScanJournal::describe(const Protocol& protocol, const std::shared_ptr<const FlatField>& flat_field) {
   if (!writer_ || (&protocol == protocol_ && flat_field == flat_field_)) return;
   append(protocol.setup_record());
-  if (flat_field != protocol.configured_flat_field()) append(journal::record_of(*flat_field));
+  if (flat_field != protocol.flat_fields().configured()) append(journal::record_of(*flat_field));
   note_ = {};
   protocol_ = &protocol;
   flat_field_ = flat_field;
@@ -123,13 +122,15 @@ std::function<ScanHolding()> ScanJournal::holding() const {
   return [views = views_] { return views->holding(); };
 }
 
-void ScanJournal::seal(const fs::path& folder) {
+std::string ScanJournal::seal(const fs::path& folder) {
   writer_.value().open(folder / kUnfinishedFile);
-  const bool is_whole = writer_->flush();
-  const std::string cause = writer_->fault();
+  const std::string cause = writer_->flush() ? "" : "the journal is incomplete: " + writer_->fault();
+  if (!cause.empty() && !writer_->is_too_large()) throw Error("{}", cause);
   writer_.reset();
-  if (!is_whole) throw Error("the journal is incomplete: {}", cause);
-  fs::rename(folder / kUnfinishedFile, folder / kFile);
+  if (!cause.empty()) return cause;
+  std::error_code error;
+  fs::rename(folder / kUnfinishedFile, folder / kFile, error);
+  return error ? "the journal could not be given its name: " + error.message() : "";
 }
 
 void ScanJournal::discard() {

@@ -10,7 +10,7 @@
 #include "journal/journal.hpp"
 #include "journal/writer.hpp"
 #include "service/monitor/scan_holding.hpp"
-#include "service/protocol.hpp"
+#include "service/protocols.hpp"
 
 namespace conestream {
 
@@ -52,9 +52,9 @@ class ScanJournal {
   /// For ScanMonitor::set_holding().
   std::function<ScanHolding()> holding() const;
 
-  /// Waits for the disk, and gives the file its final name in `folder`, where it now is.
-  /// Throws an Error, and leaves the name, if it is not whole.
-  void seal(const std::filesystem::path& folder);
+  /// Waits for the disk, and gives the file its final name in `folder`, where it now is. Throws an Error if the disk
+  /// has not taken all of it, and may then be called again. Returns the cause if no later call could succeed either.
+  std::string seal(const std::filesystem::path& folder);
 
   /// Removes a journal that has no projection of its own.
   void discard();

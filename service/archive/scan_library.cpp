@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <utility>
 
 #include "core/support/text.hpp"
@@ -28,20 +29,28 @@ fs::path ScanLibrary::folder(const std::string& id) const {
 }
 
 Json ScanLibrary::reports(std::size_t limit) const {
+  const ServiceState state = monitor_.state();
+  std::vector<std::string> in_memory;
+  if (state.latest) in_memory.push_back(state.latest->report.id);
+  for (const UnwrittenScan& each : state.unwritten | std::views::reverse) {
+    if (std::ranges::count(in_memory, each.scan->report.id) == 0) in_memory.push_back(each.scan->report.id);
+  }
   Json reports = Json::array();
-  const auto latest = monitor_.state().latest;
-  if (latest) reports.push_back(report(latest->report.id));
+  for (const std::string& id : in_memory | std::views::take(limit)) reports.push_back(report(id, state));
   for (const fs::path& each : finished_folders_newest_first(root_)) {
     if (reports.size() >= limit) break;
-    if (latest && each.filename() == latest->report.id) continue;
+    if (std::ranges::count(in_memory, each.filename().string()) > 0) continue;
     if (Json found = read_report(each); !found.is_null()) reports.push_back(std::move(found));
   }
   return reports;
 }
 
-Json ScanLibrary::report(const std::string& id) const {
+Json ScanLibrary::report(const std::string& id) const { return report(id, monitor_.state()); }
+
+Json ScanLibrary::report(const std::string& id, const ServiceState& state) const {
   if (Json written = read_report(folder(id)); !written.is_null()) return written;
-  if (const auto latest = monitor_.state().latest; latest && latest->report.id == id) return *latest;
+  if (const UnwrittenScan* unwritten = state.unwritten_scan(id)) return *unwritten->scan;
+  if (state.latest && state.latest->report.id == id) return *state.latest;
   throw NotFound("there is no scan {}", in_quotes(id));
 }
 
@@ -50,6 +59,7 @@ Volume ScanLibrary::volume(const std::string& id) {
   if (const auto& latest = state.latest; latest && latest->report.id == id) {
     return state.gpu_has_failed ? latest->result.host : latest->result.resident;
   }
+  if (const UnwrittenScan* unwritten = state.unwritten_scan(id)) return unwritten->scan->result.host;
   const BackendKind backend = state.gpu_has_failed ? BackendKind::cpu : backend_;
   const fs::path path = folder(id) / kVolumeFile;
   std::error_code error;

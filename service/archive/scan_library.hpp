@@ -53,6 +53,8 @@ class ScanLibrary {
   std::string save_mask(const std::string& id, const Volume& mask);
 
  private:
+  nlohmann::ordered_json report(const std::string& id, const ServiceState& state) const;
+
   std::filesystem::path root_;
   BackendKind backend_;
   const ScanMonitor& monitor_;

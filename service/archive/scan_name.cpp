@@ -36,6 +36,8 @@ std::string scan_id(std::string_view name, int use) {
   return use == 1 ? std::string(name) : fmt::format("{}~{}", name, use);
 }
 
+std::string_view name_in_id(std::string_view id) { return without_use_number(id); }
+
 bool is_scan_id(std::string_view id) { return is_scan_name(without_use_number(id)); }
 
 }  // namespace conestream

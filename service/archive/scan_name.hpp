@@ -14,6 +14,7 @@ void check_scan_name(std::string_view name);
 bool is_scan_name(std::string_view name);
 
 std::string scan_id(std::string_view name, int use);
+std::string_view name_in_id(std::string_view id);
 bool is_scan_id(std::string_view id);
 
 }  // namespace conestream

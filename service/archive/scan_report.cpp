@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "core/support/version.hpp"
@@ -50,6 +51,13 @@ std::string utc_now() {
   using namespace std::chrono;
   const auto now = duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
   return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(static_cast<std::time_t>(now / 1000)), now % 1000);
+}
+
+std::chrono::system_clock::time_point time_of(const std::string& utc) {
+  using std::chrono::system_clock;
+  std::tm fields{};
+  return strptime(utc.c_str(), "%Y-%m-%dT%T", &fields) ? system_clock::from_time_t(timegm(&fields))
+                                                       : system_clock::now();
 }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
@@ -10,7 +11,7 @@
 
 #include "core/scan/scan_patient.hpp"
 #include "pipeline/stream/reconstructor.hpp"
-#include "service/message_tally.hpp"
+#include "service/archive/message_tally.hpp"
 
 namespace conestream {
 
@@ -49,6 +50,8 @@ std::string_view unit_name(bool hounsfield);
 
 /// The present, in ISO 8601 and UTC, to the millisecond.
 std::string utc_now();
+/// The moment that such a text names, to the second. The present, if it names none.
+std::chrono::system_clock::time_point time_of(const std::string& utc);
 
 /// Null for an empty text.
 nlohmann::ordered_json or_null(const std::string& text);

@@ -16,6 +16,7 @@ struct ScanHolding {
   /// Those of them that would survive a crash or a power cut. They lag a moment, or for good if the journal is off or
   /// its disk has failed.
   std::vector<int> journalled;
+  bool is_resumable = true;  ///< False once the scan lacks views and is too old to be revised.
 };
 
 }  // namespace conestream

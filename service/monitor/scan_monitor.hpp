@@ -50,21 +50,34 @@ struct Readiness {
   bool operator==(const Readiness&) const = default;
 };
 
+/// A result that is only in memory so far.
+struct UnwrittenScan {
+  std::shared_ptr<const FinishedScan> scan;
+  std::string fault;  ///< Why the disk has not taken it. Empty until an attempt has failed.
+};
+
 struct ServiceState {
   std::uint64_t sequence = 0;  ///< Grows with every change.
   std::optional<LiveScan> live;
+  std::vector<std::string> waiting;  ///< The names of the other scans whose projections are arriving.
   std::shared_ptr<const FinishedScan> latest;
   std::optional<LatestFrame> frame;
   std::uint64_t projections = 0, repeated_messages = 0, rejected_messages = 0;
   std::array<std::uint64_t, 3> scans{};  ///< Finished, by ScanStatus.
   std::uint64_t scans_written = 0, write_failures = 0;
-  std::string fresh_rejection;       ///< The last since a scan started or ended.
-  std::string write_error;           ///< Of the last scan that was written.
-  std::string write_error_token;     ///< That scan's token.
-  std::vector<Readiness> readiness;  ///< One a protocol, the default first, as if no scan were open.
-  std::vector<std::string> alerts;   ///< What is wrong with the disk or the GPU now.
-  bool is_journalling = false;       ///< Whether frames that arrive will get to a journal.
+  std::string fresh_rejection;           ///< The last since a scan started or ended.
+  std::vector<UnwrittenScan> unwritten;  ///< Oldest first.
+  std::string last_write_error;          ///< What the last scan that was written had to do without.
+  std::vector<Readiness> readiness;      ///< One a protocol, the default first, as if no scan were open.
+  std::vector<std::string> alerts;       ///< What is wrong with the disk or the GPU now.
+  bool is_journalling = false;           ///< Whether frames that arrive will get to a journal.
   bool gpu_has_failed = false;
+
+  /// Null unless the scan with this id is unwritten.
+  const UnwrittenScan* unwritten_scan(const std::string& id) const;
+
+  /// Why a scan is not on the disk in full. Empty if nothing is wrong.
+  std::string write_error() const;
 };
 
 /// The service's state for other threads. They take copies, so a slow one never holds up the service.
@@ -86,17 +99,36 @@ class ScanMonitor {
   /// The same for the scan with this token, even if a newer one has taken its name.
   std::optional<ScanHolding> holding_with_token(const std::string& token) const;
 
-  /// Says how to answer holding() for a name from now on. Any thread may call `describe`.
-  void set_holding(const std::string& name, std::function<ScanHolding()> describe);
+  /// A scan's key, and the number of a revision.
+  using HoldingKey = std::pair<std::string, int>;
 
-  /// Takes back the last set_holding() for a name, so that the one before applies.
-  void drop_holding(const std::string& name);
+  /// Says how to answer holding() for one revision, which becomes the newest of its name. Any thread may call
+  /// `describe`.
+  void set_holding(const HoldingKey& key, const std::string& name, std::function<ScanHolding()> describe);
+
+  /// Takes back a set_holding(), so that the one before applies.
+  void drop_holding(const HoldingKey& key);
+
+  /// Says that no more frames can join the scan whose newest revision has this id.
+  void close_holding(const std::string& name, const std::string& id);
+
+  /// Keeps the reports of the last scans that were written, since another program may move their folders away.
+  void remember_written(FinishedScan scan);
+  /// Null if it is not among them. It has no volumes.
+  std::shared_ptr<const FinishedScan> written(const std::string& id, const std::string& token) const;
 
  private:
+  struct Holding {
+    HoldingKey key;
+    std::string name;
+    std::function<ScanHolding()> describe;
+  };
+
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   ServiceState state_;
-  std::deque<std::pair<std::string, std::function<ScanHolding()>>> holdings_;  ///< Newest first.
+  std::deque<Holding> holdings_;                             ///< Newest first.
+  std::deque<std::shared_ptr<const FinishedScan>> written_;  ///< Newest first.
 };
 
 }  // namespace conestream

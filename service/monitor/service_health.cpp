@@ -12,7 +12,8 @@ void ServiceHealth::check_readiness() {
   for (Protocol& protocol : protocols_.loaded()) {
     const std::string why_no_room = archive_.why_no_room_for(protocol.setup());
     if (no_room.empty()) no_room = why_no_room;
-    readiness.push_back({protocol.name(), {why_no_room, protocol.why_no_flat()}});
+    readiness.push_back(
+        {protocol.name(), {why_no_room, archive_.why_no_memory(), protocol.flat_fields().lacks_flat() ? kNoFlat : ""}});
     std::erase(readiness.back().obstacles, "");
   }
   // The free space in it changes all the time, which is no news.

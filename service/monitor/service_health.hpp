@@ -5,7 +5,7 @@
 
 #include "service/archive/scan_archive.hpp"
 #include "service/monitor/scan_monitor.hpp"
-#include "service/protocol.hpp"
+#include "service/protocols.hpp"
 
 namespace conestream {
 

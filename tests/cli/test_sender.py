@@ -274,7 +274,7 @@ def test_a_frame_that_makes_the_service_hang_up_is_not_resent_for_ever(tmp_path,
         assert sender.finish() == C.OK
 
 
-def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):
+def test_a_scan_that_cannot_be_written_yet_is_waited_for(tmp_path, connect):
     with serve(tmp_path, "--no-journal") as service, connect(service.endpoint) as sender:
         assert sender.begin("a") == C.OK
         sender.views(FRAMES, [0])
@@ -282,7 +282,14 @@ def test_a_scan_that_cannot_be_written_fails(tmp_path, connect):
         service.output.rmdir()
         service.output.touch()
         sender.views(FRAMES, range(1, VIEWS))
-        sender.says(sender.finish(), C.FAILED, "no report of the scan: cannot make")
+        assert sender.end(LONG_MS) == C.OK
+        wait_for(lambda: sender.result(100) == C.BUSY and sender.count(C.UNWRITTEN) == 1)
+        sender.says(sender.result(100), C.BUSY, "keeps trying to write it: cannot make")
+        assert service.request("api/health")[0] == 503
+        assert [each["id"] for each in service.api("state")["unwritten"]] == ["a"]
+        service.output.unlink()
+        assert sender.result(LONG_MS) == C.OK
+        wait_for(lambda: service.request("api/health")[0] == 200)
 
 
 def test_a_scan_that_was_moved_away_still_has_a_result(tmp_path, connect):
@@ -293,7 +300,7 @@ def test_a_scan_that_was_moved_away_still_has_a_result(tmp_path, connect):
             service.report("a")
             wait_for(lambda: service.api("state")["scans_written"] > number)  # noqa: B023
             if sender is second:  # Its folder is where the first's was.
-                first.says(first.finish(), C.FAILED, "is no longer in")
+                assert (first.finish(), first.report("files")) == (C.OK, "[]")
             (service.output / "a").rename(tmp_path / str(number))
         assert (second.finish(), second.count(C.VIEWS_USED)) == (C.OK, VIEWS)
 

@@ -94,17 +94,20 @@ def test_a_restarted_service_overwrites_nothing(tmp_path):
         assert service.report("a") == first
 
 
-def test_a_volume_that_cannot_be_written_fails_its_scan_alone(tmp_path):
+def test_volumes_that_cannot_be_written_stay_in_sight_and_are_named_at_the_stop(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
     with serve(tmp_path, preexec_fn=small_disk) as service:
         for scan in "ab":
-            report = service.scan(scan)
-            assert report["status"] == "failed" and "could not be written" in report["failure"]
-        assert not (service.output / "a/volume.nii").exists()
-        wait_for(lambda: service.request("api/health")[0] == 503)
-        assert service.picture("scans/b/slice").max() > 500
+            service.views(scan)
+        wait_for(lambda: [each["id"] for each in service.api("state")["unwritten"]] == ["a", "b"])
+        assert not (service.output / "a/volume.nii").exists() and not (service.output / "a/report.json").exists()
+        assert service.request("api/health")[0] == 503
+        assert service.picture("scans/a/slice").max() > 500
+        service.process.terminate()
+        assert service.process.wait(60) == 1
+        assert service.logged(r"could not be written: (.*)") in ("a, b", "b, a")
 
 
 def test_garbage_is_counted_and_an_oversized_part_ends_nothing(tmp_path):

@@ -11,14 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kSchedules = 1000, kSchedulesPerFolder = 50, kFewViews = 36;
-
-Setup minute_setup() {
-  Setup setup{.protocol = "minute", .detector = {.columns = 24, .rows = 8, .pixel_mm = {6, 6}}};
-  setup.geometry = circular_geometry({500, 750}, even_angles(kFewViews, 0, 360.0 / kFewViews), setup.detector);
-  setup.volume.grid = Grid::centered({12, 12, 4}, {6, 6, 6});
-  return setup;
-}
+constexpr int kSchedules = 1000, kSchedulesPerFolder = 50;
 
 enum class Fault { none, garbage, wrong_size, pause, crash };
 

@@ -207,19 +207,6 @@ TEST_F(LifeCycle, AnAbortEndsOnlyItsOwnScan) {
   expect_scan("b", water());
 }
 
-TEST_F(LifeCycle, AFailedWriteIsReportedAndTheServiceGoesOn) {
-  std::filesystem::remove(archive.root());
-  std::ofstream(archive.root()) << "in the way";
-  views("a", water());
-  wait_for_files();
-  EXPECT_THAT(monitor.state().write_error, HasSubstr("cannot make"));
-  EXPECT_TRUE(monitor.state().latest->result.host.data);
-  std::filesystem::remove(archive.root());
-  views("b", water());
-  expect_scan("b", water());
-  EXPECT_THAT(monitor.state().write_error, IsEmpty());
-}
-
 TEST(Patient, AFaultyFieldCostsOnlyItselfAndNoPositionIsGuessed) {
   conestream::Setup setup = water().setup();
   setup.patient_position = PatientPosition::ffs;

@@ -30,6 +30,16 @@ inline Setup tiny_setup(std::string protocol = "tiny", double step_deg = 360.0 /
   return setup;
 }
 
+constexpr int kFewViews = 36;
+
+/// A still smaller one, for tests that make thousands of scans.
+inline Setup minute_setup() {
+  Setup setup{.protocol = "minute", .detector = {.columns = 24, .rows = 8, .pixel_mm = {6, 6}}};
+  setup.geometry = circular_geometry({500, 750}, even_angles(kFewViews, 0, 360.0 / kFewViews), setup.detector);
+  setup.volume.grid = Grid::centered({12, 12, 4}, {6, 6, 6});
+  return setup;
+}
+
 /// A ball of water with a dense bead off its centre.
 inline Simulator tiny_scanner(double water_per_mm = kWaterPerMm, const Setup& setup = tiny_setup()) {
   Phantom phantom;
@@ -129,9 +139,10 @@ class ServiceBench {
     }
   }
 
+  /// Until every finished scan is written, or has failed to be.
   void wait_for_files() const {
-    for (ServiceState state = monitor.state();
-         state.scans_written + state.write_failures < state.scans[0] + state.scans[1] + state.scans[2];) {
+    const auto is_untried = [](const UnwrittenScan& each) { return each.fault.empty(); };
+    for (ServiceState state = monitor.state(); std::ranges::any_of(state.unwritten, is_untried);) {
       state = monitor.wait_for_change(state.sequence, std::chrono::seconds(1));
     }
   }

@@ -60,7 +60,7 @@ void report_result(const ScanMonitor& monitor, const fs::path& output) {
     state = monitor.wait_for_change(state.sequence, std::chrono::milliseconds(100));
   }
   const ScanReport& report = state.latest->report;
-  if (state.write_failures > 0) throw Error("the scan could not be written: {}", state.write_error);
+  if (state.write_failures > 0) throw Error("the scan could not be written: {}", state.write_error());
   const Findings& findings = state.latest->result.findings;
   if (findings.status() == ScanStatus::failed) throw Error("the scan failed: {}", findings.failure());
   const fs::path volume = fs::absolute(output / report.id / kVolumeFile);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <iterator>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "core/support/version.hpp"
 #include "service/archive/scan_folders.hpp"
@@ -56,24 +55,25 @@ std::string search_reports(const ScanLibrary& library, const std::string& token)
   return "";
 }
 
-/// Both are null while the scan is open, or waits for the disk.
+/// All are null while the scan is open, or has not had its turn at the disk.
 struct Outcome {
-  Json report, write_error;
+  Json report, write_error, unwritten;
 };
 
 /// Another program may move a finished folder away, and a later scan may then take its name.
-Outcome outcome_of(const ScanLibrary& library, const ServiceState& state, const std::string& id,
-                   const std::string& token) {
+Outcome outcome_of(const ScanLibrary& library, const ScanMonitor& monitor, const ServiceState& state,
+                   const std::string& id, const std::string& token) {
   if (id.empty()) return {};
+  if (const UnwrittenScan* unwritten = state.unwritten_scan(id); unwritten && unwritten->scan->report.token == token) {
+    return {.unwritten = or_null(unwritten->fault)};
+  }
   const std::string folder = std::filesystem::absolute(library.folder(id)).lexically_normal();
   Json report = read_report(folder);
   if (report.is_null() || report["token"] != token) {
-    if (std::reduce(state.scans.begin(), state.scans.end()) > state.scans_written + state.write_failures) return {};
-    if (state.write_error_token == token && !state.write_error.empty()) return {.write_error = state.write_error};
-    if (!state.latest || state.latest->report.id != id || state.latest->report.token != token) {
-      return {.write_error = fmt::format("it is no longer in {}, or could not be written", folder)};
-    }
-    report = *state.latest;
+    const auto remembered = monitor.written(id, token);
+    if (!remembered) return {.write_error = fmt::format("it is no longer in {}", folder)};
+    report = *remembered;
+    report["files"] = Json::array();
   }
   report["folder"] = folder;
   return {.report = std::move(report)};
@@ -97,6 +97,7 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["protocols"] = facts.protocols;
   json["started_at"] = facts.started_at;
   json["live"] = state.live ? describe_live(*state.live) : Json();
+  json["waiting"] = state.waiting;
   const Json report = state.latest ? Json(*state.latest) : Json();
   json["latest"] = report;
   json["latest_volume"] = state.latest && state.latest->result.resident.data
@@ -106,7 +107,11 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["rejected_messages"] = state.rejected_messages;
   json["fresh_rejection"] = or_null(state.fresh_rejection);
   json["scans_written"] = state.scans_written;
-  json["write_error"] = or_null(state.write_error);
+  json["write_error"] = or_null(state.write_error());
+  json["unwritten"] = Json::array();
+  for (const auto& [scan, fault] : state.unwritten) {
+    if (!fault.empty()) json["unwritten"].push_back({{"id", scan->report.id}, {"cause", fault}});
+  }
   json["alerts"] = state.alerts;
   return json_text(json);
 }
@@ -151,7 +156,7 @@ std::string delivery_document(const ServiceFacts& facts, const Receipts& receipt
   const ScanHolding held = found.value_or(ScanHolding{});
   const std::string id = !found && search ? search_reports(library, token) : held.id;
   const ServiceState state = monitor.state();
-  const Outcome outcome = outcome_of(library, state, id, token);
+  const Outcome outcome = outcome_of(library, monitor, state, id, token);
   std::vector<int> unsafe;
   if (state.is_journalling) std::ranges::set_difference(held.received, held.journalled, std::back_inserter(unsafe));
   Json json;
@@ -160,11 +165,12 @@ std::string delivery_document(const ServiceFacts& facts, const Receipts& receipt
   json["refused"] = receipt.refused;
   json["refusal"] = or_null(receipt.refusal);
   json["known"] = found || !id.empty();
-  json["resumable"] = found && monitor.holding(held.name).value_or(ScanHolding{}).token == token;
+  json["resumable"] = found && held.is_resumable;
   json["received"] = held.received;
   json["unsafe"] = unsafe;
   json["report"] = outcome.report;
   json["write_error"] = outcome.write_error;
+  json["unwritten"] = outcome.unwritten;
   return json_text(json);
 }
 
@@ -208,6 +214,7 @@ std::string metrics_document(const ServiceFacts& facts, const ServiceState& stat
   }
   add("scans_written_total", "Scans written in full.", state.scans_written);
   add("write_failures_total", "Scans with a file that could not be written.", state.write_failures);
+  add("unwritten_scans", "Scans that are only in memory so far.", state.unwritten.size());
   add("scanning", "1 while a scan is open.", state.live ? 1 : 0);
   add("frames_per_second", "The open scan's frame rate.", state.live ? state.live->frames_per_s : 0);
   if (state.latest && state.latest->report.last_frame_ms) {

@@ -108,7 +108,7 @@ ApiReply ServiceApi::heavy(const std::function<ApiReply()>& work) {
 
 ApiReply ServiceApi::health() const {
   const ServiceState state = monitor_.state();
-  const std::string& fault = state.alerts.empty() ? state.write_error : state.alerts.front();
+  const std::string fault = state.alerts.empty() ? state.write_error() : state.alerts.front();
   return fault.empty() ? json_reply(R"({"status":"ok"})") : error_reply(503, fault);
 }
 

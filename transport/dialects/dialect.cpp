@@ -16,16 +16,17 @@ class OwnDialect : public Dialect {
   explicit OwnDialect(MessageSink sink) : sink_(std::move(sink)) {}
 
   void decode(std::span<const WirePart> parts) override {
+    ticket_ = {};
     const JsonHeader header = header_of(parts);
     ticket_ = ticket_of(header);
     sink_(decode_message(header, parts));
   }
 
-  std::optional<Ticket> take_ticket() override { return std::exchange(ticket_, {}); }
+  Ticket ticket() const override { return ticket_; }
 
  private:
   MessageSink sink_;
-  std::optional<Ticket> ticket_;
+  Ticket ticket_;
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ class Dialect {
   virtual void decode(std::span<const WirePart> parts) = 0;
 
   /// That of the last message, even if it was refused.
-  virtual std::optional<Ticket> take_ticket() { return std::nullopt; }
+  virtual Ticket ticket() const { return {}; }
 
   /// Says that the socket has been empty for this long. Infinity means that nothing more will come.
   virtual void hear_silence(double /*seconds*/) {}

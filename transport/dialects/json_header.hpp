@@ -20,6 +20,8 @@ constexpr std::size_t kMaxHeaderBytes = 64 << 10;
 struct WirePart {
   std::shared_ptr<const void> data;
   std::size_t size = 0;
+  std::uint64_t connection = 0;  ///< Counts the connections of the socket that it came over.
+  int descriptor = -1;           ///< The one that this connection had.
 
   std::string_view bytes() const { return {static_cast<const char*>(data.get()), size}; }
 };

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "service/protocol.hpp"
+#include "pipeline/scanner/calibration_set.hpp"
 #include "stages/frames/frame_check.hpp"
 #include "transport/dialects/numbering/numbering.hpp"
 

@@ -66,11 +66,10 @@ Message decode_message(const JsonHeader& header, std::span<const WirePart> parts
   return decode_start(header);
 }
 
-std::optional<Ticket> ticket_of(const JsonHeader& header) {
-  const std::optional<std::string> token = header.any_as_text("token"), receipt = header.any_as_text("receipt");
-  if (!token || !receipt) return std::nullopt;
-  Ticket ticket{*token};
-  std::from_chars(receipt->data(), receipt->data() + receipt->size(), ticket.receipt);
+Ticket ticket_of(const JsonHeader& header) {
+  Ticket ticket{header.any_as_text("token").value_or("")};
+  const std::string receipt = header.any_as_text("receipt").value_or("");
+  std::from_chars(receipt.data(), receipt.data() + receipt.size(), ticket.receipt);
   return ticket;
 }
 

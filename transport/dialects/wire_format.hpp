@@ -17,6 +17,6 @@ constexpr const char* kDefaultEndpoint = CS_DEFAULT_ENDPOINT;
 JsonHeader header_of(std::span<const WirePart> parts);
 Message decode_message(const JsonHeader& header, std::span<const WirePart> parts);
 
-std::optional<Ticket> ticket_of(const JsonHeader& header);
+Ticket ticket_of(const JsonHeader& header);
 
 }  // namespace conestream

@@ -1,5 +1,7 @@
 #include "transport/sockets/parts.hpp"
 
+#include <cstdlib>
+
 namespace conestream {
 namespace {
 
@@ -14,6 +16,14 @@ bool uninterrupted(const Call& call) {
   }
 }
 
+WirePart wire_part(const std::shared_ptr<zmq::message_t>& part) {
+  const char* user_id = zmq_msg_gets(part->handle(), "User-Id");
+  return {{part, part->data()},
+          part->size(),
+          user_id ? std::strtoull(user_id, nullptr, 10) : 0,
+          zmq_msg_get(part->handle(), ZMQ_SRCFD)};
+}
+
 }  // namespace
 
 std::vector<WirePart> receive_parts(zmq::socket_t& socket, std::size_t most) {
@@ -22,7 +32,7 @@ std::vector<WirePart> receive_parts(zmq::socket_t& socket, std::size_t most) {
     const auto part = std::make_shared<zmq::message_t>();
     if (!uninterrupted([&] { return socket.recv(*part); })) break;
     more = part->more();
-    if (parts.size() < most) parts.push_back({{part, part->data()}, part->size()});
+    if (parts.size() < most) parts.push_back(wire_part(part));
   }
   return parts;
 }

@@ -37,7 +37,8 @@ SocketPlan plan_of(const ReceiverSettings& settings, const std::vector<Setup>& s
 }  // namespace
 
 FrameReceiver::FrameReceiver(const ReceiverSettings& settings, const std::vector<Setup>& setups)
-    : dialect_(make_dialect(settings.dialect, setups, [this](const Message& message) { service_->receive(message); })),
+    : dialect_(make_dialect(settings.dialect, setups,
+                            [this](const Message& message) { service_->receive(message, origin()); })),
       socket_(std::make_unique<GuardedSocket>(plan_of(settings, setups))) {}
 
 FrameReceiver::~FrameReceiver() = default;
@@ -48,15 +49,16 @@ bool FrameReceiver::pass_on_message() {
   const std::vector<WirePart> parts = socket_->receive();
   if (parts.empty()) return false;
   last_message_ = ScanService::Clock::now();
+  connection_ = connections_.of(parts.front());
   const std::uint64_t rejected_before = service_->rejections().count;
   try {
     dialect_->decode(parts);
   } catch (const InputError& error) {
-    service_->reject(fmt::format("a message: {}", error.what()));
+    service_->reject(fmt::format("a message: {}", error.what()), origin());
   }
-  if (const std::optional<Ticket> ticket = dialect_->take_ticket()) {
+  if (const Ticket ticket = dialect_->ticket(); !ticket.token.empty() && ticket.receipt > 0) {
     const auto& [rejected, cause] = service_->rejections();
-    receipts_.note(*ticket, rejected > rejected_before ? std::optional(cause) : std::nullopt);
+    receipts_.note(ticket, rejected > rejected_before ? std::optional(cause) : std::nullopt);
   }
   return true;
 }

@@ -8,6 +8,7 @@
 #include "service/scan_service.hpp"
 #include "transport/dialects/dialect.hpp"
 #include "transport/sockets/access.hpp"
+#include "transport/zmq/connections.hpp"
 
 namespace conestream {
 
@@ -39,9 +40,12 @@ class FrameReceiver {
  private:
   /// Returns false if no message came for a moment.
   bool pass_on_message();
+  Origin origin() const { return {dialect_->ticket().token, connection_}; }
 
   ScanService* service_ = nullptr;
   Receipts receipts_;
+  Connections connections_;
+  std::shared_ptr<const Connection> connection_;  ///< That of the last message.
   std::unique_ptr<Dialect> dialect_;
   std::unique_ptr<GuardedSocket> socket_;
   ScanService::Clock::time_point last_message_ = ScanService::Clock::now();

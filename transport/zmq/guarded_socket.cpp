@@ -152,13 +152,14 @@ Verdict GuardedSocket::judge(std::string_view peer, std::string_view client_key)
 
 void GuardedSocket::answer_zap_requests(zmq::socket_t zap) {
   try {
-    for (std::uint64_t refused = 0;;) {
+    for (std::uint64_t refused = 0, connection = 1;; ++connection) {
       std::vector<WirePart> request = receive_parts(zap, ZapPart::count);
       request.resize(ZapPart::count);
       const std::string_view peer = request[ZapPart::address].bytes();
       const auto [admits, cause] = judge(peer, z85_key(request[ZapPart::credential].bytes()));
       if (!cause.empty()) log_refusal(++refused, peer, endpoint_, cause);
-      send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), admits ? "200" : "400", "", "", ""});
+      const std::string user_id = std::to_string(connection);  // See Connections.
+      send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), admits ? "200" : "400", "", user_id, ""});
     }
   } catch (const zmq::error_t& error) {
     if (error.num() != ETERM) throw;  // Ending the process is better than going on unguarded.

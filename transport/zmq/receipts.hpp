@@ -9,10 +9,10 @@
 
 namespace conestream {
 
-/// What a message carries if its sender will ask what became of it.
+/// What a message carries to say whose it is, and to let its sender ask what became of it.
 struct Ticket {
   std::string token;
-  std::int64_t receipt = 0;  ///< Counts up from message to message.
+  std::int64_t receipt = 0;  ///< Counts up from message to message. It is 0 if the message has none.
 };
 
 struct Receipt {

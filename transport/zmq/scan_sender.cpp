@@ -88,18 +88,21 @@ std::int64_t ScanSender::frames_resent() const {
   return conestream_sender_count(sender_.get(), CONESTREAM_FRAMES_RESENT);
 }
 
-/// Calls again after each timeout, until the service has been away or has taken nothing for too long.
+/// Calls again after each timeout, until the service has been away, has been unable to write or has taken nothing for
+/// too long.
 int ScanSender::persist(int (*call)(conestream_sender*, int)) {
   Stopwatch away, stalled;
   for (std::int64_t views = 0;;) {
     const int status = call(sender_.get(), kPollMs);
     show_progress();
     const std::int64_t before = std::exchange(views, conestream_sender_count(sender_.get(), CONESTREAM_VIEWS_RECEIVED));
-    if (status == CONESTREAM_BUSY) {
+    const bool is_unwritten = conestream_sender_count(sender_.get(), CONESTREAM_UNWRITTEN) == 1;
+    if (status == CONESTREAM_BUSY && !is_unwritten) {
       away = {};
       if (views != before) stalled = {};
       if (stalled.milliseconds() > kStallMs) return status;
-    } else if (status != CONESTREAM_ABSENT || away.milliseconds() > 1000 * settings_.wait_s) {
+    } else if ((status != CONESTREAM_ABSENT && status != CONESTREAM_BUSY) ||
+               away.milliseconds() > 1000 * settings_.wait_s) {
       return status;
     }
   }

@@ -62,7 +62,8 @@ enum {
   CONESTREAM_FRAMES_RESENT = 2,  /* How often a frame went out again. */
   CONESTREAM_BYTES_KEPT = 3,     /* The pixels that are kept for resending. */
   CONESTREAM_VIEWS_RECEIVED = 4, /* By the service, when it last answered. */
-  CONESTREAM_VIEWS_USED = 5      /* In the volume, once there is a result. */
+  CONESTREAM_VIEWS_USED = 5,     /* In the volume, once there is a result. */
+  CONESTREAM_UNWRITTEN = 6       /* 1 while the ended scan is only in the service's memory, because its disk fails. */
 };
 
 /* Returns NULL only if there is no memory, and does not connect yet.

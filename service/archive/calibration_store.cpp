@@ -1,4 +1,4 @@
-#include "service/calibration_store.hpp"
+#include "service/archive/calibration_store.hpp"
 
 #include <sys/stat.h>
 
@@ -10,23 +10,29 @@ namespace conestream {
 
 namespace fs = std::filesystem;
 
+CalibrationStore::CalibrationStore(const ScanArchive& archive)
+    : folder_(archive.keeps_journals() ? archive.root() / ".calibration" : "") {}
+
 CalibrationStore::~CalibrationStore() {
   for (auto& [path, writer] : writers_) writer.flush();
 }
 
 fs::path CalibrationStore::path_for(const Protocol& protocol, FrameKind kind) const {
-  return folder_ /
-         fmt::format("{:08x}-{}.journal", protocol.detector_key(), kind == FrameKind::dark ? "darks" : "flats");
+  return folder_ / fmt::format("{:08x}-{}.journal",
+                               journal::record_of(Setup{protocol.name(), protocol.setup().detector}).checksum(),
+                               kind == FrameKind::dark ? "darks" : "flats");
 }
 
 void CalibrationStore::restore(Protocol& protocol) {
+  if (folder_.empty()) return;
   for (const FrameKind kind : {FrameKind::dark, FrameKind::flat}) {
     const fs::path path = path_for(protocol, kind);
     if (!is_journal(path)) continue;
     try {
       const Journal stored = read_journal(path);
       if (stored.frames.empty()) continue;
-      for (const FrameMessage& message : stored.frames) protocol.check(message), protocol.calibrate(message);
+      const std::string& key = stored.note.key.empty() ? stored.note.scan : stored.note.key;
+      for (const FrameMessage& message : stored.frames) protocol.flat_fields().add(key, calibration_frame(message));
       writers_.try_emplace(path, path, stored.end);
       logging::info("protocol '{}' keeps the {} {} of scan '{}'", protocol.name(), stored.frames.size(),
                     kind == FrameKind::dark ? "darks" : "flats", stored.note.scan);
@@ -36,14 +42,17 @@ void CalibrationStore::restore(Protocol& protocol) {
   }
 }
 
-void CalibrationStore::add(const Protocol& protocol, const FrameMessage& message) {
+void CalibrationStore::add(const Protocol& protocol, const FrameMessage& message, const std::string& key,
+                           bool begins_set) {
+  if (folder_.empty()) return;
   const fs::path path = path_for(protocol, message.kind);
-  if (protocol.calibration_set(message.kind).count() == 1) {
+  if (begins_set) {
     writers_.erase(path);
     std::error_code reported_by_the_writer;
     fs::remove(path, reported_by_the_writer);
     mkdir(folder_.c_str(), kScanFolderMode);
-    writers_.try_emplace(path, path).first->second.append(journal::record_of(ScanNote{message.scan}));
+    writers_.try_emplace(path, path)
+        .first->second.append(journal::record_of(ScanNote{.scan = message.scan, .key = key}));
   }
   journal::Writer& writer = writers_.try_emplace(path, path).first->second;
   if (!writer.fault().empty()) return;  // The frames would pile up in memory.

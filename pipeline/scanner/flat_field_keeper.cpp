@@ -1,0 +1,91 @@
+#include "pipeline/scanner/flat_field_keeper.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/error.hpp"
+#include "stages/frames/frame_check.hpp"
+
+namespace conestream {
+namespace {
+
+// The darks and the flats of four scans that are under way at once. The sets in force are kept as well.
+constexpr std::size_t kSetsKept = 8;
+
+}  // namespace
+
+FlatFieldKeeper::FlatFieldKeeper(const std::shared_ptr<const Setup>& setup)
+    : setup_(setup), configured_(setup, &setup->detector.flat_field) {}
+
+void FlatFieldKeeper::check(const CalibrationFrame& frame) const {
+  check_frame_size(frame.frame, setup_->detector);
+  if (setup_->detector.values == Values::line_integrals) {
+    throw InputError("detector.values is line_integrals, which takes no darks or flats");
+  }
+  if (frame.index >= kMaxCalibrationFrames) {
+    throw InputError("darks and flats are numbered from 0 to at most {}", kMaxCalibrationFrames - 1);
+  }
+}
+
+FlatFieldKeeper::Outcome FlatFieldKeeper::add(const std::string& scan, const CalibrationFrame& frame, Use use) {
+  check(frame);
+  if (frame.kind == FrameKind::flat) {
+    const OwnedSet* darks = set_for(scan, FrameKind::dark);
+    check_flat(frame.frame, darks ? darks->frames.mean() : configured_->dark);
+  }
+  auto own =
+      std::ranges::find_if(sets_, [&](const OwnedSet& set) { return set.scan == scan && set.kind == frame.kind; });
+  if (own != sets_.end()) {
+    const CalibrationSet::Match match = own->frames.match(frame);
+    if (match == CalibrationSet::Match::repeat) return {.is_repeat = true};
+    if (match == CalibrationSet::Match::conflict) {
+      sets_.erase(own);
+      own = sets_.end();
+    }
+  }
+  const bool begins_set = own == sets_.end();
+  if (begins_set) own = sets_.insert(sets_.begin(), {scan, frame.kind, use});
+  own->frames.add(frame);
+  own->version = ++frames_added_;
+  if (begins_set) forget_old_sets();
+  return {.is_in_force = &*own == in_force(frame.kind), .begins_set = begins_set};
+}
+
+std::shared_ptr<const FlatField> FlatFieldKeeper::flat_field(const std::string& scan) {
+  const OwnedSet* darks = set_for(scan, FrameKind::dark);
+  const OwnedSet* flats = set_for(scan, FrameKind::flat);
+  if (!darks && !flats) return configured_;
+  const std::pair versions(darks ? darks->version : 0, flats ? flats->version : 0);
+  if (versions != cached_versions_) {
+    const std::optional<double> dose = flats ? flats->frames.mean_dose() : std::nullopt;
+    cached_ = std::make_shared<FlatField>(FlatField{.dark = darks ? darks->frames.mean() : configured_->dark,
+                                                    .flat = flats ? flats->frames.mean() : configured_->flat,
+                                                    .dose = dose ? dose : configured_->dose});
+    cached_versions_ = versions;
+  }
+  return cached_;
+}
+
+bool FlatFieldKeeper::lacks_flat() const {
+  return setup_->detector.values == Values::intensity && configured_->flat.empty() && !in_force(FrameKind::flat);
+}
+
+const FlatFieldKeeper::OwnedSet* FlatFieldKeeper::in_force(FrameKind kind) const {
+  const auto found = std::ranges::find_if(
+      sets_, [&](const OwnedSet& set) { return set.kind == kind && set.use == Use::all_later_scans; });
+  return found == sets_.end() ? nullptr : &*found;
+}
+
+const FlatFieldKeeper::OwnedSet* FlatFieldKeeper::set_for(const std::string& scan, FrameKind kind) const {
+  const auto own =
+      std::ranges::find_if(sets_, [&](const OwnedSet& set) { return set.scan == scan && set.kind == kind; });
+  return own == sets_.end() ? in_force(kind) : &*own;
+}
+
+void FlatFieldKeeper::forget_old_sets() {
+  for (auto set = std::next(sets_.begin(), std::min(kSetsKept, sets_.size())); set != sets_.end();) {
+    set = &*set == in_force(set->kind) ? std::next(set) : sets_.erase(set);
+  }
+}
+
+}  // namespace conestream

@@ -1,0 +1,130 @@
+#include "service/archive/scan_writer.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/support/memory.hpp"
+#include "io/dicom/dicom_export.hpp"
+#include "io/files/atomic_file.hpp"
+#include "io/files/file.hpp"
+#include "io/volumes/slice_picture.hpp"
+#include "io/volumes/volume_file.hpp"
+#include "service/archive/scan_folders.hpp"
+
+namespace conestream {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kPictureFile = "volume.png";
+constexpr const char* kDicomFolder = "dicom";
+
+void flush_all(const fs::path& path) {
+  if (fs::is_directory(path)) {
+    for (const fs::path& file : fs::directory_iterator(path)) flush_to_disk(file);
+  }
+  flush_to_disk(path);
+}
+
+/// A write that is bound to fail would still take the last free space from the journals, again and again.
+void require_space(const fs::path& path, std::size_t bytes) {
+  std::error_code unknown;
+  if (const std::uintmax_t free = fs::space(path.parent_path(), unknown).available; !unknown && free < bytes) {
+    throw Error("cannot write {}: it needs {}, and the disk has {} free", path.string(), format_bytes(bytes),
+                format_bytes(free));
+  }
+}
+
+}  // namespace
+
+ScanWriter::ScanWriter(const fs::path& root, FinishedScan scan, std::shared_ptr<ScanJournal> journal, bool dicom)
+    : folder_(root / scan.report.id),
+      scan_(std::move(scan)),
+      journal_(std::move(journal)),
+      wants_dicom_(dicom && scan_.result.is_fit_to_send()) {
+  try {
+    if (wants_dicom_) check_dicom_export(scan_.result);
+  } catch (const InputError& error) {
+    scan_.report.write_errors.emplace_back(error.what());
+    wants_dicom_ = false;
+  }
+}
+
+std::string ScanWriter::make_folder() {
+  std::error_code reported_below;
+  if (has_folder_ && fs::is_directory(folder_, reported_below)) return "";
+  fs::create_directories(folder_.parent_path(), reported_below);
+  // A rename fails rather than replace a folder with anything in it.
+  has_folder_ = (journal_->writes() && rename(journal_->folder().c_str(), folder_.c_str()) == 0) ||
+                mkdir(folder_.c_str(), kScanFolderMode) == 0;
+  return has_folder_ ? "" : fmt::format("cannot make {}: {}", folder_.string(), system_cause());
+}
+
+std::string ScanWriter::attempt() {
+  first_fault_ = make_folder();
+  if (!first_fault_.empty()) return first_fault_;
+  const ScanResult& result = scan_.result;
+  if (result.host.data) {
+    write_once(kVolumeFile, [&](const fs::path& path) { write_volume_file(path); });
+    write_once(kPictureFile, [&](const fs::path&) { write_slice_picture(folder_ / kVolumeFile, result.host); });
+  }
+  if (wants_dicom_) {
+    write_once(kDicomFolder, [&](const fs::path& path) {
+      fs::remove_all(path);  // It is there only if the attempt before could not flush it.
+      require_space(path, result.host.bytes() / 2);
+      write_dicom_series(path, result);
+    });
+  }
+  try {
+    if (journal_->writes()) seal_journal();
+    if (first_fault_.empty()) write_report();
+  } catch (const std::exception& error) {
+    if (first_fault_.empty()) first_fault_ = error.what();
+  }
+  return first_fault_;
+}
+
+/// Somebody who makes room on the disk may delete a file that is written already.
+void ScanWriter::write_once(const std::string& name, const std::function<void(const fs::path&)>& write) {
+  std::vector<std::string>& written = scan_.report.files;
+  const fs::path path = folder_ / name;
+  try {
+    if (std::ranges::count(written, name) > 0 && fs::exists(path)) return;
+    std::erase(written, name);
+    write(path);
+    flush_all(path);
+    written.push_back(name);
+  } catch (const std::exception& error) {
+    if (first_fault_.empty()) first_fault_ = error.what();
+  }
+}
+
+void ScanWriter::write_volume_file(const fs::path& path) {
+  require_space(path, scan_.result.host.bytes());
+  write_volume(path, scan_.result.host);
+  scan_.report.last_frame_file_ms = scan_.since_last_frame.milliseconds();
+}
+
+void ScanWriter::seal_journal() {
+  if (std::string cause = journal_->seal(folder_); !cause.empty()) {
+    scan_.report.write_errors.push_back(std::move(cause));
+  } else {
+    scan_.report.files.emplace_back(ScanJournal::kFile);
+  }
+}
+
+/// A report says that everything beside it is on the disk, so it comes last, and whole.
+void ScanWriter::write_report() {
+  flush_to_disk(folder_);
+  write_atomically(folder_ / kReportFile, [&](const fs::path& staged) {
+    write_text_file(staged, to_json_text(scan_));
+    flush_to_disk(staged);
+  });
+  fs::remove(folder_ / kUnreportedMark);
+  flush_to_disk(folder_);
+}
+
+}  // namespace conestream

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "service/archive/scan_archive.hpp"
+#include "service/message_log.hpp"
+#include "service/scans/scan.hpp"
+
+namespace conestream {
+
+/// Hears of each result that becomes the latest, before it is written. It must not wait for anything.
+using ResultListener = std::function<void(const ScanResult&)>;
+
+/// Names each result, and hands it to the monitor, the listener, the log and the archive, in that order. So the disk
+/// has no part in how soon a volume is seen.
+class Publisher {
+ public:
+  Publisher(ScanArchive& archive, ScanMonitor& monitor, MessageLog& log, ResultListener listener)
+      : archive_(archive), monitor_(monitor), log_(log), listener_(std::move(listener)) {}
+
+  /// Makes the result the scan's newest revision. Unless `is_latest`, it displaces nothing on a screen or in
+  /// navigation.
+  void publish(Scan& scan, FinishedScan finished, Ending ending, bool is_latest);
+
+  struct Failure {
+    std::string cause;
+    const Protocol* protocol = nullptr;  ///< Null if it is not known.
+    BackendKind backend = BackendKind::cpu;
+  };
+  /// The same for an announced scan, which has no projection.
+  void publish_nothing(Scan& scan, const Failure& failure, Ending ending, bool is_latest);
+
+ private:
+  ScanArchive& archive_;
+  ScanMonitor& monitor_;
+  MessageLog& log_;
+  ResultListener listener_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,52 @@
+#include "service/scans/scan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace conestream {
+
+void Scan::move_to(ScanState next) {
+  if (!is_allowed_step(state_, next)) {
+    throw Error("scan '{}' is {}, and cannot become {}", name, name_of(state_), name_of(next));
+  }
+  state_ = next;
+  if (next == ScanState::finished) draft.reset();
+  if (next == ScanState::closed) views.release();
+}
+
+bool Scan::has_heard_from(const Origin& origin) const { return std::ranges::count(connections, origin.connection) > 0; }
+
+bool Scan::is_abandoned() const {
+  return std::ranges::none_of(connections, [](const auto& connection) { return connection && connection->is_open(); });
+}
+
+void Scan::hear_from(const Origin& origin) {
+  if (!has_heard_from(origin)) connections.push_back(origin.connection);
+  if (token.empty()) token = origin.token;
+}
+
+double Scan::idle_timeout_s() const { return std::max(plan.protocol().setup().idle_timeout_s, longer_idle_timeout_s); }
+
+void Scan::journal_plan() const {
+  ScanJournal& journal = *draft.value().journal;
+  if (plan.choice.protocol) journal.describe(plan.protocol(), plan.flat_field);
+  journal.describe({name, plan.start, revision.number + 1, revision.id, plan.choice.doubt, started_at,
+                    plan.awaits_flat_field, token, key});
+}
+
+void Scan::add(FrameMessage message, const Origin& origin) {
+  draft.value().journal->add(message);
+  ++draft->projections;
+  views.add(std::move(message), origin.connection.get());
+}
+
+std::vector<FrameMessage> Scan::take_since(HeldViews::Mark mark, const Origin& origin) {
+  std::vector<FrameMessage> taken = views.take_since(std::max(mark, draft.value().since), origin.connection.get());
+  draft->journal->withdraw(taken);
+  draft->projections = std::max(draft->projections - static_cast<int>(taken.size()), 0);
+  return taken;
+}
+
+}  // namespace conestream
