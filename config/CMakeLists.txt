@@ -1,3 +1,4 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(YamlCpp REQUIRED IMPORTED_TARGET yaml-cpp)
-conestream_folder(config PUBLIC conestream_io PRIVATE PkgConfig::YamlCpp)
+find_package(nlohmann_json REQUIRED)
+conestream_folder(config PUBLIC conestream_io nlohmann_json::nlohmann_json PRIVATE PkgConfig::YamlCpp)

@@ -1,9 +1,11 @@
 #include <algorithm>
 
+#include "config/forms.hpp"
+#include "config/keys.hpp"
 #include "config/limits.hpp"
 #include "config/pose_file.hpp"
 #include "config/sections.hpp"
-#include "io/tables/table.hpp"
+#include "core/setup/detector.hpp"
 #include "io/volumes/volume_file.hpp"
 
 namespace conestream {
@@ -11,36 +13,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 8> kCircleKeys{
-    "source_to_axis_mm", "source_to_detector_mm", "offset_mm", "roll_deg", "views", "first_deg", "step_deg",
-    "angles_deg"};
 constexpr std::array<std::string_view, 3> kPoseFileKeys{"vectors", "matrices", "rtk"};
 
-void check_view_count(const Setting& setting, std::size_t views) {
-  if (views > limits::kMaxViews)
-    setting.refuse(fmt::format("{} views are over the limit of {}", views, limits::kMaxViews));
+/// The keys of a circle and of the angles on it, which a pose file replaces.
+std::vector<std::string_view> circle_keys() {
+  Circle circle;
+  std::vector<std::string_view> keys = circle_section(circle).key_names();
+  keys.insert(keys.end(), {"views", "first_deg", "step_deg", "angles_deg"});
+  return keys;
 }
 
-std::array<double, 2> read_pair_mm(const Setting& setting) {
-  const std::vector<Setting> items = setting.items(2, 2);
-  return {items[0].number(limits::kPositionMm), items[1].number(limits::kPositionMm)};
-}
-
-/// A list, or a file.
 std::vector<double> read_angles(const Setting& setting) {
-  std::vector<double> angles;
-  if (setting.is_list()) {
-    for (const Setting& item : setting.items(1, limits::kMaxViews)) angles.push_back(item.number(limits::kAngleDeg));
-    return angles;
-  }
-  angles = setting.read_file([](const fs::path& path) {
-    return read_number_list(path, {"angle_deg", "angles_deg", "nominal_deg", "angle", "angles"});
-  });
-  check_view_count(setting, angles.size());
-  for (const double angle : angles) {
-    if (std::abs(angle) > limits::kAngleDeg.most) setting.refuse(fmt::format("the angle {} is out of range", angle));
-  }
-  return angles;
+  return forms::one_a_view(setting, limits::kAngleDeg, {"angle_deg", "angles_deg", "nominal_deg", "angle", "angles"});
 }
 
 std::vector<double> read_planned_angles(const Setting& section) {
@@ -48,7 +32,7 @@ std::vector<double> read_planned_angles(const Setting& section) {
   if (!listed) {
     if (!views) views.refuse("give views and step_deg, or angles_deg");
     return even_angles(views.whole({1, limits::kMaxViews}), first ? first.number(limits::kAngleDeg) : 0,
-                       section["step_deg"].number({-360, 360}));
+                       section["step_deg"].number(limits::kTurnDeg));
   }
   first.excludes(listed);
   section["step_deg"].excludes(listed);
@@ -59,22 +43,11 @@ std::vector<double> read_planned_angles(const Setting& section) {
   return angles;
 }
 
-Circle read_circle(const Setting& section) {
-  Circle circle{section["source_to_axis_mm"].number(limits::kDistanceMm),
-                section["source_to_detector_mm"].number(limits::kDistanceMm)};
-  if (circle.source_to_detector_mm < circle.source_to_axis_mm) {
-    section["source_to_detector_mm"].refuse("it is less than source_to_axis_mm: measure it from the source");
-  }
-  if (const Setting offset = section["offset_mm"]) circle.offset_mm = read_pair_mm(offset);
-  if (const Setting roll = section["roll_deg"]) circle.roll_deg = roll.number({-360, 360});
-  return circle;
-}
-
 /// The key comes first, then a stack's header, then a centred detector.
 Grid rtk_pixels(const Setting& section, const Detector& detector, const fs::path& frames) {
   Grid pixels = centered_rtk_pixels(detector);
   if (const Setting origin = section["rtk_origin_mm"]) {
-    const auto [u, v] = read_pair_mm(origin);
+    const auto [u, v] = forms::exactly<2>(forms::number(limits::kPositionMm))(origin);
     pixels.origin = {u, v, 0};
     return pixels;
   }
@@ -93,7 +66,7 @@ Grid rtk_pixels(const Setting& section, const Detector& detector, const fs::path
 Geometry read_pose_file(const Setting& section, std::string_view key, const Detector& detector,
                         const fs::path& frames) {
   const Setting file = section[key];
-  for (const std::string_view other : kCircleKeys) section[other].excludes(file);
+  for (const std::string_view other : circle_keys()) section[other].excludes(file);
   for (const std::string_view other : kPoseFileKeys) {
     if (other != key) section[other].excludes(file);
   }
@@ -102,7 +75,7 @@ Geometry read_pose_file(const Setting& section, std::string_view key, const Dete
     if (key == "rtk") return read_rtk(path, detector, pixels);
     return Geometry{key == "vectors" ? read_vectors(path, detector) : read_matrices(path, detector)};
   });
-  check_view_count(file, geometry.poses.size());
+  forms::check_view_count(file, geometry.poses.size());
   if (const Setting nominal = section["nominal_deg"]) {
     geometry.angles_deg = read_angles(nominal);
     if (geometry.angles_deg.size() != geometry.poses.size()) {
@@ -116,7 +89,7 @@ Geometry read_pose_file(const Setting& section, std::string_view key, const Dete
 }  // namespace
 
 Geometry read_geometry(const Setting& section, const Detector& detector, const fs::path& frames) {
-  std::vector<std::string_view> keys(kCircleKeys.begin(), kCircleKeys.end());
+  std::vector<std::string_view> keys = circle_keys();
   keys.insert(keys.end(), kPoseFileKeys.begin(), kPoseFileKeys.end());
   keys.insert(keys.end(), {"nominal_deg", "rtk_origin_mm"});
   section.allow_keys(keys);
@@ -126,8 +99,15 @@ Geometry read_geometry(const Setting& section, const Detector& detector, const f
     if (section[key]) return read_pose_file(section, key, detector, frames);
   }
   if (const Setting nominal = section["nominal_deg"]) nominal.refuse("it goes with a pose file. Here, use angles_deg");
-  const Circle circle = read_circle(section);
+  Circle circle;
+  circle_section(circle).read(section);
   return circular_geometry(circle, read_planned_angles(section), detector);
+}
+
+std::vector<std::string_view> geometry_file_keys() {
+  std::vector<std::string_view> keys{"angles_deg", "nominal_deg"};
+  keys.insert(keys.end(), kPoseFileKeys.begin(), kPoseFileKeys.end());
+  return keys;
 }
 
 }  // namespace conestream

@@ -14,11 +14,17 @@ constexpr int kMaxViews = 100'000;
 constexpr Range kPitchMm{1e-6, 1e3};
 constexpr Range kDistanceMm{1e-3, 1e6};
 constexpr Range kPositionMm{-1e6, 1e6};
+constexpr Range kPlaceMm{-1e7, 1e7};  // A distance beyond a position.
+constexpr Range kTurnDeg{-360, 360};
 constexpr Range kAngleDeg{-1e6, 1e6};
 constexpr Range kLevel{-1e12, 1e12};
+constexpr Range kDose{1e-12, 1e12};
+constexpr Range kLagShare{0, 0.5};  // Of each term, and of all together.
+constexpr Range kLagDecay{0, 0.9999};
 constexpr Range kWaterPerMm{1e-4, 10};
 constexpr Range kCutoff{0.01, 1};
 constexpr Range kBeamHardeningTerm{-1e3, 1e3};
+constexpr Range kBeamHardeningRange{0.01, 100};
 
 constexpr Range binning(int columns, int rows) { return {1, std::min({16.0, columns / 2.0, rows / 2.0})}; }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/error.hpp"
+#include "core/setup/detector.hpp"
 #include "io/scanners/rtk_geometry.hpp"
 #include "io/tables/table.hpp"
 

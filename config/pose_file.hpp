@@ -3,7 +3,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "core/setup.hpp"
+#include "core/geometry/grid.hpp"
+#include "core/setup/geometry.hpp"
 
 // Files of one pose a view. They describe the upright picture, and the poses returned are for the delivered grid.
 // Each throws an InputError that names a view which is degenerate or disagrees with the detector's pixel size.

@@ -7,7 +7,9 @@
 #include <optional>
 #include <utility>
 
-#include "config/setting.hpp"
+#include "config/keys.hpp"
+#include "config/sections.hpp"
+#include "core/setup.hpp"
 #include "core/support/text.hpp"
 #include "io/files/atomic_file.hpp"
 #include "io/files/file.hpp"
@@ -17,9 +19,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::pair<const char*, const char*> kPathKeys[] = {
-    {"detector", "dark"},        {"detector", "flat"},    {"detector", "bad_pixels"}, {"geometry", "angles_deg"},
-    {"geometry", "nominal_deg"}, {"geometry", "vectors"}, {"geometry", "matrices"},   {"geometry", "rtk"}};
+/// The section and the name of each key whose value may be a file's path.
+std::vector<std::pair<std::string_view, std::string_view>> file_keys() {
+  Setup setup;
+  std::vector<Section> sections = recipe_sections(setup);
+  sections.push_back(detector_section(setup.detector));
+  std::vector<std::pair<std::string_view, std::string_view>> places;
+  for (const Section& section : sections) {
+    for (const Key& key : section.keys) {
+      if (key.may_name_a_file) places.emplace_back(section.name, key.name);
+    }
+  }
+  for (const std::string_view key : geometry_file_keys()) places.emplace_back("geometry", key);
+  return places;
+}
 
 /// A key with its value, on the lines from `first` up to `end`.
 struct Entry {
@@ -67,7 +80,7 @@ std::string_view comment_on(std::string_view line) {
 std::string on_one_line(const YAML::Node& value) {
   if (!value.IsSequence()) return YAML::Dump(value);
   std::vector<std::string> items;
-  for (const YAML::Node& item : value) items.push_back(item.Scalar());
+  for (const YAML::Node& item : value) items.push_back(item.IsSequence() ? on_one_line(item) : item.Scalar());
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
@@ -104,7 +117,7 @@ ConfigRewrite::ConfigRewrite(const fs::path& from, fs::path to) : to_(std::move(
   }
   if (real_folder_of(from) == real_folder_of(to_)) return;
   const Setting settings = Setting::root_of(from);
-  for (const auto& [section, key] : kPathKeys) {
+  for (const auto& [section, key] : file_keys()) {
     const Setting setting = settings[section][key];
     if (!setting || setting.is_list() || setting.is_number() || fs::path(setting.text()).is_absolute()) continue;
     set_path(section, key, from.parent_path() / setting.text());
@@ -118,6 +131,16 @@ void ConfigRewrite::set(std::string_view section, std::string_view key, double n
 void ConfigRewrite::set(std::string_view section, std::string_view key, const std::vector<double>& numbers) {
   std::vector<std::string> items(numbers.size());
   std::ranges::transform(numbers, items.begin(), format_number);
+  edit(section, key, fmt::format("[{}]", fmt::join(items, ", ")));
+}
+
+void ConfigRewrite::set(std::string_view section, std::string_view key,
+                        const std::vector<std::array<double, 2>>& pairs) {
+  std::vector<std::string> items;
+  items.reserve(pairs.size());
+  for (const auto& [first, second] : pairs) {
+    items.push_back(fmt::format("[{}, {}]", format_number(first), format_number(second)));
+  }
   edit(section, key, fmt::format("[{}]", fmt::join(items, ", ")));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ class ConfigRewrite {
 
   void set(std::string_view section, std::string_view key, double number);
   void set(std::string_view section, std::string_view key, const std::vector<double>& numbers);
+  void set(std::string_view section, std::string_view key, const std::vector<std::array<double, 2>>& pairs);
   /// `file` is as the program would open it, and is stated relative to the copy.
   void set_path(std::string_view section, std::string_view key, const std::filesystem::path& file);
   void remove(std::string_view section, std::string_view key);

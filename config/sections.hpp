@@ -1,16 +1,20 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
+#include <vector>
 
 #include "config/setting.hpp"
-#include "core/setup.hpp"
+#include "core/setup/fwd.hpp"
 
 namespace conestream {
 
 /// `protocol` is the name that it has unless it states one.
 Setup read_setup(const Setting& root, const std::string& protocol, const std::filesystem::path& frames = {});
 
-Detector read_detector(const Setting& section);
 Geometry read_geometry(const Setting& section, const Detector& detector, const std::filesystem::path& frames);
+
+/// The keys of `geometry` whose value may be a file's path.
+std::vector<std::string_view> geometry_file_keys();
 
 }  // namespace conestream

@@ -74,6 +74,11 @@ Setting Setting::root_of(const std::filesystem::path& file, const std::string& t
   return root;
 }
 
+Setting Setting::recorded(std::string name, const std::string& json) {
+  const YAML::Node value = YAML::Load(json);
+  return Setting().child(std::move(name), &value, 0);
+}
+
 Setting Setting::child(std::string name, const YAML::Node* node, int line) const {
   Setting made;
   made.file_ = file_;
@@ -125,6 +130,8 @@ const YAML::Node& Setting::given() const {
 
 bool Setting::is_list() const { return given().IsSequence(); }
 bool Setting::is_number() const { return parse_number(given().Scalar()).has_value(); }
+
+std::size_t Setting::size() const { return is_list() ? node_->size() : 0; }
 
 std::string Setting::text() const {
   if (!given().IsScalar()) refuse("expected a single value");
@@ -179,6 +186,7 @@ std::vector<double> Setting::one_or_each(std::size_t count, Range range) const {
 }
 
 void Setting::refuse(std::string_view cause) const {
+  if (file_.empty()) throw InputError("{}: {}", name_, cause);
   throw InputError("{}{}: {}{}{}", file_.string(), line_ > 0 ? fmt::format(", line {}", line_) : "", name_,
                    name_.empty() ? "" : ": ", cause);
 }

@@ -29,6 +29,8 @@ class Setting {
   static Setting root_of(const std::filesystem::path& file);
   /// `file` need not exist: it names the text in messages, and relative paths start beside it.
   static Setting root_of(const std::filesystem::path& file, const std::string& text);
+  /// One value of a journal, as JSON text, which is also YAML. It may not name a file.
+  static Setting recorded(std::string name, const std::string& json);
 
   explicit operator bool() const { return node_ != nullptr; }
   Setting operator[](std::string_view key) const;
@@ -40,6 +42,8 @@ class Setting {
 
   bool is_list() const;
   bool is_number() const;
+  /// How many items a list has. 0 for anything else.
+  std::size_t size() const;
 
   std::string text() const;
   bool flag() const;
@@ -54,6 +58,7 @@ class Setting {
   /// Calls `read` with the path that is given, and adds this place to its complaints.
   template <class Function>
   auto read_file(Function read) const {
+    if (file_.empty()) refuse("a journal cannot name a file");
     const std::filesystem::path path = file_.parent_path() / text();
     try {
       return read(path);

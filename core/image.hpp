@@ -18,10 +18,13 @@ struct Image {
   bool empty() const { return pixels.empty(); }
   T& at(int column, int row) { return pixels[static_cast<std::size_t>(row) * columns + column]; }
   const T& at(int column, int row) const { return pixels[static_cast<std::size_t>(row) * columns + column]; }
+  bool operator==(const Image&) const = default;
 };
 
 struct Rectangle {
   int column = 0, row = 0, width = 0, height = 0;
+
+  bool operator==(const Rectangle&) const = default;
 };
 
 }  // namespace conestream

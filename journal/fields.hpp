@@ -10,7 +10,8 @@
 
 #include "config/limits.hpp"
 #include "core/error.hpp"
-#include "core/setup.hpp"
+#include "core/image.hpp"
+#include "core/setup/fwd.hpp"
 #include "journal/record.hpp"
 
 /// What the records' coders share. A journal may come from anywhere, so it is held to a configuration's limits.
@@ -54,7 +55,16 @@ struct Names {
   }
 };
 
-/// The setup without its images, poses and angles.
+/// Appends the pixels to `data`, and returns where they are.
+template <class T>
+Json put_image(const Image<T>& image, std::string& data) {
+  if (image.empty()) return {};
+  Json place{{"shape", {image.rows, image.columns}}, {"offset", data.size()}};
+  data.append(reinterpret_cast<const char*>(image.pixels.data()), image.pixels.size() * sizeof(T));
+  return place;
+}
+
+/// The settings for a report: those of a journal, without the pictures and the lists with an entry for each view.
 Json summary_of(const Setup& setup);
 
 Setup parse_setup(const Json& json, const Bytes& data);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/image.hpp"
 #include "simulator/noise.hpp"
 
 namespace conestream {

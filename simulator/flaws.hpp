@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/setup.hpp"
+#include "core/setup/geometry.hpp"
 
 namespace conestream {
 

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # At this level GCC 12 takes a long text that is added to a string for an overflow.
-add_compile_options($<$<CONFIG:Release>:-O1> -Wno-array-bounds)
+add_compile_options($<$<CONFIG:Release>:-O1> -Wno-array-bounds -Wno-stringop-overflow)
 conestream_precompiled(conestream_test_headers ${standard_headers} <gmock/gmock.h> <nlohmann/json.hpp>)
 target_link_libraries(conestream_test_headers PRIVATE GTest::gmock)
 target_compile_options(conestream_test_headers PRIVATE -fPIE)  # As in the programs that use it.

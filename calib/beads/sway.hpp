@@ -4,7 +4,7 @@
 
 #include "calib/beads/pose_fit.hpp"
 #include "calib/beads/rigid_motion.hpp"
-#include "core/setup.hpp"
+#include "core/setup/geometry.hpp"
 
 namespace conestream {
 

@@ -26,6 +26,7 @@ struct Grid {
   Vec3 position(double i, double j, double k) const { return origin + i * step[0] + j * step[1] + k * step[2]; }
   Vec3 center() const { return position((size[0] - 1) / 2.0, (size[1] - 1) / 2.0, (size[2] - 1) / 2.0); }
   Vec3 index_of(Vec3 point) const { return coordinates(point - origin, step[0], step[1], step[2]); }
+  bool operator==(const Grid&) const = default;
 };
 
 }  // namespace conestream

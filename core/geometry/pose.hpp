@@ -13,6 +13,8 @@ struct Pose {
   Vec3 column_step;  ///< From a pixel to its neighbour in the next column.
   Vec3 row_step;
 
+  bool operator==(const Pose&) const = default;
+
   /// The point on a detector of the given size. The first pixel's centre is (0, 0).
   Vec3 pixel(double column, double row, int columns, int rows) const {
     return center + (column - (columns - 1) / 2.0) * column_step + (row - (rows - 1) / 2.0) * row_step;
@@ -28,6 +30,8 @@ struct Pose {
 /// What turns a delivered frame into the upright picture that `geometry` describes, in the order applied.
 struct Orientation {
   bool transpose = false, flip_columns = false, flip_rows = false;
+
+  bool operator==(const Orientation&) const = default;
 };
 
 /// The pose of the delivered pixel grid, from that of the upright picture.
@@ -39,6 +43,8 @@ struct Circle {
   double source_to_axis_mm = 0, source_to_detector_mm = 0;
   std::array<double, 2> offset_mm{};
   double roll_deg = 0;
+
+  bool operator==(const Circle&) const = default;
 };
 
 /// The pose of the delivered pixel grid, whose pitch between columns and between rows is `pixel_mm`.

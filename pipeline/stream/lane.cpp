@@ -1,5 +1,6 @@
 #include "pipeline/stream/lane.hpp"
 
+#include "core/setup/detector.hpp"
 #include "pipeline/backend_factory.hpp"
 
 namespace conestream {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/setup.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/device.hpp"
 #include "pipeline/backend_factory.hpp"

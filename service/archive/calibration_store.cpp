@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "core/log.hpp"
+#include "journal/calibration_key.hpp"
 #include "journal/journal.hpp"
 #include "service/archive/scan_folders.hpp"
 
@@ -18,8 +19,7 @@ CalibrationStore::~CalibrationStore() {
 }
 
 fs::path CalibrationStore::path_for(const Protocol& protocol, FrameKind kind) const {
-  return folder_ / fmt::format("{:08x}-{}.journal",
-                               journal::record_of(Setup{protocol.name(), protocol.setup().detector}).checksum(),
+  return folder_ / fmt::format("{:08x}-{}.journal", calibration_key(protocol.setup()),
                                kind == FrameKind::dark ? "darks" : "flats");
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/setup.hpp"
+#include "core/setup/filter.hpp"
 #include "stages/filter/sampling.hpp"
 
 namespace conestream {

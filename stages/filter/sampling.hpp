@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/geometry/grid.hpp"
-#include "core/setup.hpp"
+#include "core/setup/fwd.hpp"
 
 namespace conestream {
 

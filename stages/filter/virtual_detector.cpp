@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/setup/detector.hpp"
+
 namespace conestream {
 namespace {
 

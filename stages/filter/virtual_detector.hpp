@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/geometry/grid.hpp"
 #include "core/geometry/pose.hpp"
 #include "stages/filter/sampling.hpp"
 #include "stages/plan/orbit.hpp"

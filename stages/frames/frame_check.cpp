@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "core/setup/detector.hpp"
 #include "stages/frames/frame_samples.hpp"
 
 namespace conestream {

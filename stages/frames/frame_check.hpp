@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/frame.hpp"
-#include "core/setup.hpp"
+#include "core/setup/fwd.hpp"
 
 namespace conestream {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/setup.hpp"
+#include "core/setup/term_counts.hpp"
 #include "core/support/host_device.hpp"
 
 /// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, flicker, beam hardening, rings.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/setup/detector.hpp"
 #include "stages/frames/frame_samples.hpp"
 #include "stages/frames/repairs.hpp"
 

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "core/frame.hpp"
-#include "core/setup.hpp"
+#include "core/image.hpp"
+#include "core/setup/fwd.hpp"
 #include "stages/filter/rectification.hpp"
 #include "stages/frames/line_integrals.hpp"
 

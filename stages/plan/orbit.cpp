@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/setup/geometry.hpp"
 
 namespace conestream {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/setup.hpp"
+#include "core/geometry/pose.hpp"
+#include "core/setup/fwd.hpp"
 
 namespace conestream {
 

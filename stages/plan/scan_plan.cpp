@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "core/setup.hpp"
 #include "stages/filter/ramp.hpp"
 
 namespace conestream {

@@ -3,7 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/setup.hpp"
+#include "core/setup/fwd.hpp"
+#include "core/setup/volume_settings.hpp"
 #include "stages/plan/beam.hpp"
 #include "stages/plan/coverage.hpp"
 #include "stages/plan/measured_field.hpp"

@@ -98,6 +98,13 @@ TEST_F(Config, NamesTheLineAndTheCause) {
       {"  flat: 5\n  values: line_integrals\n", "contradicts"},
       {"  air_region: [6, 0, 3, 1]\n", "beyond"},
       {"  air_region: &a [*a, *a, *a, *a]\n", "single value"},
+      {"  open_field: [0, 2, 8, 5]\n", "beyond"},
+      {"  doses: [1, 2]\n", "2 doses for the geometry's 3 views"},
+      {"  doses: [1, 0, 2]\n", "out of range"},
+      {"  saturation: 9\n  dark: 9\n", "not above detector.dark"},
+      {"  lag: [0.01, 0.5]\n", "pairs of a share and a decay"},
+      {"  lag: [[0.01, 1]]\n", "from 0 to 0.9999"},
+      {"  lag: [[0.3, 0.5], [0.3, 0.9]]\n", "add up to 0.6"},
       {"  flat: a: b\n", "not valid YAML"},
       {"  flat:\u00a0a: b: c\n", "no-break spaces"},
   };

@@ -46,28 +46,9 @@ std::vector<Record> four_views() {
   return records;
 }
 
-TEST(JournalFormat, KeepsEverySettingExactly) {
-  conestream::Setup setup = water().setup();
-  setup.detector.air_region = {1, 2, 3, 4};
-  setup.detector.orientation = {true, false, true};
-  setup.detector.binning = 2;
-  setup.detector.flat_field.dose = 0.1;
-  setup.detector.bad_pixels = Image<std::uint8_t>(48, 32);
-  setup.detector.bad_pixels.at(5, 6) = 1;
-  setup.volume = {Grid::centered({3, 4, 5}, {0.1, 0.2, 0.3}, {1.0 / 3, -2, 7}), 0.019, false};
-  setup.filter = {Window::cosine, 0.7};
-  setup.corrections = {false, true, {1, 0.01}};
-  setup.patient_position = PatientPosition::ffdl;
+TEST(JournalFormat, KeepsTheNote) {
   const ScanNote note{"knee", StartMessage{"knee", "left", {}, "hfs", {.patient_name = "Müller^Jo"}}, 2, "knee"};
-
-  const Journal read = parsed(file_of({record_of(setup), record_of(note)}));
-  EXPECT_EQ(read.note, note);
-  const conestream::Setup& kept = read.setup.value();
-  EXPECT_EQ(record_of(kept).text, record_of(setup).text);
-  EXPECT_EQ(kept.detector.flat_field.flat.pixels, setup.detector.flat_field.flat.pixels);
-  EXPECT_EQ(kept.detector.bad_pixels.pixels, setup.detector.bad_pixels.pixels);
-  EXPECT_EQ(kept.geometry.poses[7].row_step, setup.geometry.poses[7].row_step);
-  EXPECT_EQ(kept.volume.grid.origin, setup.volume.grid.origin);
+  EXPECT_EQ(parsed(file_of({record_of(note)})).note, note);
 }
 
 TEST(JournalFormat, ATornRecordCostsOnlyItself) {

@@ -8,6 +8,7 @@
 #include "config/config.hpp"
 #include "config/sections.hpp"
 #include "core/error.hpp"
+#include "core/setup.hpp"
 #include "simulator/simulator.hpp"
 #include "tools/commands/subcommands.hpp"
 #include "tools/embedded_file.hpp"

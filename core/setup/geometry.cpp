@@ -1,6 +1,8 @@
-#include "core/setup.hpp"
+#include "core/setup/geometry.hpp"
 
 #include <utility>
+
+#include "core/setup/detector.hpp"
 
 namespace conestream {
 
