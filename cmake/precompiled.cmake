@@ -1,5 +1,4 @@
-# Parsing the standard library takes most of a short file's compile time, so it is done once. clang-tidy does without
-# these headers, and so still notices a file that lacks an include.
+# Parsing the standard library takes most of a short file's compile time, so it is done once.
 set(standard_headers <algorithm> <array> <chrono> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex>
                      <numeric> <optional> <ranges> <span> <string> <thread> <variant> <vector>)
 

@@ -32,17 +32,21 @@ def outcomes(service):
 
 
 def test_two_connections_under_one_name_make_two_scans(tmp_path):
-    with serve(tmp_path) as service, zmq.Context() as context:
-        with connected(context, service.endpoint) as first, connected(context, service.endpoint) as second:
-            start(first, "A")
-            send_views(first, range(30))
-            service.live(30)
-            start(second, "B")
-            send_views(second, range(VIEWS - 1, 20, -1), gain=2)
-            wait_for(lambda: service.api("state")["waiting"] == ["x"])
-            send_views(first, range(30, VIEWS))
-            send_views(second, range(21), gain=2)
-            assert outcomes(service) == {"A": ("complete", 0), "B": ("complete", 0)}
+    with (
+        serve(tmp_path) as service,
+        zmq.Context() as context,
+        connected(context, service.endpoint) as first,
+        connected(context, service.endpoint) as second,
+    ):
+        start(first, "A")
+        send_views(first, range(30))
+        service.live(30)
+        start(second, "B")
+        send_views(second, range(VIEWS - 1, 20, -1), gain=2)
+        wait_for(lambda: service.api("state")["waiting"] == ["x"])
+        send_views(first, range(30, VIEWS))
+        send_views(second, range(21), gain=2)
+        assert outcomes(service) == {"A": ("complete", 0), "B": ("complete", 0)}
 
 
 def test_a_sender_without_a_token_may_reconnect(tmp_path):

@@ -1,6 +1,7 @@
 """`serve`, `send` and `demo` as processes."""
 
 import json
+import re
 import resource
 import signal
 import subprocess
@@ -107,7 +108,7 @@ def test_volumes_that_cannot_be_written_stay_in_sight_and_are_named_at_the_stop(
         assert service.picture("scans/a/slice").max() > 500
         service.process.terminate()
         assert service.process.wait(60) == 1
-        assert service.logged(r"could not be written: (.*)") in ("a, b", "b, a")
+    assert re.search(r"could not be written: (a, b|b, a)", (tmp_path / "log").read_text())
 
 
 def test_garbage_is_counted_and_an_oversized_part_ends_nothing(tmp_path):

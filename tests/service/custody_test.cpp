@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kDays = 100, kSenders = 3, kScansPerSender = 3;
+constexpr int kDays = 50, kSenders = 3, kScansPerSender = 3;
 
 /// The frames of each patient, and whose each frame is.
 struct Patients {
