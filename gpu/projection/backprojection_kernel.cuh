@@ -199,7 +199,7 @@ __device__ __forceinline__ void store_column(const BackprojectionJob& job, int3 
     }
     return;
   }
-  const Span kept = job.target.finishing.kept_slices(first.x, first.y);
+  const Span kept = job.target.finishing.kept_slices(first.x, first.y, {first.z, first.z + Tile::kDepth - 1});
   float before[Tile::kDepth];  // All the loads go out before the first store.
 #pragma unroll
   for (int k = 0; k < Tile::kDepth; ++k) before[k] = k < depth ? voxels[k * slice] : 0;

@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numbers>
 
@@ -47,6 +48,27 @@ std::vector<double> widths_of(std::span<const HalfSpace> bounds, const Orbit& or
   return widths;
 }
 
+/// The body is convex, so a cell is inside wherever its four corners are.
+void find_inner_slices(FieldOfView& field, const Grid& grid) {
+  constexpr int kCells = FieldOfView::kCells;
+  field.cells_per_i = static_cast<float>(kCells) / static_cast<float>(grid.size[0]);
+  field.cells_per_j = static_cast<float>(kCells) / static_cast<float>(grid.size[1]);
+  Span corners[kCells + 1][kCells + 1];
+  for (int y = 0; y <= kCells; ++y) {
+    for (int x = 0; x <= kCells; ++x) {
+      corners[y][x] = field.cut({0, FieldOfView::kFarSlice}, static_cast<float>(x) / field.cells_per_i,
+                                static_cast<float>(y) / field.cells_per_j, 0, field.face_count);
+    }
+  }
+  for (int y = 0; y < kCells; ++y) {
+    for (int x = 0; x < kCells; ++x) {
+      const std::array four{corners[y][x], corners[y][x + 1], corners[y + 1][x], corners[y + 1][x + 1]};
+      field.inner_slices[y][x] = {std::ranges::max(four, {}, &Span::first).first,
+                                  std::ranges::min(four, {}, &Span::last).last};
+    }
+  }
+}
+
 }  // namespace
 
 Stretch stretch_within(std::span<const HalfSpace> bounds, Vec3 point, Vec3 direction) {
@@ -75,7 +97,9 @@ ConvexBody::ConvexBody(std::span<const HalfSpace> bounds, const Orbit& orbit) : 
     Probe probe = probes[index];
     for (std::size_t plane = 0; plane < pulls.size(); ++plane) {
       const double nearness = dot(pulls[plane], probe.direction);
-      if (nearness > probe.nearness) probe.nearness = nearness, probe.plane = plane;
+      if (nearness <= probe.nearness) continue;
+      probe.nearness = nearness;
+      probe.plane = plane;
     }
     probes[index] = probe;
   });
@@ -87,7 +111,9 @@ ConvexBody::ConvexBody(std::span<const HalfSpace> bounds, const Orbit& orbit) : 
     excess = 0;
     for (Probe& probe : probes) {
       probe.chosen_nearness = std::max(probe.chosen_nearness, dot(pulls[plane], probe.direction));
-      if (probe.excess() > excess) excess = probe.excess(), worst = &probe;
+      if (probe.excess() <= excess) continue;
+      excess = probe.excess();
+      worst = &probe;
     }
   }
   // A body that is round every way, as behind a round collimator, runs out of faces. They move in to make up for it.
@@ -119,6 +145,7 @@ FieldOfView ConvexBody::in_voxels(const Grid& grid) const {
                                        z < -size / 2 ? -1.0F : 1.0F,
                                        static_cast<float>(face.depth_of(grid.origin) / size)};
   }
+  find_inner_slices(field, grid);
   return field;
 }
 

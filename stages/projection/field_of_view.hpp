@@ -19,13 +19,27 @@ struct FieldOfView {
     float x = 0, y = 0, z = 0, constant = 0;
   };
 
+  /// The volume's columns are cut into this many cells each way.
+  static constexpr int kCells = 16;
+
   int face_count = 0;
   Face faces[kMostFaces];
+  float cells_per_i = 0, cells_per_j = 0;
+  Span inner_slices[kCells][kCells];  ///< Where all of a cell's columns are inside. Most voxels need no more than this.
 
-  /// The slices in which a column of voxels is inside.
-  CONESTREAM_HD Span slices_at(float i, float j) const {
-    float low = -kFarSlice, high = kFarSlice;
-    for (int index = 0; index < face_count; ++index) {
+  /// Of the `wanted` slices, those in which a column of voxels is inside.
+  CONESTREAM_HD Span slices_at(int i, int j, Span wanted) const {
+    const Span inner = inner_slices[cell_at(j * cells_per_j)][cell_at(i * cells_per_i)];
+    if (inner.contains(wanted.first) && inner.contains(wanted.last)) return wanted;
+    const int coarse = face_count < kCoarseFaces ? face_count : kCoarseFaces;
+    const Span rough = cut(wanted, i, j, 0, coarse);
+    return rough.size() > 0 ? cut(rough, i, j, coarse, face_count) : rough;
+  }
+
+  /// What the faces from `first_face` up to `end_face` leave of a column's slices.
+  CONESTREAM_HD Span cut(Span slices, float i, float j, int first_face, int end_face) const {
+    float low = slices.first, high = slices.last;
+    for (int index = first_face; index < end_face; ++index) {
       const Face face = faces[index];
       const float room = face.x * i + (face.y * j + face.constant);
       if (face.z > 0) {
@@ -36,6 +50,8 @@ struct FieldOfView {
     }
     return low <= high ? Span{static_cast<int>(ceilf(low)), static_cast<int>(floorf(high))} : Span{};
   }
+
+  CONESTREAM_HD static int cell_at(float place) { return clamp_index(static_cast<int>(place), kCells); }
 
   /// Whether the box of voxels with this first corner and size may reach inside.
   CONESTREAM_HD bool touches(int i, int j, int k, int width, int length, int depth) const {
@@ -57,10 +73,10 @@ struct Finishing {
   float scale = 1, air = 0;
   int first_slice = 0;
 
-  /// The slices of a column of voxels that the mask keeps. It looks at every face, so call it once a column.
-  CONESTREAM_HD Span kept_slices(int i, int j) const {
-    if (!masked) return {0, FieldOfView::kFarSlice};
-    const Span slices = field.slices_at(i, j);
+  /// Of the `wanted` slices of a column of voxels, those that the mask keeps. Call it once a column, not once a voxel.
+  CONESTREAM_HD Span kept_slices(int i, int j, Span wanted = {0, FieldOfView::kFarSlice}) const {
+    if (!masked) return wanted;
+    const Span slices = field.slices_at(i, j, {wanted.first + first_slice, wanted.last + first_slice});
     return {slices.first - first_slice, slices.last - first_slice};
   }
 

@@ -36,7 +36,7 @@ class MeasuredFields : public StreamedScans {
     EXPECT_THAT(result.findings.all(), Contains(Field(&Finding::code, "object_in_unmeasured_rays")));
   }
 
-  /// Masked voxels are exactly 0, which a reconstructed one never is.
+  /// Masked voxels are exactly 0, and a patch of reconstructed ones never is.
   static bool is_kept(const Volume& volume, Vec3 point) { return mean_near(volume, point, 2) != 0; }
 };
 
@@ -120,7 +120,7 @@ TEST_P(MeasuredFields, TheMaskKeepsWhatEveryViewOfAStrayingCarmSees) {
     pose.center = pose.center + stray;
   }
   expect_right(setup, 70);
-  for_each_voxel(scan(setup, rod(70)).volume, [&](Vec3 at, float value) {
+  for_each_voxel(scan(setup, rod(100)).volume, [&](Vec3 at, float value) {
     double inside = 100;  // In pixels from the nearest edge.
     for (const Pose& pose : setup.geometry.poses) {
       const auto [column, row] = pose.project(at, 120, 72);

@@ -125,6 +125,22 @@ TEST(ScanPlan, BladesNarrowTheField) {
   }
 }
 
+TEST(ScanPlan, TheMaskIsTheSameForAnyRunOfSlicesAndSkipsNoTileThatItKeeps) {
+  const Scanner scanner{.circle = {500, 750, {30, 9}, 4},
+                        .angles = even_angles(100, 0, 2),
+                        .grid = Grid::centered({61, 50, 40}, {3.5, 3.5, 3.5})};
+  const ScanPlan plan = ScanPlan(scanner.setup()).in_slabs(2);
+  for (const Slab& slab : plan.slabs()) {
+    for (int voxel = 0; voxel < 61 * 50 * 20; ++voxel) {
+      const int i = voxel % 61, j = voxel / 61 % 50, k = voxel / 61 / 50;
+      const bool is_kept = slab.finishing.kept_slices(i, j, {k, k}).contains(k);
+      ASSERT_EQ(is_kept, slab.finishing.kept_slices(i, j).contains(k));
+      ASSERT_EQ(is_kept, plan.field().body().contains(slab.grid.position(i, j, k)));
+      ASSERT_TRUE(!is_kept || slab.finishing.keeps(i / 4 * 4, j / 4 * 4, k / 4 * 4, 4, 4, 4));
+    }
+  }
+}
+
 TEST(ScanPlan, NominalAnglesKeepACalibratedPose) {
   auto setup = Scanner{}.setup();
   setup.geometry.circle.reset();
