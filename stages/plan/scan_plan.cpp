@@ -4,9 +4,10 @@
 #include <limits>
 #include <numeric>
 
-#include "core/error.hpp"
 #include "core/setup.hpp"
 #include "stages/filter/ramp.hpp"
+#include "stages/plan/plan_checks.hpp"
+#include "stages/plan/redundancy.hpp"
 
 namespace conestream {
 namespace {
@@ -26,20 +27,10 @@ std::vector<double> source_angles(const Geometry& geometry, const Orbit& orbit) 
   return angles;
 }
 
-void set_redundancy(RayWeights& weights, const Fan& fan, const Coverage& coverage, double source_deg, int sweep) {
-  if (fan.is_half) {
-    weights.half_fan_slope = static_cast<float>(fan.long_side_sign(sweep) / std::tan(radians(fan.short_side_deg())));
-  }
-  weights.confidence = static_cast<float>(coverage.confidence(source_deg, sweep));
-  weights.samples_per_tangent = static_cast<float>(RayWeights::kSamples / 2.0 / std::tan(radians(fan.widest_deg)));
-  const auto in_other_sweep = [&](double angle) { return fan.sweeps > 1 ? coverage.confidence(angle, 1 - sweep) : 0; };
-  for (int sample = 0; sample <= RayWeights::kSamples; ++sample) {
-    const double fan_deg = degrees(std::atan((sample - RayWeights::kSamples / 2.0) / weights.samples_per_tangent));
-    const double across = opposite_angle(source_deg, fan_deg);
-    weights.opposite_confidence[sample] =
-        static_cast<float>(coverage.confidence(across, sweep) + in_other_sweep(source_deg));
-    weights.alike_confidence[sample] = static_cast<float>(in_other_sweep(across));
-  }
+std::vector<int> all_views(std::size_t count) {
+  std::vector<int> views(count);
+  std::iota(views.begin(), views.end(), 0);
+  return views;
 }
 
 }  // namespace
@@ -51,7 +42,7 @@ ScanPlan::ScanPlan(const Setup& setup)
       beam_(measure_beam(panels_, orbit_)),
       coverage_(source_angles(setup.geometry, orbit_), beam_.sweeps, beam_.fan.sweeps),
       reported_angles_(setup.geometry.angles_deg),
-      field_(checked_field()),
+      field_(field_of(all_views(panels_.size()), coverage_)),
       volume_(setup.volume),
       sampling_(choose_sampling(panel_at_axis(panels_, orbit_), volume_.grid, setup.filter)),
       needs_whole_panel_(setup.corrections.rings),
@@ -60,7 +51,7 @@ ScanPlan::ScanPlan(const Setup& setup)
               .binned_columns = panels_[0].columns,
               .binned_rows = panels_[0].rows,
               .extends_rows = setup.corrections.truncation} {
-  check_volume();
+  check_plan(*this);
   cut(grid().size[2]);
   layout_.columns = virtual_detector(0, coverage_.angle(0)).columns();
   layout_.padded_columns = padded_length(layout_.columns);
@@ -113,45 +104,6 @@ double ScanPlan::arc_deg() const {
     last[sweep] = coverage_.angle(view);
   }
   return std::max(std::abs(arcs[0]), std::abs(arcs[1]));
-}
-
-MeasuredField ScanPlan::checked_field() const {
-  const Fan& fan = beam_.fan;
-  const double pixel_deg = (fan.high_deg - fan.low_deg) / VirtualDetector(panels_[0], orbit_).columns();
-  if (constexpr int kLeastOverlap = 4; fan.short_side_deg() < kLeastOverlap * std::abs(pixel_deg)) {
-    throw InputError(
-        "the rotation axis must project at least {} pixels inside the detector's edge, in every row and view: "
-        "check the detector's offset and roll",
-        kLeastOverlap);
-  }
-  std::vector<int> all(panels_.size());
-  std::iota(all.begin(), all.end(), 0);
-  MeasuredField field = field_of(all, coverage_);
-  if (field.lines().surround_axis()) return field;
-  if (arc_deg() < 180) {
-    throw InputError("the arc is {:.1f} degrees, but at least 180 are needed, and {:.1f} for the whole panel{}",
-                     arc_deg(), fan.needed_arc_deg(), arc_deg() < 7 ? "; angles are in degrees, not radians" : "");
-  }
-  // The widest hole is the one between the arc's ends.
-  std::vector<Coverage::Hole> holes = coverage_.holes();
-  std::ranges::sort(holes, std::greater{}, &Coverage::Hole::width);
-  const Coverage::Hole& hole = holes[std::min<std::size_t>(fan.sweeps, holes.size() - 1)];
-  throw InputError(
-      "the arc is {:.1f} degrees, but it has a gap of {:.1f} degrees after {:.1f} that no opposite view fills; "
-      "180 unbroken degrees are needed, and {:.1f} for the whole panel",
-      arc_deg(), hole.width, hole.start, fan.needed_arc_deg());
-}
-
-void ScanPlan::check_volume() const {
-  // The voxel nearest to the field's middle is inside if any is, near enough.
-  const Vec3 middle = grid().index_of(field_.body().center());
-  const auto nearest = [&](int axis) { return std::clamp(middle[axis], 0.0, grid().size[axis] - 1.0); };
-  if (field_.body().contains(grid().position(nearest(0), nearest(1), nearest(2)))) return;
-  throw InputError(
-      "the volume lies outside the field of view, which has a radius of {:.1f} mm and reaches from z = {:.1f} to "
-      "{:.1f} mm: check volume.center_mm",
-      field_.body().width_mm() / 2, orbit_.center.z + orbit_.radius * beam_.bottom_slope,
-      orbit_.center.z + orbit_.radius * beam_.top_slope);
 }
 
 Coverage ScanPlan::coverage_of(const std::vector<int>& views, std::vector<double> source_angles_deg) const {

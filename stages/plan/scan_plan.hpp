@@ -64,8 +64,6 @@ class ScanPlan {
   ViewPlan plan_view(int view) const;
 
  private:
-  MeasuredField checked_field() const;
-  void check_volume() const;
   void cut(int slab_slices);
 
   Orbit orbit_;
