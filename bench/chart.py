@@ -61,7 +61,7 @@ def chart(results: dict[str, Any]) -> str:
     shapes.append(
         text(1, bottom, f"{conditions(results)} Ratios are to the fastest peer. Each group has its own scale.", size=12)
     )
-    width, height = len(TITLES) * COLUMN_WIDTH, bottom + LINE // 2
+    width, height = max(len(columns), 2) * COLUMN_WIDTH, bottom + LINE // 2
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'

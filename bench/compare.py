@@ -17,6 +17,7 @@ from typing import Any
 
 from chart import chart
 from peers import PEERS, Peer
+from results import TITLES
 from tables import tables
 
 
@@ -49,7 +50,7 @@ def time_peer(peer: Peer, reports: list[dict[str, Any]], repeats: int) -> Iterat
         with ProcessPoolExecutor(max_workers=1) as worker:
             while waiting:
                 report = waiting.pop(0)
-                job = worker.submit(peer.measure, report["geometry"], repeats)
+                job = worker.submit(peer.measure, report["geometry"], repeats, [key for key in TITLES if key in report])
                 error = job.exception()
                 outcome = job.result() if error is None else {"failure": f"{type(error).__name__}: {error}"}
                 yield {"program": peer.name, "workload": report["workload"], **outcome}

@@ -6,7 +6,11 @@ from typing import Any
 Record = dict[str, Any]
 
 # The measures that peers have too.
-TITLES = {"backproject_ms": "Backprojection alone", "fdk_ms": "Whole reconstruction, memory to memory"}
+TITLES = {
+    "backproject_ms": "Backprojection alone",
+    "fdk_ms": "Whole reconstruction, memory to memory",
+    "project_ms": "Forward projection",
+}
 
 
 @dataclass

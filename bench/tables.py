@@ -9,12 +9,14 @@ Row = dict[str, str]  # By heading.
 
 def error(record: Record, *keys: str) -> Row:
     """The worst among those measures that the record has."""
-    errors = [record[key.removesuffix("_ms") + "_error_hu"] for key in keys if key in record]
-    return {"Error in HU, rms / max": " / ".join(f"{max(e[part] for e in errors):.2f}" for part in ("rms", "max"))}
+    unit, heading, digits = ("percent", "% of the peak", 3) if keys[0] == "project_ms" else ("hu", "HU", 2)
+    errors = [record[key.removesuffix("_ms") + f"_error_{unit}"] for key in keys if key in record]
+    worst = (max(e[part] for e in errors) for part in ("rms", "max"))
+    return {f"Error in {heading}, rms / max": " / ".join(f"{value:.{digits}f}" for value in worst)}
 
 
 def comparison(results: dict[str, Any], key: str) -> list[Row]:
-    peers = dict.fromkeys(record["program"] for record in peer_records(results))
+    peers = dict.fromkeys(record["program"] for record in peer_records(results) if key in record)
     portable = key.replace("_ms", "_portable_ms")
     rows = []
     for contest in contests(results, key):

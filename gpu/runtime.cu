@@ -55,7 +55,7 @@ std::shared_ptr<void> allocate_device(std::size_t bytes) {
 std::shared_ptr<void> allocate_pinned(std::size_t bytes) {
   // Pinning huge pages takes far less time than cudaMallocHost does.
   const std::shared_ptr<void> pages = allocate_touched(bytes);
-  check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable));
+  check(cudaHostRegister(pages.get(), bytes, cudaHostRegisterPortable | cudaHostRegisterMapped));
   return {pages.get(), [pages](void* memory) { cudaHostUnregister(memory); }};
 }
 

@@ -82,6 +82,15 @@ class Array {
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return size_ * sizeof(T); }
 
+  /// Returns room for at least `size` elements. If the array must grow, what it held is lost.
+  T* reserve(std::size_t size) {
+    if (size > size_) {
+      *this = {};  // First, so that both are never held at once.
+      *this = Array(size);
+    }
+    return data();
+  }
+
  private:
   std::shared_ptr<void> memory_;
   std::size_t size_ = 0;

@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "core/setup.hpp"
+#include "pipeline/backend_choice.hpp"
 
 /// Between the public types and those of the other folders.
 namespace conestream::detail {
@@ -63,6 +64,15 @@ constexpr Point to_point(Vec3 point) { return {point.x, point.y, point.z}; }
 
 inline VoxelGrid to_voxel_grid(const Grid& grid) {
   return {grid.size, to_point(grid.origin), {to_point(grid.step[0]), to_point(grid.step[1]), to_point(grid.step[2])}};
+}
+
+inline Grid to_grid(const VoxelGrid& grid) {
+  const auto& [size, origin, step] = grid;
+  return {size, to_vec3(origin), {to_vec3(step[0]), to_vec3(step[1]), to_vec3(step[2])}};
+}
+
+inline BackendKind backend_for(Processor processor) {
+  return choose_backend(processor == Processor::cpu ? "cpu" : processor == Processor::cuda ? "cuda" : "auto");
 }
 
 inline Slice to_slice(Image<float> image) { return {image.columns, image.rows, std::move(image.pixels)}; }

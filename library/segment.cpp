@@ -51,8 +51,7 @@ SegmentStatistics statistics_of(const Region& region) {
 }
 
 Volume volume_of(const VolumeView& view) {
-  const auto& [size, origin, step] = view.grid;
-  const Grid grid{size, to_vec3(origin), {to_vec3(step[0]), to_vec3(step[1]), to_vec3(step[2])}};
+  const Grid grid = detail::to_grid(view.grid);
   check_file_grid("the volume", grid);
   if (view.voxels == nullptr) throw InputError("the volume's voxels are a null pointer");
   // Growing only reads them.

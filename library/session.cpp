@@ -5,10 +5,10 @@ namespace conestream {
 using detail::with_public_errors;
 
 Session::Session(const Config& config, Processor processor, Pace pace) {
-  const std::string_view request = processor == Processor::cpu ? "cpu" : processor == Processor::cuda ? "cuda" : "auto";
   const auto feed = pace == Pace::live ? Reconstructor::Feed::live : Reconstructor::Feed::stored;
   with_public_errors([&] {
-    state_ = std::make_unique<detail::SessionState>(detail::Access::setup_of(config), choose_backend(request), feed);
+    state_ =
+        std::make_unique<detail::SessionState>(detail::Access::setup_of(config), detail::backend_for(processor), feed);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "python/buffers.hpp"
 #include "python/calibration.hpp"
 #include "python/interpreter.hpp"
+#include "python/operators.hpp"
 
 namespace conestream::python {
 namespace {
@@ -210,5 +211,6 @@ PYBIND11_MODULE(_core, module) {
   bind_regions(module);
   bind_result(module);
   bind_session(module);
+  bind_operators(module);
   bind_calibration(module);
 }

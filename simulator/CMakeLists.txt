@@ -1,2 +1,2 @@
-conestream_folder(simulator PUBLIC conestream_stages conestream_io conestream_linear_fit)
+conestream_folder(simulator PUBLIC conestream_cpu conestream_io conestream_linear_fit)
 conestream_hot_loops(shape.cpp simulator.cpp)

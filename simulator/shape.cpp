@@ -150,7 +150,7 @@ Phantom& Phantom::add(const Shape& shape) {
 }
 
 double Phantom::attenuation_at(Vec3 point) const {
-  double per_mm = 0;
+  double per_mm = voxels ? voxels->attenuation_at(point) : 0;
   for (const Shape& shape : shapes) per_mm += shape.contains(point) ? shape.per_mm : 0;
   return per_mm;
 }
@@ -161,6 +161,11 @@ Phantom Phantom::moved(Vec3 shift_mm, Vec3 axis, double angle_deg) const {
   for (Shape& shape : result.shapes) {
     shape.center = turned(shape.center) + shift_mm;
     for (Vec3& semi_axis : shape.semi_axes) semi_axis = turned(semi_axis);
+  }
+  if (result.voxels) {
+    Grid& grid = result.voxels->grid;
+    grid.origin = turned(grid.origin) + shift_mm;
+    for (Vec3& step : grid.step) step = turned(step);
   }
   return result;
 }
@@ -174,6 +179,10 @@ Image<float> Phantom::project(const Pose& pose, int columns, int rows) const {
     float* values = &integrals.at(0, row);
     for (const Shadow& shadow : shadows) shadow.add_to(row, values);
     multiply_by_ray_lengths(pose.pixel(0, row, columns, rows) - pose.source, pose.column_step, columns, values);
+  }
+  if (voxels) {
+    std::ranges::transform(integrals.pixels, voxels->project(pose, columns, rows).pixels, integrals.pixels.begin(),
+                           std::plus());
   }
   return integrals;
 }

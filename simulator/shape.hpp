@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/geometry/pose.hpp"
 #include "core/image.hpp"
+#include "simulator/voxel_phantom.hpp"
 
 namespace conestream {
 
@@ -30,6 +32,7 @@ struct Shape {
 /// An object to scan. It must lie between the source and the detector.
 struct Phantom {
   std::vector<Shape> shapes;
+  std::optional<VoxelPhantom> voxels;  ///< Shapes add to them, as screws do to a patient.
 
   Phantom& add(const Shape& shape);
 
@@ -39,7 +42,7 @@ struct Phantom {
   /// The phantom turned about an axis through the origin, then shifted.
   Phantom moved(Vec3 shift_mm, Vec3 axis = {0, 0, 1}, double angle_deg = 0) const;
 
-  /// The exact line integral from the source to the centre of each pixel.
+  /// The line integral from the source to the centre of each pixel. That of the shapes is exact.
   Image<float> project(const Pose& pose, int columns, int rows) const;
 };
 

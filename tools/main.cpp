@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
     add_segment(program);
     add_calibrate(program);
     add_simulate(program);
+    add_project(program);
     add_inspect(program);
     add_bench(program);
   });

@@ -14,7 +14,7 @@ def version() -> str:
     return tomographicModels().version()
 
 
-def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
+def measure(geometry: Geometry, repeats: int, keys: list[str]) -> dict[str, float]:
     scan = ResidentScan(geometry, view_axis=0)
     leap = tomographicModels()
     leap.set_gpu(0)
@@ -32,8 +32,9 @@ def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
     )
     leap.set_volume(*geometry.size, geometry.voxel_mm, geometry.voxel_mm)
     leap.set_projector("VD")
-    return scan.measure(
-        backproject=lambda: leap.backproject(scan.frames, scan.volume),
-        fdk=lambda: leap.FBP(scan.frames, scan.volume, inplace=True),
-        repeats=repeats,
-    )
+    works = {
+        "backproject_ms": lambda: leap.backproject(scan.frames, scan.volume),
+        "fdk_ms": lambda: leap.FBP(scan.frames, scan.volume, inplace=True),
+        "project_ms": lambda: leap.project(scan.frames, scan.volume),
+    }
+    return scan.measure({key: works[key] for key in keys}, repeats)

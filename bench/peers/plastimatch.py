@@ -52,8 +52,10 @@ def reconstruct(geometry: Geometry, folder: Path) -> dict[str, float]:
     return {"backproject_ms": ms["Backprojection"], "fdk_ms": ms["Filter"] + ms["Backprojection"]}
 
 
-def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
+def measure(geometry: Geometry, repeats: int, keys: list[str]) -> dict[str, float]:
+    if set(keys) <= {"project_ms"}:
+        return {}
     with tempfile.TemporaryDirectory() as folder:
         write_scan(geometry, Path(folder) / "scan")
         _, *warm = [reconstruct(geometry, Path(folder)) for _ in range(repeats + 1)]
-    return {key: statistics.median(run[key] for run in warm) for key in warm[0]}
+    return {key: statistics.median(run[key] for run in warm) for key in warm[0] if key in keys}

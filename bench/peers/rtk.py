@@ -7,7 +7,16 @@ from typing import Any
 import itk
 import numpy as np
 
-from peers.workload import Geometry, centres, check, noisy_frames, warm_median_ms
+from peers.workload import (
+    WATER_PER_MM,
+    Geometry,
+    centres,
+    check,
+    check_view,
+    noisy_frames,
+    squared_places,
+    warm_median_ms,
+)
 
 
 def version() -> str:
@@ -53,12 +62,32 @@ class Pipeline:
         return itk.array_view_from_image(self.last.GetOutput()).swapaxes(0, 1)
 
 
-def measure(geometry: Geometry, repeats: int) -> dict[str, float]:
+class Projection(Pipeline):
+    """By Joseph's method, from a ball."""
+
+    def reset(self) -> None:
+        z, y, x = squared_places(self.geometry)
+        ball = np.float32(WATER_PER_MM) * (z + y + x < self.geometry.ball_radius_mm**2)
+        self.ball = centred_image(np.ascontiguousarray(ball.swapaxes(0, 1)), self.geometry.voxel_mm)
+        self.stack = centred_image(np.zeros_like(self.frames), self.geometry.pixel_mm)
+        self.last = itk.RTK.JosephForwardProjectionImageFilter[type(self.stack), type(self.stack)].New()
+        self.last.SetGeometry(self.orbit)
+        self.last.SetInput(0, self.stack)
+        self.last.SetInput(1, self.ball)
+
+    def views(self) -> np.ndarray:
+        return itk.array_view_from_image(self.last.GetOutput())
+
+
+def measure(geometry: Geometry, repeats: int, keys: list[str]) -> dict[str, float]:
     # ITK counts the machine's cores, not those that this process may use.
     itk.MultiThreaderBase.SetGlobalDefaultNumberOfThreads(len(os.sched_getaffinity(0)))
     times = {}
-    for key in ("backproject_ms", "fdk_ms"):
-        pipeline = Pipeline(geometry, filtered=key == "fdk_ms")
+    for key in keys:
+        pipeline = (Projection if key == "project_ms" else Pipeline)(geometry, filtered=key == "fdk_ms")
         times[key] = warm_median_ms(pipeline.run, repeats, pipeline.reset)
-        check(geometry, key, pipeline.volume())
+        if isinstance(pipeline, Projection):
+            check_view(geometry, pipeline.views()[-1])
+        else:
+            check(geometry, key, pipeline.volume())
     return times

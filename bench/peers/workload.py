@@ -1,4 +1,4 @@
-"""What every peer reconstructs, how it is timed, and the check that it did the work.
+"""What every peer reconstructs or projects, how it is timed, and the check that it did the work.
 
 The phantom is a noisy ball of water at the centre. It looks the same in every view, so no peer's conventions for
 axes and angles matter, and no peer's speed depends on what the frames show.
@@ -17,7 +17,7 @@ WATER_PER_MM = 0.02
 NOISE = 0.002  # The standard deviation of a line integral.
 
 # The least correlation with the ball. Backprojection without the filter blurs it.
-LEAST_CORRELATION = {"backproject_ms": 0.6, "fdk_ms": 0.9}
+LEAST_CORRELATION = {"backproject_ms": 0.6, "fdk_ms": 0.9, "project_ms": 0.98}
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,20 @@ def check(geometry: Geometry, key: str, volume: Any, to_numpy: Callable[[Any], n
         correlation = np.corrcoef(to_numpy(volume[lattice])[always_seen], ball[always_seen])[0, 1]
     if not correlation >= LEAST_CORRELATION[key]:
         raise RuntimeError(f"the volume of {key} does not show the phantom (correlation {correlation:.2f})")
+
+
+def squared_places(geometry: Geometry) -> tuple[np.ndarray, ...]:
+    """Of the voxels, along z, y and x. They broadcast to the volume's shape."""
+    return np.ix_(*(centres(count, geometry.voxel_mm).astype(np.float32) ** 2 for count in geometry.size[::-1]))
+
+
+def check_view(geometry: Geometry, view: np.ndarray) -> None:
+    """Raises unless the middle row of `view`, which a volume of any depth covers, shows the ball at any scale."""
+    row = geometry.rows // 2
+    with np.errstate(invalid="ignore"):
+        correlation = np.corrcoef(view[row], ball_view(geometry)[row])[0, 1]
+    if not correlation >= LEAST_CORRELATION["project_ms"]:
+        raise RuntimeError(f"the view of project_ms does not show the phantom (correlation {correlation:.2f})")
 
 
 def warm_median_ms(work: Callable[[], object], repeats: int, reset: Callable[[], object] = lambda: None) -> float:

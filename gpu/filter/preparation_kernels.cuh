@@ -145,13 +145,6 @@ static __global__ void ramp_kernel(float4* spectra, const float2* __restrict__ r
   two = {value.x * gain.x, value.y * gain.x, value.z * gain.y, value.w * gain.y};
 }
 
-__device__ inline void pack(PairCell& cell, float2 values, float2) { cell = {__float22half2_rn(values)}; }
-
-__device__ inline void pack(QuadCell& cell, float2 values, float2 below) {
-  const half2 slopes = __floats2half2_rn(4 * (below.x - values.x), 4 * (below.y - values.y));
-  cell = {__floats2half2_rn(values.x - __low2float(slopes), values.y - __high2float(slopes)), slopes};
-}
-
 /// A thread packs one column of two rows. The bottom border stays as it was cleared.
 template <class Cell>
 __global__ void pack_kernel(Chunk chunk, PackedViews batch) {

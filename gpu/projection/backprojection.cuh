@@ -4,11 +4,26 @@
 
 #include "gpu/projection/packed_views.cuh"
 #include "stages/plan/scan_plan.hpp"
+#include "stages/projection/view_rays.hpp"
 
 namespace conestream::gpu {
 
+/// What decides the kernel and its shared memory.
+struct BackprojectionShape {
+  static constexpr int kSampleViews = 24;
+
+  std::array<int, 3> size;
+  int slab_slices;
+  int steps;  ///< How many tiles to look at along each axis. Without a mask, the corners have the largest footprints.
+  Finishing finishing;
+  std::vector<VoxelProjection> projections;  ///< Of the whole grid, in a sample of the views.
+
+  BackprojectionShape(const ScanPlan& plan);  // NOLINT(google-explicit-constructor): a plan is one.
+  BackprojectionShape(const Grid& grid, const ViewGroup& upright);
+};
+
 /// Quads are faster until voxels are so coarse that staging them dominates.
-CellKind choose_cell(const ScanPlan& plan);
+CellKind choose_cell(const BackprojectionShape& shape);
 
 /// The voxels that a batch goes into. What `finishing` will mask may be skipped.
 struct Target {
@@ -22,7 +37,7 @@ struct Target {
 using Backprojector = std::function<void(const PackedViews& batch, const Target& target, cudaStream_t stream)>;
 
 /// For the slot whose memory `slot` describes. With `portable`, it is the kernel of GPUs without a tensor copy engine.
-Backprojector make_backprojector(const ScanPlan& plan, CellKind cell, const PackedViews& slot, int capacity,
+Backprojector make_backprojector(const BackprojectionShape& shape, CellKind cell, const PackedViews& slot, int capacity,
                                  bool portable);
 
 }  // namespace conestream::gpu

@@ -3,6 +3,7 @@
 #include <cub/util_type.cuh>
 
 #include "gpu/projection/backprojection.cuh"
+#include "gpu/projection/staged_line.cuh"
 #include "gpu/projection/staging.cuh"
 
 /// Voxel-driven bilinear backprojection. The virtual detector is upright, so a column of voxels has one detector
@@ -18,10 +19,6 @@ struct BackprojectionJob {
 };
 
 /// A view as a tile sees it: voxels count from the tile's corner, and cells from the footprint's.
-///
-/// Rows are coded as (128 + row) / 2^14. The bytes of such a float are, from the top: 0x3c, the row, the fraction's
-/// first 8 bits, and the rest. So one dot product makes an address of it, and one byte shuffle makes the
-/// half-precision number 0x3cNN, which is 1 + fraction / 4.
 struct alignas(16) StagedView {
   PixelFunction column, coded_row, depth;
   float coded_row_per_z;
@@ -35,7 +32,7 @@ __device__ inline StagedView stage_view(const VoxelProjection& view, const Trans
     return PixelFunction{(place.x + by * view.depth.x) * scale, (place.y + by * view.depth.y) * scale,
                          (place.constant + by * view.depth.constant) * scale};
   };
-  constexpr float kRowBias = 128, kRowScale = 1.0F / (1 << 14);
+  constexpr float kRowBias = StagedLine::kRowBias, kRowScale = StagedLine::kRowScale;
   return {moved(view.column, PackedViews::kBorderColumns - transfer.box.x, 1),
           moved(view.row, PackedViews::kBorderRows - transfer.box.y + kRowBias + dither / 256, kRowScale),
           view.depth,
@@ -52,57 +49,16 @@ __device__ inline float dither_of(const VoxelProjection& view) {
   return static_cast<float>(seed * kGoldenRatio >> 8) / (1 << 24);
 }
 
-/// One instruction, where a division would first guard against denormals.
-__device__ inline float reciprocal(float value) {
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
-}
-
-/// Two fractions as a cell takes them, from 1 + fraction / 4.
-__device__ inline half2 fractions_for(QuadCell, half2 coded) { return coded; }
-__device__ inline half2 fractions_for(PairCell, half2 coded) {
-  return __hfma2(coded, __float2half2_rn(4), __float2half2_rn(-4));
-}
-
-/// The values at a cell's two columns, part of the way to the next row.
-__device__ inline half2 between_rows(const QuadCell* cell, int, half2 fraction) {
-  const uint2 bits = *reinterpret_cast<const uint2*>(cell);
-  return __hfma2(reinterpret_cast<const half2&>(bits.y), fraction, reinterpret_cast<const half2&>(bits.x));
-}
-
-__device__ inline half2 between_rows(const PairCell* cell, int pitch_bytes, half2 fraction) {
-  const half2 above = cell->values;
-  const half2 below = reinterpret_cast<const PairCell*>(reinterpret_cast<const std::byte*>(cell) + pitch_bytes)->values;
-  return __hfma2(__hsub2(below, above), fraction, above);
-}
-
-/// Adds one view to a column's partial sums, which keep the two detector columns apart.
+/// Adds one view to a column's partial sums.
 template <class Cell, int kDepth, class Acquire>
 __device__ __forceinline__ void add_staged(const StagedView& view, float2 at, Acquire acquire,
                                            half2 (&partial)[kDepth]) {
-  const float scale = reciprocal(view.depth(at.x, at.y)), weight = scale * scale * view.gain;
-  const float column = view.column(at.x, at.y) * scale;
-  const float first_row = view.coded_row(at.x, at.y) * scale, row_step = view.coded_row_per_z * scale;
-  constexpr float kWholeNumbers = 1 << 23;  // From here on, a float's low bits are an integer.
-  const float whole = __fadd_rd(column, kWholeNumbers), right = (column - (whole - kWholeNumbers)) * weight;
-  const half2 weights = __floats2half2_rn(weight - right, right);
-  const unsigned first_cell = __cvta_generic_to_shared(acquire()) + __float_as_uint(whole) * unsigned{sizeof(Cell)} -
-                              __float_as_uint(kWholeNumbers) * unsigned{sizeof(Cell)};
-#pragma unroll
-  for (int k = 0; k < kDepth; k += 2) {
-    const unsigned rows[2] = {__float_as_uint(fmaf(row_step, k, first_row)),
-                              __float_as_uint(fmaf(row_step, k + 1, first_row))};
-    const unsigned shuffled = __byte_perm(rows[0], rows[1], 0x7531);
-    const half2 fractions = fractions_for(Cell{}, reinterpret_cast<const half2&>(shuffled));
-#pragma unroll
-    for (int n = 0; n < 2; ++n) {
-      const void* cell =
-          __cvta_shared_to_generic(__dp2a_hi(static_cast<unsigned>(view.pitch_bytes), rows[n], first_cell));
-      const half2 fraction = n == 0 ? __low2half2(fractions) : __high2half2(fractions);
-      partial[k + n] =
-          __hfma2(between_rows(static_cast<const Cell*>(cell), view.pitch_bytes, fraction), weights, partial[k + n]);
-    }
-  }
+  const float scale = reciprocal(view.depth(at.x, at.y));
+  add_line<Cell>({.column = view.column(at.x, at.y) * scale,
+                  .coded_row = view.coded_row(at.x, at.y) * scale,
+                  .coded_step = view.coded_row_per_z * scale,
+                  .weight = scale * scale * view.gain},
+                 view.pitch_bytes, acquire, partial);
 }
 
 /// The same straight from global memory, for a footprint that fits no stage.
@@ -148,7 +104,6 @@ __device__ inline float gain_of(const PackedViews& views, int view) {
 template <class Cell, class Setup>
 __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const Setup& setup, int3 origin, int count,
                                            BlockViews& block) {
-  constexpr int kStageAlignment = 128;
   const int view = threadIdx.x;
   VoxelProjection projection;
   Transfer transfer{.view = view};
@@ -159,15 +114,13 @@ __device__ __forceinline__ void sort_views(const BackprojectionJob& job, const S
     transfer.box = footprint_of<Cell>(projection);
     is_seen = !transfer.box.misses(job.views);
     is_staged = is_seen && transfer.box.height <= Footprint::kMostRows && setup.shape(transfer);
-    if (is_staged)
-      bytes = (transfer.pitch * transfer.rows * int{sizeof(Cell)} + kStageAlignment - 1) & -kStageAlignment;
+    if (is_staged) bytes = transfer.stage_bytes<Cell>();
     is_staged &= 2 * bytes <= job.staging_bytes;
   }
   if (view < kMostBatchViews) {
     const unsigned staged_bits = __ballot_sync(~0U, is_staged),
                    unstaged_bits = __ballot_sync(~0U, is_seen && !is_staged);
-    bytes = is_staged ? bytes : kStageAlignment;
-    for (int lanes = 16; lanes > 0; lanes /= 2) bytes = max(bytes, __shfl_xor_sync(~0U, bytes, lanes));
+    bytes = most_in_warp(is_staged ? bytes : Transfer::kAlignment);
     if (view % 32 == 0) {
       block.staged_bits[view / 32] = staged_bits, block.unstaged_bits[view / 32] = unstaged_bits;
       block.stage_bytes[view / 32] = bytes;
@@ -258,8 +211,6 @@ __device__ __forceinline__ void backproject_tile(const BackprojectionJob& job, c
 
   store_column(job, make_int3(origin.x + i, origin.y + j, origin.z), sums);
 }
-
-constexpr int kBlocksPerMultiprocessor = 2;  ///< That leaves each thread 128 registers.
 
 template <class Cell>
 __global__ void __launch_bounds__(Tile::kThreads, kBlocksPerMultiprocessor)

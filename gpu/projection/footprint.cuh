@@ -16,7 +16,22 @@ struct alignas(16) Footprint {
 
   int x = 0, y = 0, width = 0, height = 0;
 
-  __device__ bool misses(const PackedViews& views) const {
+  /// One that meets every view, and fits no stage.
+  CONESTREAM_HD static Footprint too_large() { return {0, 0, 1 << 16, 1 << 16}; }
+
+  /// The cells that interpolation reads for places within these bounds.
+  template <class Cell>
+  CONESTREAM_HD static Footprint around(float left, float right, float top, float bottom) {
+    constexpr float kMargin = 0.02F;
+    constexpr int kCellsPerCopy = 16 / sizeof(Cell), kRowsRead = sizeof(Cell) == sizeof(QuadCell) ? 1 : 2;
+    const auto cell = [](float place, int border) { return static_cast<int>(floorf(place)) + border; };
+    const int first_x = cell(left - kMargin, PackedViews::kBorderColumns) & -kCellsPerCopy;
+    const int first_y = cell(top - kMargin, PackedViews::kBorderRows);
+    return {first_x, first_y, cell(right + kMargin, PackedViews::kBorderColumns) - first_x + 1,
+            cell(bottom + kMargin, PackedViews::kBorderRows) - first_y + kRowsRead};
+  }
+
+  __host__ __device__ bool misses(const PackedViews& views) const {
     return x + width <= 0 || y + height <= 0 || x >= views.width || y >= views.height;
   }
 };
@@ -33,8 +48,7 @@ CONESTREAM_HD VoxelProjection seen_from(VoxelProjection view, int3 origin) {
 /// overflow half precision gets a footprint that fits nowhere.
 template <class Cell>
 CONESTREAM_HD Footprint footprint_of(const VoxelProjection& view) {
-  constexpr float kMostWeight = 16, kFar = 1e6F, kMargin = 0.02F;
-  constexpr int kCellsPerCopy = 16 / sizeof(Cell), kRowsRead = sizeof(Cell) == sizeof(QuadCell) ? 1 : 2;
+  constexpr float kMostWeight = 16, kFar = 1e6F;
   float left = kFar, right = -kFar, top = kFar, bottom = -kFar;
   bool is_near = false;
   for (int corner = 0; corner < 4; ++corner) {
@@ -44,12 +58,8 @@ CONESTREAM_HD Footprint footprint_of(const VoxelProjection& view) {
     left = fminf(left, shadow.column), right = fmaxf(right, shadow.column);
     top = fminf(top, shadow.row + shadow.row_step * (Tile::kDepth - 1)), bottom = fmaxf(bottom, shadow.row);
   }
-  if (is_near || fmaxf(fmaxf(-left, right), fmaxf(-top, bottom)) >= kFar) return {0, 0, 1 << 12, 1 << 12};
-  const auto cell = [](float place, int border) { return static_cast<int>(floorf(place)) + border; };
-  const int x = cell(left - kMargin, PackedViews::kBorderColumns) & -kCellsPerCopy;
-  const int y = cell(top - kMargin, PackedViews::kBorderRows);
-  return {x, y, cell(right + kMargin, PackedViews::kBorderColumns) - x + 1,
-          cell(bottom + kMargin, PackedViews::kBorderRows) - y + kRowsRead};
+  if (is_near || fmaxf(fmaxf(-left, right), fmaxf(-top, bottom)) >= kFar) return Footprint::too_large();
+  return Footprint::around<Cell>(left, right, top, bottom);
 }
 
 /// The sizes first, first + step and so on, to which a footprint is rounded up in shared memory.

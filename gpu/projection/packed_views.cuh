@@ -21,6 +21,20 @@ struct alignas(8) QuadCell {
   half2 bases, slopes;
 };
 
+/// From two neighbouring pixels, and the two below them.
+__device__ inline void pack(PairCell& cell, float2 values, float2) { cell = {__float22half2_rn(values)}; }
+
+__device__ inline void pack(QuadCell& cell, float2 values, float2 below) {
+  const half2 slopes = __floats2half2_rn(4 * (below.x - values.x), 4 * (below.y - values.y));
+  cell = {__floats2half2_rn(values.x - __low2float(slopes), values.y - __high2float(slopes)), slopes};
+}
+
+/// In one instruction, where an assignment would take one for each half2.
+__device__ inline void store(PairCell* to, PairCell cell) { *to = cell; }
+__device__ inline void store(QuadCell* to, QuadCell cell) {
+  *reinterpret_cast<uint2*>(to) = reinterpret_cast<const uint2&>(cell);
+}
+
 enum class CellKind { pair, quad };
 
 /// Calls `function` with a cell of the type that `kind` names.
@@ -40,9 +54,10 @@ struct PackedViews {
   /// The largest magnitude that went into the filter: of each view, and at kMostBatchViews of them all.
   float* peaks = nullptr;
 
-  static PackedViews shaped_for(const ViewLayout& layout) {
-    return {(layout.columns + 2 * kBorderColumns + 3) / 8 * 8, layout.rows + 2 * kBorderRows};
+  static PackedViews shaped_for(int columns, int rows) {
+    return {(columns + 2 * kBorderColumns + 3) / 8 * 8, rows + 2 * kBorderRows};
   }
+  static PackedViews shaped_for(const ViewLayout& layout) { return shaped_for(layout.columns, layout.rows); }
 
   __host__ __device__ std::size_t cells_per_view() const { return static_cast<std::size_t>(width) * height; }
 
@@ -59,5 +74,40 @@ __device__ inline float half_range_scale(float peak) {
   constexpr unsigned kExponentBits = 0x7f800000;
   return 32 / __uint_as_float(__float_as_uint(fmaxf(peak, 1e-30F)) & kExponentBits);
 }
+
+/// Every lane of a warp must call these two.
+__device__ inline int most_in_warp(int value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0U, value);
+#else
+  for (int lanes = 16; lanes > 0; lanes /= 2) value = max(value, __shfl_xor_sync(~0U, value, lanes));
+  return value;
+#endif
+}
+
+__device__ inline void raise_peak(float* peak, float magnitude) {
+  // Floats that are not negative order as their bits do.
+  const int most = most_in_warp(__float_as_int(magnitude));
+  if (threadIdx.x % 32 == 0 && most > __float_as_int(__ldcg(peak))) atomicMax(reinterpret_cast<int*>(peak), most);
+}
+
+/// One instruction, where a division would first guard against denormals.
+__device__ inline float reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+/// The floor and the fraction of a number under four million, without the slow conversion instructions.
+struct SplitFloat {
+  int whole;
+  float fraction;
+
+  __device__ explicit SplitFloat(float value) {
+    constexpr float kWholeNumbers = 3 << 22;  // Around here, a float's low bits are an integer.
+    const float floor = __fadd_rd(value, kWholeNumbers);
+    whole = __float_as_int(floor) - __float_as_int(kWholeNumbers);
+    fraction = value - (floor - kWholeNumbers);
+  }
+};
 
 }  // namespace conestream::gpu

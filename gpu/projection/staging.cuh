@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <cuda_awbarrier_primitives.h>
 #include <cuda_pipeline.h>
 
 #include <cstdint>
@@ -12,10 +13,22 @@
 ///   start();  then for each view:  cells = acquire(view);  read the cells;  release();
 namespace conestream::gpu {
 
+constexpr int kBlocksPerMultiprocessor = 2;  ///< That leaves each thread 128 registers.
+
+/// The dynamic shared memory of each of `blocks` blocks on a multiprocessor, whose own variables take `static_bytes`.
+int staging_budget(int blocks, int static_bytes);
+
 /// What a block copies for one view.
 struct Transfer {
+  static constexpr int kAlignment = 128;
+
   Footprint box;
   int view, pitch, rows, map;  ///< The pitch, in cells, and the rows are those in shared memory.
+
+  template <class Cell>
+  __host__ __device__ int stage_bytes() const {
+    return (pitch * rows * int{sizeof(Cell)} + kAlignment - 1) & -kAlignment;
+  }
 };
 
 /// The views that a block stages, and the shared memory that it has for them.
@@ -100,6 +113,12 @@ struct TensorMaps {
   }
 };
 
+/// For boxes of up to a little over `tallest` rows, in any of the first `capacity` views of `slot`.
+TensorMaps make_tensor_maps(const PackedViews& slot, int capacity, int cell_bytes, SizeClasses pitches, int tallest);
+
+/// Whether this GPU has code in `kernel` for the tensor copy engine.
+bool has_tensor_copies(const void* kernel);
+
 /// From compute capability 9.0: the tensor copy engine fills a ring of stages, and warps wait on each other only when
 /// one is a whole ring ahead.
 template <class Cell>
@@ -117,6 +136,12 @@ class TensorStaging {
         cuda::ptx::mbarrier_init(&drained[stage], Tile::kWarps);
       }
       cuda::ptx::fence_proxy_async();
+    }
+
+    /// Must come before they are initialised again.
+    __device__ void invalidate() {
+      for (int stage = 0; stage < kMostStages; ++stage)
+        __mbarrier_inval(&filled[stage]), __mbarrier_inval(&drained[stage]);
     }
   };
 

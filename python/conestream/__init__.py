@@ -19,6 +19,7 @@ from ._calibration import (
 )
 from ._config import Config
 from ._core import Cancelled
+from ._operators import Operators
 from ._regions import Region, grow
 from ._result import Result, ScanFailed
 from ._session import Backend, Session, reconstruct
@@ -31,6 +32,7 @@ __all__ = [
     "Cancelled",
     "Config",
     "DetectorFit",
+    "Operators",
     "Region",
     "Result",
     "ScanFailed",

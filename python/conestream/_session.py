@@ -11,7 +11,13 @@ from ._config import Config, ConfigLike
 from ._result import Result, result_unless_failed
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
-_BACKENDS: tuple[Backend, ...] = ("auto", "cpu", "cuda")
+BACKENDS: tuple[Backend, ...] = ("auto", "cpu", "cuda")
+
+
+def backend_index(backend: Backend) -> int:
+    if backend not in BACKENDS:
+        raise ValueError(f"the back end must be auto, cpu or cuda, not {backend!r}")
+    return BACKENDS.index(backend)
 
 
 def _is_brief(config: Config, backend: Backend) -> bool:
@@ -28,10 +34,9 @@ class Session:
     """
 
     def __init__(self, config: ConfigLike, backend: Backend = "auto", *, live: bool = True) -> None:
-        if backend not in _BACKENDS:
-            raise ValueError(f"the back end must be auto, cpu or cuda, not {backend!r}")
+        processor = backend_index(backend)
         self._config = Config(config)
-        self._core = _core.Session(self._config._core, _BACKENDS.index(backend), live)
+        self._core = _core.Session(self._config._core, processor, live)
         self._is_brief = _is_brief(self._config, self.backend)
 
     @property
@@ -41,7 +46,7 @@ class Session:
     @property
     def backend(self) -> Backend:
         """The one that was chosen: never "auto"."""
-        return _BACKENDS[self._core.processor()]
+        return BACKENDS[self._core.processor()]
 
     def begin(self) -> None:
         """Opens a scan. One that has projections must be finished or cancelled first."""

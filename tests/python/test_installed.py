@@ -77,7 +77,7 @@ def test_the_cpp_example_builds_as_cpp17_against_the_installed_library(prefix, t
 
 def test_the_library_exports_only_what_its_header_declares(prefix):
     (library,) = prefix.rglob("libconestream.so")
-    header = (prefix / "include/conestream/conestream.hpp").read_text()
+    header = "".join(path.read_text() for path in (prefix / "include/conestream").glob("*.hpp"))
     declared = re.findall(r"class CONESTREAM_API (\w+)", header) + re.findall(r"CONESTREAM_API \S+ (\w+)\(", header)
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
     assert {re.search(r"conestream::(\w+)|$", symbol)[1] for symbol in symbols} == set(declared)

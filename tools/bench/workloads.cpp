@@ -16,12 +16,17 @@ Workload Workload::scaled(double factor) const {
   return other;
 }
 
-Scan simulate(const Workload& workload, Flaws flaws) {
+Setup setup_of(const Workload& workload) {
   Setup setup;
   setup.detector = {workload.columns, workload.rows, {workload.pixel_mm, workload.pixel_mm}};
   setup.geometry = circular_geometry(workload.circle, even_angles(workload.views, 0, workload.arc_deg / workload.views),
                                      setup.detector);
   setup.volume = {Grid::centered(workload.size, workload.voxel_mm * Vec3{1, 1, 1}), kWaterPerMm, false};
+  return setup;
+}
+
+Scan simulate(const Workload& workload, Flaws flaws) {
+  Setup setup = setup_of(workload);
   double size_mm = phantom_size_for(setup);
   Exposure exposure;
   if (flaws.real_scanner) {

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "tools/bench/measures.hpp"
+#include "tools/bench/projection.hpp"
 #include "tools/commands/subcommands.hpp"
 
 namespace conestream {
@@ -13,7 +14,7 @@ namespace {
 using namespace bench;
 
 struct Arguments {
-  std::string backend, only = "backproject,portable,fdk,last_frame";
+  std::string backend, only = "backproject,portable,project,fdk,last_frame";
   double frames_per_s = 30, scale = 1;
   Flaws flaws;
   bool json = false, timeline = false;
@@ -57,6 +58,14 @@ class Report {
                updates ? fmt::format("; {:.4g} GUPS", *updates / ms / 1e6) : "");
   }
 
+  void time(const std::string& key, const ProjectionMeasure& measure) {
+    const double ms = measure.times.median(), rms = 100 * measure.rms_error, most = 100 * measure.max_error;
+    json_[key + "_ms"] = ms;
+    json_[key + "_error_percent"] = {{"rms", rms}, {"max", most}};
+    if (!as_json_)
+      fmt::print("{:<26}{:<10.2f}error {:.4f}% of the peak rms, {:.3f}% at most\n", key + "_ms", ms, rms, most);
+  }
+
   void timeline(const std::vector<BatchTimes>& batches) {
     for (const auto& [views, prepare, backproject] : batches) {
       json_["batches"].push_back({{"views", views},
@@ -81,16 +90,24 @@ bool is_asked(const Arguments& arguments, std::string_view measure) {
   return ("," + arguments.only + ",").find(fmt::format(",{},", measure)) != std::string::npos;
 }
 
-void run(const Workload& workload, const Arguments& arguments) {
-  constexpr std::array kMeasures{"backproject", "portable", "fdk", "last_frame", "rings"};
-  if (std::ranges::count_if(kMeasures, std::bind_front(is_asked, arguments)) <=
-      std::ranges::count(arguments.only, ',')) {
-    throw InputError("--only takes a list of {}, not '{}'", fmt::join(kMeasures, ","), arguments.only);
+void time_projection(const Workload& workload, const Arguments& arguments, BackendKind backend, Report& report) {
+  const ProjectionBench bench(setup_of(workload), backend, arguments.repeats);
+  if (is_asked(arguments, "project")) {
+    report.time("project", bench.whole(false));
+    if (is_asked(arguments, "portable") && backend == BackendKind::cuda)
+      report.time("project_portable", bench.whole(true));
   }
-  const BackendKind backend = choose_backend(arguments.backend);
-  Report report(arguments.json);
-  report.describe(workload);
-  report.note("device", device_name(backend));
+  if (is_asked(arguments, "operators")) {
+    report.time("project_subset", bench.subset());
+    report.time("project_sparse", bench.sparse());
+    report.time("project_coarse", bench.coarse());
+    report.time("project_tilted", bench.tilted());
+    report.figure("transpose_ms", bench.transpose(false).median());
+    report.figure("transpose_tilted_ms", bench.transpose(true).median());
+  }
+}
+
+void time_reconstruction(const Workload& workload, const Arguments& arguments, BackendKind backend, Report& report) {
   Scan scan = simulate(workload, arguments.flaws);
   const Truth truth(scan);
   const Bench bench{scan, truth, backend, arguments.repeats};
@@ -126,6 +143,25 @@ void run(const Workload& workload, const Arguments& arguments) {
     scan.setup.corrections.rings = true;
     report.figure("fdk_with_rings_ms", bench.whole_reconstruction().times.median());
   }
+}
+
+void run(const Workload& workload, const Arguments& arguments) {
+  constexpr std::array kMeasures{"backproject", "portable", "project", "operators", "fdk", "last_frame", "rings"};
+  const auto count_asked = [&](const auto& measures) {
+    return std::ranges::count_if(measures, std::bind_front(is_asked, arguments));
+  };
+  if (count_asked(kMeasures) <= std::ranges::count(arguments.only, ',')) {
+    throw InputError("--only takes a list of {}, not '{}'", fmt::join(kMeasures, ","), arguments.only);
+  }
+  const BackendKind backend = choose_backend(arguments.backend);
+  Report report(arguments.json);
+  report.describe(workload);
+  report.note("device", device_name(backend));
+  const auto of_projection = count_asked(std::array{"project", "operators"});
+  // `portable` goes with `project` where that is all that is asked, and otherwise with backprojection too.
+  const auto of_both = is_asked(arguments, "project") ? count_asked(std::array{"portable"}) : 0;
+  if (count_asked(kMeasures) > of_projection + of_both) time_reconstruction(workload, arguments, backend, report);
+  if (of_projection > 0) time_projection(workload, arguments, backend, report);
   report.close();
 }
 
@@ -142,7 +178,10 @@ void add_bench(Command program) {
     command.option("--real-scanner", &arguments->flaws.real_scanner,
                    "Add sway, truncation, flicker, defects and beam hardening, and correct them");
     command.option("--metal", &arguments->flaws.metal, "Add a rod of 30,000 HU");
-    command.option("--only", &arguments->only, "What to measure; rings is fdk with ring correction").shown_as("LIST");
+    command
+        .option("--only", &arguments->only,
+                "What to measure; there are also rings, for fdk with ring correction, and operators")
+        .shown_as("LIST");
     command.option("--fps", &arguments->frames_per_s, "The rate of a live scan's last frames")
         .between(1, 10'000)
         .shown_as("N");

@@ -5,12 +5,12 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/support/text.hpp"
-#include "io/dicom/dicom_series.hpp"
 #include "io/volumes/stl_file.hpp"
 #include "io/volumes/volume_file.hpp"
 #include "pipeline/finished/region_grower.hpp"
 #include "stages/regions/grow_request.hpp"
 #include "tools/commands/subcommands.hpp"
+#include "tools/object_file.hpp"
 
 namespace conestream {
 namespace {
@@ -73,10 +73,6 @@ void check_outputs(const Options& options) {
   if (std::error_code absent; fs::equivalent(options.volume, options.mask, absent)) {
     throw InputError("the mask would replace its own volume, {}", options.volume.string());
   }
-}
-
-Volume read_any_volume(const fs::path& path) {
-  return has_volume_extension(path) && !fs::is_directory(path) ? read_volume(path) : read_dicom_series(path);
 }
 
 void print_json(const Region& region, PixelType type) {

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
 #include <memory>
@@ -9,6 +10,7 @@
 #include "io/images/image_file.hpp"
 #include "simulator/simulator.hpp"
 #include "tools/commands/subcommands.hpp"
+#include "tools/object_file.hpp"
 
 namespace conestream {
 namespace {
@@ -73,6 +75,34 @@ Exposure exposure_for(const Options& options, const Detector& detector) {
   return exposure;
 }
 
+struct SizedPhantom {
+  Phantom phantom;
+  double size_mm;
+};
+
+/// A CT goes into the middle of the scanner, at its true size unless the options give another.
+SizedPhantom phantom_for(const Setup& setup, const Options& options) {
+  const std::vector<std::string> names = phantom_names();
+  if (std::ranges::count(names, options.phantom) > 0) {
+    const double size_mm = options.size_mm ? *options.size_mm : phantom_size_for(setup);
+    return {phantom_named(options.phantom, size_mm), size_mm};
+  }
+  if (std::error_code ignored; !fs::exists(options.phantom, ignored)) {
+    throw InputError("--phantom takes {} or a CT file, and there is no file {}", fmt::join(names, ", "),
+                     options.phantom);
+  }
+  VoxelPhantom voxels(read_object(options.phantom, kWaterPerMm, setup.patient_position, "--phantom takes a CT"));
+  Grid& grid = voxels.grid;
+  Vec3 extent;
+  for (int axis = 0; axis < 3; ++axis) {
+    extent = extent + grid.size[axis] * Vec3{std::abs(grid.step[axis].x), std::abs(grid.step[axis].y), 0};
+  }
+  const double width_mm = std::max(extent.x, extent.y), size_mm = options.size_mm.value_or(width_mm);
+  for (Vec3& step : grid.step) step = size_mm / width_mm * step;
+  grid.origin = grid.origin - grid.center();
+  return {{.voxels = voxels}, size_mm};
+}
+
 void write_series(const fs::path& folder, std::string_view stem, int count, const std::function<Frame(int)>& frame) {
   if (count > 0) make_folder(folder);
   tbb::parallel_for(0, count,
@@ -101,9 +131,8 @@ void run(const Options& options) {
   }
   const Setup given = load_config(options.config);
   ConfigRewrite config(options.config, config_path);
-  const double size_mm = options.size_mm ? *options.size_mm : phantom_size_for(given);
-  const Phantom phantom = phantom_named(options.phantom, size_mm)
-                              .moved(options.shift_mm * normalized({1, 1, 1}), {1, 0, 0}, options.tilt_deg);
+  const auto [upright, size_mm] = phantom_for(given, options);
+  const Phantom phantom = upright.moved(options.shift_mm * normalized({1, 1, 1}), {1, 0, 0}, options.tilt_deg);
   const Simulator simulator(true_scanner(given, options, config), phantom, exposure_for(options, given.detector));
   const Geometry& geometry = simulator.setup().geometry;
 
@@ -136,7 +165,10 @@ void add_simulate(Command program) {
   command.option("-o,--output", &options->output, "For the frames and all that goes with them")
       .required()
       .shown_as("DIR");
-  command.option("--phantom", &options->phantom, "What to scan").one_of(phantom_names()).shown_as("");
+  command
+      .option("--phantom", &options->phantom,
+              fmt::format("{}, or a CT in Hounsfield units", fmt::join(phantom_names(), ", ")))
+      .shown_as("NAME|FILE");
   command.option("--size", &options->size_mm, "The phantom's width; by default it fits the scanner")
       .between(1e-3, 1e4)
       .shown_as("MM");

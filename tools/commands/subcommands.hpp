@@ -13,6 +13,7 @@ void add_reconstruct(Command program);
 void add_segment(Command program);
 void add_calibrate(Command program);
 void add_simulate(Command program);
+void add_project(Command program);
 void add_inspect(Command program);
 void add_bench(Command program);
 void add_bench_grow(Command bench);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/setup.hpp"
+#include "pipeline/backend_choice.hpp"
+#include "stages/backend.hpp"
+#include "stages/projection/projection_stack.hpp"
+
+namespace conestream {
+
+/// FDK of a stack's views. It is the streaming back end, which here reads its frames where the stack lies.
+class StackFdk {
+ public:
+  /// A scan whose frames are these views. Throws an InputError unless the grid lies along the world's axes.
+  static Setup setup_for(const ProjectionStack& stack, Views views, const Grid& grid, const Filter& filter,
+                         bool extends_rows);
+
+  /// Throws an InputError if the trajectory cannot give a right volume.
+  StackFdk(Setup setup, BackendKind kind, BackendOptions options);
+
+  const Setup& setup() const { return setup_; }
+
+  void reconstruct(const ProjectionStack& stack, Views views, const Volume& volume);
+
+ private:
+  Setup setup_;
+  ScanPlan plan_;
+  PixelTables tables_;
+  int batch_views_;
+  std::vector<BatchView> views_;
+  std::unique_ptr<Backend> backend_;
+};
+
+}  // namespace conestream

@@ -1,0 +1,58 @@
+#include "tools/object_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "io/dicom/dicom_series.hpp"
+#include "io/volumes/volume_file.hpp"
+
+namespace conestream {
+namespace {
+
+Volume as_floats(const Volume& given) {
+  if (given.type == PixelType::float32) return given;
+  const Volume floats = Volume::zeros(given.grid, PixelType::float32);
+  visit_pixel_type(given.type,
+                   [&]<class T>(T) { std::ranges::copy(given.voxels<T>(), floats.voxels<float>().begin()); });
+  return floats;
+}
+
+/// A file does not say its unit, but its range does: air is -1000 in one, and no scan has -100 per mm.
+void check_values(std::span<const float> values, bool is_hounsfield, const std::filesystem::path& path,
+                  std::string_view advice) {
+  constexpr float kLargestPerMm = 100;
+  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+    throw InputError("{} has voxels that are not finite", path.string());
+  }
+  const auto [least, most] = std::ranges::minmax(values);
+  if (is_hounsfield == (std::max(-least, most) > kLargestPerMm)) return;
+  throw InputError("{} has values from {:.4g} to {:.4g}, which cannot be {}: {}", path.string(), least, most,
+                   is_hounsfield ? "Hounsfield units" : "attenuation per mm", advice);
+}
+
+}  // namespace
+
+Volume read_any_volume(const std::filesystem::path& path) {
+  return has_volume_extension(path) && !std::filesystem::is_directory(path) ? read_volume(path)
+                                                                            : read_dicom_series(path);
+}
+
+Volume read_object(const std::filesystem::path& path, std::optional<double> water_per_mm,
+                   std::optional<PatientPosition> position, std::string_view advice) {
+  Volume volume = as_floats(read_any_volume(path));
+  check_values(volume.voxels<float>(), water_per_mm.has_value(), path, advice);
+  if (water_per_mm) {
+    for (float& value : volume.voxels<float>())
+      value = static_cast<float>(*water_per_mm * std::max(1 + value / 1000.0, 0.0));
+  }
+  const auto to_scanner = [&](Vec3 in_patient) {
+    const auto along = [&](Vec3 axis) { return dot(in_patient, to_patient(axis, position)); };
+    return Vec3{along({1, 0, 0}), along({0, 1, 0}), along({0, 0, 1})};
+  };
+  volume.grid.origin = to_scanner(volume.grid.origin);
+  for (Vec3& step : volume.grid.step) step = to_scanner(step);
+  return volume;
+}
+
+}  // namespace conestream
