@@ -134,7 +134,7 @@ void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& bat
 }
 
 void Preparation::build_rows(const Chunk& chunk, const PackedViews& batch) {
-  const dim3 threads(32, kThreads / 32);
+  const dim3 threads(32, kRowThreads / 32);
   row_kernel<<<dim3(blocks_for(layout_.rows / 2, threads.y), chunk.count), threads, 0, stream_>>>(chunk, batch);
   check_launch();
 }

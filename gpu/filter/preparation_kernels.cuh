@@ -81,8 +81,11 @@ __device__ inline void sum_over_warp(RowMoments& moments) {
   for (int side = 0; side < 2; ++side) sum_over_warp(moments.outer[side]), sum_over_warp(moments.inner[side]);
 }
 
-/// A warp builds one pair of padded rows.
-static __global__ void row_kernel(Chunk chunk, PackedViews batch) {
+constexpr int kRowThreads = 128;
+
+/// A warp builds one pair of padded rows. The bounds keep the code for large voxels from costing all views a block on
+/// each multiprocessor.
+static __global__ void __launch_bounds__(kRowThreads, 6) row_kernel(Chunk chunk, PackedViews batch) {
   __shared__ cub::Uninitialized<ViewPlan> plan_memory;
   const ViewLayout& layout = chunk.layout;
   const int view = blockIdx.y, pair = blockIdx.x * blockDim.y + threadIdx.y, lane = threadIdx.x;
