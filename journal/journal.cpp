@@ -42,7 +42,10 @@ ScanNote parse_note(const Json& json) {
                 .started_at = json.at("started_at"),
                 .awaits_flat_field = json.at("awaits_flat_field"),
                 .token = json.value("token", ""),
-                .key = json.value("key", "")};
+                .key = json.value("key", ""),
+                .custody_doubt = json.value("custody_doubt", ""),
+                .own_sets = whole_in(json.value("own_sets", Json(0)), {0, 2}),
+                .views_before_start = whole_in(json.value("views_before_start", Json(0)), {0, limits::kMaxViews})};
   const Json& start = json.at("start");
   if (start.is_null()) return note;
   note.start = {note.scan, optional_at<std::string>(start, "protocol"),
@@ -176,6 +179,9 @@ Record record_of(const ScanNote& note) {
                    {"awaits_flat_field", note.awaits_flat_field},
                    {"token", note.token},
                    {"key", note.key},
+                   {"custody_doubt", note.custody_doubt},
+                   {"own_sets", note.own_sets},
+                   {"views_before_start", note.views_before_start},
                    {"version", version()}})};
 }
 

@@ -22,6 +22,9 @@ struct ScanNote {
   bool awaits_flat_field = false;  ///< Darks or flats have come that the flat field does not reflect yet.
   std::string token;               ///< That of its start message or, without one, of its frames.
   std::string key;                 ///< See ScanIdentity. It is empty in the journals of release 0.1.
+  std::string custody_doubt;       ///< Why the frames, the position or the flats may be another scan's.
+  int own_sets = 0;                ///< How many sets it brought: of darks, of flats, or both.
+  int views_before_start = 0;      ///< If its start message came late, and so may yet turn out to be a retake's.
 
   bool operator==(const ScanNote&) const = default;
 };

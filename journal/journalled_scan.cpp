@@ -43,9 +43,11 @@ JournalledScan prepare(Journal journal, std::optional<Setup> other) {
   if (!other && !journal.note.doubt.empty()) {
     throw InputError("its protocol is in doubt, so give a configuration: {}", journal.note.doubt);
   }
-  if (const auto& start = journal.note.start; start && !start->doubt.empty()) {
-    if (!other) throw InputError("its views are in doubt; give a configuration to use them even so: {}", start->doubt);
-    logging::warning("the views are in doubt: {}", start->doubt);
+  const std::optional<StartMessage>& start = journal.note.start;
+  if (const std::string& doubt = start && !start->doubt.empty() ? start->doubt : journal.note.custody_doubt;
+      !doubt.empty()) {
+    if (!other) throw InputError("its views are in doubt; give a configuration to use them even so: {}", doubt);
+    logging::warning("the views are in doubt: {}", doubt);
   }
   JournalledScan scan{journal.note, other ? std::move(*other) : *journal.setup};
   scan.frames = std::move(journal.frames);

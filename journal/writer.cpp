@@ -74,6 +74,12 @@ void Writer::open(const std::filesystem::path& path) {
   // What a killed process wrote may still be in memory alone.
   if (file_ < 0 || (!is_new && fdatasync(file_) != 0)) fail(system_cause());
   if (file_ >= 0) folder_ = ::open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+  changed_.notify_all();
+}
+
+bool Writer::is_open() const {
+  const Lock lock(mutex_);
+  return file_ >= 0;
 }
 
 std::uint64_t Writer::append(Record record) {

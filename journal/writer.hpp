@@ -31,6 +31,8 @@ class Writer {
   /// Gives a writer whose file could not be opened another chance, perhaps in another place.
   void open(const std::filesystem::path& path);
 
+  bool is_open() const;
+
   /// Returns at once, with the length that the file has once the record is in it.
   std::uint64_t append(Record record);
 

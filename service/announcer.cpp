@@ -20,19 +20,37 @@ Scan& Announcer::announce(const std::string& name, const Origin& origin) {
   return scan;
 }
 
-Scan& Announcer::announce(const StartMessage& start, const Origin& origin) {
+Scan& Announcer::announce(const StartMessage& start, const Origin& origin, const std::string& key) {
   Scan& scan = announce(start.scan, origin);
   scan.plan.start = start;
+  scan.key = scan.calibration_key = key;
+  if (Protocol* protocol = protocols_.named_by(start)) scan.own_sets = protocol->flat_fields().count_sets_of(key);
   open_draft(scan);
   return scan;
 }
 
-void Announcer::check_room() const {
-  const auto goes_on = [](const Scan& scan) { return scan.is_under_way() && !scan.draft.value().ending; };
-  if (std::ranges::count_if(roster_, goes_on) >= kMostOpenScans) {
-    throw InputError("{} scans of other senders are open, which is the most; send this one later", kMostOpenScans);
+void Announcer::supersede(const std::string& name, const Origin& origin) {
+  for (auto next = roster_.begin(); next != roster_.end();) {
+    Scan& scan = *next++;
+    if (scan.name != name || scan.state() != ScanState::announced || !scan.has_heard_from(origin)) continue;
+    if (scan.token.empty() || scan.token == origin.token) {
+      withdraw(scan, Ending::next_scan);
+    } else {
+      scan.supersede();
+    }
   }
-  if (const std::string cause = archive_.why_no_memory(); !cause.empty()) throw InputError("{}", cause);
+}
+
+void Announcer::admit(Scan& scan, int view) const {
+  if (!scan.refusal || scan.refusal->first_view == view) {
+    const auto goes_on = [](const Scan& other) { return other.is_under_way() && !other.draft.value().ending; };
+    const std::string cause =
+        std::ranges::count_if(roster_, goes_on) >= kMostOpenScans
+            ? fmt::format("{} scans of other senders are open, which is the most; send this one later", kMostOpenScans)
+            : archive_.why_no_memory();
+    scan.refusal = cause.empty() ? std::nullopt : std::optional(Refusal{cause, view});
+  }
+  if (scan.refusal) throw InputError("{}", scan.refusal->cause);
 }
 
 void Announcer::open_draft(Scan& scan, std::shared_ptr<ScanJournal> continued) {
@@ -76,7 +94,10 @@ void Announcer::give_up_rejected_if(Ending ending, const std::function<bool(cons
   for (auto next = roster_.begin(); next != roster_.end();) {
     Scan& scan = *next++;
     if (scan.state() == ScanState::announced && !scan.first_rejection.empty() && is_meant(scan)) {
+      const StartMessage start = scan.plan.start.value();
+      const Origin origin{scan.token, scan.connections.back()};
       withdraw(scan, ending, nothing_arrived(scan));
+      if (ending != Ending::shutdown) announce(start, origin);
     }
   }
 }

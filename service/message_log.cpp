@@ -27,9 +27,9 @@ void MessageLog::reject(const std::string& cause) {
   });
 }
 
-void MessageLog::reject_stray(std::optional<FrameMessage>& stray) {
-  if (stray) reject(label_of(*stray) + "this view has arrived before, with other pixels");
-  stray.reset();
+void MessageLog::reject_strays(std::vector<FrameMessage>& strays) {
+  for (const FrameMessage& stray : strays) reject(label_of(stray) + "this view has arrived before, with other pixels");
+  strays.clear();
 }
 
 void MessageLog::count_repeat() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/scan/message.hpp"
 #include "service/archive/message_tally.hpp"
@@ -15,8 +16,8 @@ class MessageLog {
   explicit MessageLog(ScanMonitor& monitor) : monitor_(monitor) {}
 
   void reject(const std::string& cause);
-  /// Rejects and clears a frame that brought other pixels for a view, if there is one.
-  void reject_stray(std::optional<FrameMessage>& stray);
+  /// Rejects and clears frames that brought other pixels for their views.
+  void reject_strays(std::vector<FrameMessage>& strays);
   void count_repeat();
 
   /// The counts since the last report.

@@ -42,12 +42,6 @@ void ScanFeed::follow_plan(const ReadingPlan& before) {
   patient_ = patient_of(plan.start, plan.protocol().setup().patient_position);
 }
 
-bool ScanFeed::would_replace(const FrameMessage& message) const {
-  if (!is_running_) return false;
-  const Reconstructor& judge = *scan_.plan.protocol().engine().reconstructor();
-  return judge.would_discard(scan_.views.frame_of(message.index).frame) && !judge.would_discard(message.frame);
-}
-
 /// The scan's frames are still in host memory, where no CUDA error can reach them.
 bool ScanFeed::falls_back_from(const std::exception& error) {
   Engine& engine = scan_.plan.protocol().engine();
@@ -61,9 +55,9 @@ bool ScanFeed::falls_back_from(const std::exception& error) {
 }
 
 void ScanFeed::catch_up() {
-  ReadingPlan& plan = scan_.plan;
-  if (!is_running_ && std::exchange(plan.awaits_flat_field, false)) {
-    plan.flat_field = plan.protocol().flat_fields().flat_field(scan_.calibration_key);
+  const ReadingPlan& plan = scan_.plan;
+  if (!is_running_ && plan.awaits_flat_field) {
+    scan_.take_flat_field();
     scan_.journal_plan();
     obstacle_.clear();
   }
@@ -154,7 +148,7 @@ FinishedScan ScanFeed::finish() {
     }
   }
   const ReadingPlan& plan = scan_.plan;
-  if (plan.is_doubted()) findings.add(Severity::failed, "doubtful_views", plan.start->doubt);
+  if (!plan.doubt().empty()) findings.add(Severity::failed, "in_doubt", plan.doubt());
   if (plan.choice.doubt.empty()) report.setup = plan.protocol().shared_setup();
   if (plan.start || !scan_.token.empty()) report.token = scan_.token;
   report.has_streamed_flat_field = plan.flat_field != plan.protocol().flat_fields().configured();

@@ -29,9 +29,6 @@ class ScanFeed {
   /// Says that the scan has another plan than `before`.
   void follow_plan(const ReadingPlan& before);
 
-  /// Whether the frame is good, and the one held for its view is blank, saturated or has NaN.
-  bool would_replace(const FrameMessage& message) const;
-
   LiveScan describe() const;
 
   /// Never throws for the scan's sake: what goes wrong is in the result's findings.

@@ -30,7 +30,7 @@ ReadingPlan plan_of(const Journal& journal, Protocols& protocols) {
   Protocol& protocol = protocols.matching(*journal.setup);
   auto flat_field =
       journal.flat_field ? std::make_shared<FlatField>(*journal.flat_field) : protocol.flat_fields().configured();
-  return {note.start, {&protocol}, std::move(flat_field), note.awaits_flat_field};
+  return {note.start, {&protocol}, std::move(flat_field), note.awaits_flat_field, note.custody_doubt};
 }
 
 Scan scan_of(const ScanNote& note, ScanState state) {
@@ -38,6 +38,7 @@ Scan scan_of(const ScanNote& note, ScanState state) {
   Scan scan(note.scan, state);
   if (!note.key.empty()) scan.key = scan.calibration_key = note.key;
   scan.token = note.token;
+  scan.own_sets = note.own_sets;
   scan.plan.start = note.start;
   scan.started_at = note.started_at;
   scan.revision = {note.revision - 1, note.revises};
@@ -133,7 +134,8 @@ void ScanRecovery::list_recallable_scans() {
       const ScanHolding holding = holding_of(report);
       if (report.at("revises").is_string()) revised.insert(report.at("revises"));
       if (revised.contains(holding.id)) continue;
-      recallable_.push_back({holding.name, holding.token, folder});
+      recallable_.push_back(
+          {holding.name, holding.token, folder, report.at("ended_by") == ending_name(Ending::shutdown)});
       holdings.push_back(holding);
     } catch (const Json::exception&) {
       logging::warning("{} is not one of this service's reports", (folder / kReportFile).string());
@@ -144,9 +146,9 @@ void ScanRecovery::list_recallable_scans() {
   }
 }
 
-void ScanRecovery::recall(const std::string& name, const std::string& token) {
+void ScanRecovery::recall(const std::string& name, const std::string& token, Which which) {
   const auto is_meant = [&](const Recallable& each) {
-    return each.name == name && (token.empty() || each.token == token);
+    return each.name == name && (token.empty() || each.token == token) && (which == Which::all || each.was_cut_off);
   };
   for (const Recallable& each : recallable_ | std::views::filter(is_meant)) {
     try {
@@ -208,6 +210,10 @@ void ScanRecovery::resume(const UnfinishedFolder& unfinished, const Journal& jou
   Draft& draft = scan.draft.emplace(continued, scan.views.now());
   hold(scan, journal.frames);
   if (has_ended) draft.ending = ending;
+  if (const int before = journal.note.views_before_start; before > 0 && before <= scan.views.count() && !has_ended) {
+    draft.seam = Seam{.mark = static_cast<HeldViews::Mark>(before), .start = scan.plan.start, .plan_before = scan.plan};
+    draft.seam->plan_before.start.reset();
+  }
   std::string& how = draft.recovery.emplace_back(
       fmt::format("taken up from its journal after a restart, with {} views", scan.views.count()));
   if (journal.damaged_records > 0) how += fmt::format(" and without {} damaged record(s)", journal.damaged_records);

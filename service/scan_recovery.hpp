@@ -24,14 +24,19 @@ class ScanRecovery {
   /// Opens the scans that were open, and finishes those that had ended but have no report.
   void resume_unfinished_scans();
 
+  enum class Which {
+    all,
+    cut_off,  ///< Only those that the earlier process ended because it was stopped.
+  };
   /// Puts the earlier process's finished scans of this name back on the roster, so that a frame can join them.
   /// A journal may be gigabytes long, so it is read only when such a frame comes. An empty token stands for any.
-  void recall(const std::string& name, const std::string& token);
+  void recall(const std::string& name, const std::string& token, Which which);
 
  private:
   struct Recallable {
     std::string name, token;
     std::filesystem::path folder;
+    bool was_cut_off = false;
   };
 
   void list_recallable_scans();

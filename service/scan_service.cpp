@@ -33,8 +33,11 @@ void ScanService::recover() {
 
 void ScanService::receive(const Message& message, Origin origin) {
   if (const auto* start = std::get_if<StartMessage>(&message)) origin.token = start->token;
-  if (const auto* frame = std::get_if<FrameMessage>(&message); frame && !roster_.owner_of(message, origin)) {
-    recovery_.recall(frame->scan, origin.token);
+  if (const auto* frame = std::get_if<FrameMessage>(&message)) {
+    const Scan* owner = roster_.owner_of(message, origin);
+    using Which = ScanRecovery::Which;
+    if (!owner || !owner->has_heard_from(origin))
+      recovery_.recall(frame->scan, origin.token, owner ? Which::cut_off : Which::all);
   }
   route(parts_, message, origin);
 }
@@ -57,7 +60,9 @@ void ScanService::tick(Clock::time_point now) {
 void ScanService::watch_journals() {
   std::string cause = calibrations_.fault();
   for (const Scan& scan : roster_) {
-    if (cause.empty() && scan.draft) cause = scan.draft->journal->fault();
+    if (!scan.draft) continue;
+    scan.draft->journal->make_file();
+    if (cause.empty()) cause = scan.draft->journal->fault();
   }
   health_.set_journal_fault(cause);
 }

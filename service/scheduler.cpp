@@ -76,11 +76,12 @@ void Scheduler::finish(Scan& scan) {
   const ServiceClock::time_point began = ServiceClock::now();
   Draft& draft = scan.draft.value();
   Ending ending = draft.ending.value();
-  log_.reject_stray(draft.challenger);
+  log_.reject_strays(draft.challengers);
   // A start message that nothing of this scan followed may be the next patient's, and must not name this one.
   std::optional<Seam> spare;
-  const bool was_left = ending == Ending::idle_timeout || ending == Ending::next_scan || ending == Ending::shutdown;
-  if (was_left && draft.seam && draft.seam->start && scan.views.count_since(draft.seam->mark) == 0) {
+  const bool was_broken_off =
+      ending == Ending::idle_timeout || ending == Ending::next_scan || ending == Ending::shutdown;
+  if (was_broken_off && draft.seam && draft.seam->start && scan.views.count_since(draft.seam->mark) == 0) {
     spare = draft.seam;
     replan(scan, spare->plan_before);
   }
@@ -101,6 +102,7 @@ void Scheduler::finish(Scan& scan) {
   }
   if (feed_of(scan)) feed_.reset();
   scan.move_to(ScanState::finished);
+  roster_.supersede_abandoned_before(scan);
   roster_.close_old_scans([&](const Scan& old) { monitor_.close_holding(old.name, old.revision.id); });
   if (spare) on_spare_start_(spare->start.value(), spare->origin);
 

@@ -22,6 +22,12 @@ void Engine::leave_gpu() {
   backend_ = BackendKind::cpu;
 }
 
+bool Engine::would_discard(const Frame& frame) const {
+  const bool can_tell =
+      reconstructor_ && (setup_->detector.values == Values::line_integrals || !applied_->flat.empty());
+  return can_tell && reconstructor_->would_discard(frame);
+}
+
 void Engine::begin(const std::shared_ptr<const FlatField>& flat_field) {
   if (!reconstructor_) use(backend_);
   if (flat_field != applied_) reconstructor_->set_flat_field(*flat_field);

@@ -28,6 +28,9 @@ class Engine {
   /// Opens a scan on the reconstructor. Throws an InputError if the flat field is unusable.
   void begin(const std::shared_ptr<const FlatField>& flat_field);
 
+  /// Whether a scan would leave this frame out. Without a flat that cannot be told, and the answer is no.
+  bool would_discard(const Frame& frame) const;
+
  private:
   std::shared_ptr<const Setup> setup_;
   BackendKind backend_;

@@ -51,6 +51,15 @@ FlatFieldKeeper::Outcome FlatFieldKeeper::add(const std::string& scan, const Cal
   return {.is_in_force = &*own == in_force(frame.kind), .begins_set = begins_set};
 }
 
+bool FlatFieldKeeper::conflicts(const std::string& scan, const CalibrationFrame& frame) const {
+  const OwnedSet* set = set_for(scan, frame.kind);
+  return set && set->scan == scan && set->frames.match(frame) == CalibrationSet::Match::conflict;
+}
+
+int FlatFieldKeeper::count_sets_of(const std::string& scan) const {
+  return static_cast<int>(std::ranges::count(sets_, scan, &OwnedSet::scan));
+}
+
 std::shared_ptr<const FlatField> FlatFieldKeeper::flat_field(const std::string& scan) {
   const OwnedSet* darks = set_for(scan, FrameKind::dark);
   const OwnedSet* flats = set_for(scan, FrameKind::flat);

@@ -34,6 +34,12 @@ class FlatFieldKeeper {
   /// A frame whose number the scan has used for other pixels begins a new set.
   Outcome add(const std::string& scan, const CalibrationFrame& frame, Use use = Use::all_later_scans);
 
+  /// Whether the scan has used this frame's number for other pixels.
+  bool conflicts(const std::string& scan, const CalibrationFrame& frame) const;
+
+  /// How many of the scan's own sets are still kept.
+  int count_sets_of(const std::string& scan) const;
+
   /// The same pointer comes back for as long as the frames behind it are the same.
   std::shared_ptr<const FlatField> flat_field(const std::string& scan);
   const std::shared_ptr<const FlatField>& configured() const { return configured_; }

@@ -19,6 +19,12 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kOnlyInJournalBefore = UINT64_MAX;
 
+/// The journal's writer reports a failure.
+void make_marked(const fs::path& folder) {
+  mkdir(folder.c_str(), kScanFolderMode);
+  const std::ofstream mark(folder / kUnreportedMark);
+}
+
 }  // namespace
 
 /// Which views are held, and which of them are safe, for any thread to ask.
@@ -47,15 +53,20 @@ class ScanJournal::Views {
 std::shared_ptr<ScanJournal::Views> ScanJournal::no_views() { return std::make_shared<Views>(); }
 
 ScanJournal::ScanJournal(fs::path folder) : folder_(std::move(folder)) {
-  mkdir(folder_.c_str(), kScanFolderMode);  // The writer reports a failure.
-  const std::ofstream mark(folder_ / kUnreportedMark);
+  make_marked(folder_);
   views_->durable_length = writer_.emplace(folder_ / kUnfinishedFile).durable_length();
 }
 
 ScanJournal::ScanJournal(fs::path folder, const Journal& so_far) : folder_(std::move(folder)) {
-  const std::ofstream mark(folder_ / kUnreportedMark);
+  make_marked(folder_);
   views_->durable_length = writer_.emplace(folder_ / kUnfinishedFile, so_far.end).durable_length();
   for (const FrameMessage& message : so_far.frames) views_->safe_at[message.index] = 0;
+}
+
+void ScanJournal::make_file() {
+  if (!writer_ || writer_->is_open()) return;
+  make_marked(folder_);
+  writer_->open(folder_ / kUnfinishedFile);
 }
 
 void ScanJournal::describe(const ScanNote& note) {
@@ -123,6 +134,7 @@ std::function<ScanHolding()> ScanJournal::holding() const {
 }
 
 std::string ScanJournal::seal(const fs::path& folder) {
+  make_marked(folder);
   writer_.value().open(folder / kUnfinishedFile);
   const std::string cause = writer_->flush() ? "" : "the journal is incomplete: " + writer_->fault();
   if (!cause.empty() && !writer_->is_too_large()) throw Error("{}", cause);

@@ -30,6 +30,9 @@ class ScanJournal {
 
   const std::filesystem::path& folder() const { return folder_; }
 
+  /// Tries again to make the folder and the file, if that has failed so far.
+  void make_file();
+
   /// These three write only what is new. Settings take effect with the next note.
   void describe(const ScanNote& note);
   void describe(const Protocol& protocol, const std::shared_ptr<const FlatField>& flat_field);

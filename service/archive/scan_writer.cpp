@@ -67,7 +67,9 @@ std::string ScanWriter::attempt() {
   first_fault_ = make_folder();
   if (!first_fault_.empty()) return first_fault_;
   const ScanResult& result = scan_.result;
-  if (result.host.data) {
+  // A volume from a few views shows nothing. A scanner that keeps breaking off would fill the disk with them.
+  const bool is_worth_keeping = result.is_fit_to_send() || 4 * scan_.report.views_used >= scan_.report.views_planned;
+  if (result.host.data && is_worth_keeping) {
     write_once(kVolumeFile, [&](const fs::path& path) { write_volume_file(path); });
     write_once(kPictureFile, [&](const fs::path&) { write_slice_picture(folder_ / kVolumeFile, result.host); });
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "service/intake/intake.hpp"
 #include "service/intake/seams.hpp"
@@ -8,12 +10,19 @@ void take_dark_or_flat(const ServiceParts& service, const FrameMessage& message,
   const std::optional<StartMessage> start = owner ? owner->plan.start : std::nullopt;
   const ProtocolChoice choice = service.protocols.choose(start, message, "");
   if (!choice.doubt.empty()) throw InputError("{}", choice.doubt);
-  Scan& scan = owner ? *owner : service.announcer.announce(message.scan, origin);
+  FlatFieldKeeper& keeper = choice.protocol->flat_fields();
+  const CalibrationFrame frame = calibration_frame(message);
+  // A scan brings one set of each kind. Another set after its projections is the next scan's, ahead of that one's
+  // start.
+  const bool is_for_next_scan = owner && owner->views.count() > 0 && keeper.conflicts(owner->calibration_key, frame);
+  const bool has_second_start = owner && owner->draft && owner->draft->seam && owner->draft->seam->start;
+  Scan& scan =
+      owner && (!is_for_next_scan || has_second_start) ? *owner : service.announcer.announce(message.scan, origin);
   using Use = FlatFieldKeeper::Use;
-  const auto outcome =
-      choice.protocol->flat_fields().add(scan.calibration_key, calibration_frame(message),
-                                         start && start->replay ? Use::this_scan_alone : Use::all_later_scans);
-  scan.has_calibration = true;
+  const bool is_replay = scan.plan.start && scan.plan.start->replay;
+  const auto outcome = keeper.add(scan.calibration_key, frame, is_replay ? Use::this_scan_alone : Use::all_later_scans);
+  scan.own_sets = std::max(scan.own_sets, keeper.count_sets_of(scan.calibration_key));
+  if (scan.draft) scan.journal_plan();
   if (outcome.is_repeat) return service.log.count_repeat();
   ++(message.kind == FrameKind::dark ? service.log.tally().darks : service.log.tally().flats);
   if (outcome.is_in_force)
@@ -23,8 +32,7 @@ void take_dark_or_flat(const ServiceParts& service, const FrameMessage& message,
   if (!scan.is_under_way()) return;
   scan.last_activity = ServiceClock::now();
   // After a second start they may be a retake's, so they go only to a scan that could not do without them.
-  const std::optional<Seam>& seam = scan.draft.value().seam;
-  if (seam && seam->start && service.scheduler.can_be_read(scan)) return;
+  if (has_second_start && service.scheduler.can_be_read(scan)) return;
   scan.plan.awaits_flat_field = true;
   scan.journal_plan();
 }

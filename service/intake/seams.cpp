@@ -11,7 +11,7 @@ void join(Scan& scan, const Origin& origin, MessageLog& log) {
 }
 
 void mark_seam(Scan& scan, const Origin& origin, std::optional<StartMessage> start, MessageLog& log) {
-  log.reject_stray(scan.draft.value().challenger);
+  log.reject_strays(scan.draft.value().challengers);
   std::optional<Seam>& seam = scan.draft.value().seam;
   // With no frame between them, two seams are one. It keeps the plan from before both.
   if (!seam || seam->mark != scan.views.now()) seam = Seam{.mark = scan.views.now(), .plan_before = scan.plan};

@@ -7,8 +7,6 @@
 namespace conestream {
 namespace {
 
-// A scan whose newest frames may be a retake's waits this long for the frame that would show it.
-constexpr double kRetakeWaitS = 1;
 constexpr int kRevisionsOnRequest = 3;
 // The timeout grows to twice the pause. It grows by a limited factor at a time, because one frame that is an hour
 // late should not keep its revision open for two more.
@@ -17,11 +15,11 @@ constexpr double kPauseMargin = 2, kMostGrowth = 8;
 }  // namespace
 
 bool is_whole(const Scan& scan, bool can_be_read) {
-  return can_be_read && scan.has_every_view() && !scan.plan.is_doubted();
+  return can_be_read && scan.has_every_view() && scan.plan.doubt().empty();
 }
 
 std::optional<Ending> ending_after(const Scan& scan, bool can_be_read, double quiet_s) {
-  if (is_whole(scan, can_be_read) && (quiet_s > kRetakeWaitS || !may_hold_a_retake(scan))) return Ending::all_views;
+  if (is_whole(scan, can_be_read) && !may_hold_a_retake(scan)) return Ending::all_views;
   if (quiet_s > scan.idle_timeout_s()) return Ending::idle_timeout;
   return std::nullopt;
 }

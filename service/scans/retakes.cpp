@@ -6,13 +6,21 @@ namespace conestream {
 
 bool may_hold_a_retake(const Scan& scan) {
   const Draft& draft = scan.draft.value();
-  return draft.challenger || scan.views.ends_like_a_retake() ||
+  return !draft.challengers.empty() || scan.views.ends_like_a_retake() ||
          (draft.seam && !scan.views.goes_straight_on_since(draft.seam->mark));
 }
 
-bool dismisses_challenger(const Scan& scan, const FrameMessage& next) {
-  // After a single view, the next one would follow in a retake just as well.
-  return scan.views.count() > 1 && !scan.views.has(next.index) && next.index == scan.views.frames().back().index + 1;
+bool dismisses_challengers(const Scan& scan, const FrameMessage& next) {
+  const std::vector<FrameMessage>& challengers = scan.draft.value().challengers;
+  // If the scan broke off after a view or two, a retake from view 0 soon reaches the very view that it lacks next.
+  const bool continues_retake = challengers.front().index == 0 && next.index == challengers.back().index + 1;
+  return !continues_retake && !scan.views.has(next.index) && next.index == scan.views.frames().back().index + 1;
+}
+
+bool challengers_prevail(const Scan& scan) {
+  constexpr std::size_t kMostStraysInARow = 2;
+  const Draft& draft = scan.draft.value();
+  return draft.challengers.size() > (draft.seam ? 0 : kMostStraysInARow);
 }
 
 Retake take_retake_from(Scan& scan, int view, const Origin& origin) {

@@ -12,8 +12,11 @@ namespace conestream {
 /// Whether the newest frames of an open scan may be the first of a retake.
 bool may_hold_a_retake(const Scan& scan);
 
-/// Whether the frame after the challenger shows it to be a single stray, because the scan goes on where it was.
-bool dismisses_challenger(const Scan& scan, const FrameMessage& next);
+/// Whether a frame shows the scan's challengers to be strays, because the scan goes on where it was.
+bool dismisses_challengers(const Scan& scan, const FrameMessage& next);
+
+/// Whether the challengers are enough to show a retake.
+bool challengers_prevail(const Scan& scan);
 
 /// The frames that an open scan gives up once a retake has shown itself.
 struct Retake {

@@ -29,11 +29,37 @@ void Scan::hear_from(const Origin& origin) {
 
 double Scan::idle_timeout_s() const { return std::max(plan.protocol().setup().idle_timeout_s, longer_idle_timeout_s); }
 
+void Scan::supersede() {
+  is_superseded = true;
+  draft.value().journal->discard();  // After a restart it would pass for a start that still waits.
+}
+
+void Scan::take_flat_field() {
+  constexpr std::string_view kSetsAreGone = "the darks or flats that it brought were lost before its projections came";
+  FlatFieldKeeper& keeper = plan.protocol().flat_fields();
+  plan.flat_field = keeper.flat_field(calibration_key);
+  plan.awaits_flat_field = false;
+  if (plan.custody_doubt == kSetsAreGone) plan.custody_doubt.clear();
+  if (keeper.count_sets_of(calibration_key) < own_sets) plan.custody_doubt = kSetsAreGone;
+}
+
 void Scan::journal_plan() const {
   ScanJournal& journal = *draft.value().journal;
   if (plan.choice.protocol) journal.describe(plan.protocol(), plan.flat_field);
-  journal.describe({name, plan.start, revision.number + 1, revision.id, plan.choice.doubt, started_at,
-                    plan.awaits_flat_field, token, key});
+  const std::optional<Seam>& seam = draft->seam;
+  const bool has_late_start = seam && seam->start && !seam->plan_before.start && plan.start;
+  journal.describe({.scan = name,
+                    .start = plan.start,
+                    .revision = revision.number + 1,
+                    .revises = revision.id,
+                    .doubt = plan.choice.doubt,
+                    .started_at = started_at,
+                    .awaits_flat_field = plan.awaits_flat_field,
+                    .token = token,
+                    .key = key,
+                    .custody_doubt = plan.custody_doubt,
+                    .own_sets = own_sets,
+                    .views_before_start = has_late_start ? views.count() - views.count_since(seam->mark) : 0});
 }
 
 void Scan::add(FrameMessage message, const Origin& origin) {

@@ -24,9 +24,12 @@ struct ReadingPlan {
   ProtocolChoice choice;  ///< It is made at the first projection.
   std::shared_ptr<const FlatField> flat_field;
   bool awaits_flat_field = false;  ///< More of its darks or flats have come since `flat_field` was made.
+  /// Why the service cannot be sure whose the frames, the position or the flats are. The scan then fails.
+  std::string custody_doubt;
 
   Protocol& protocol() const { return *choice.protocol; }
-  bool is_doubted() const { return start && !start->doubt.empty(); }
+  /// Why the volume will not be called right, whatever frames come: the dialect's doubt, or the service's own.
+  const std::string& doubt() const { return start && !start->doubt.empty() ? start->doubt : custody_doubt; }
 };
 
 /// A point in an open scan after which the frames may be another scan's: there was a second start message under its
@@ -45,8 +48,8 @@ struct Draft {
   int projections = 0;        ///< Messages taken into it by this process.
   std::vector<std::string> recovery;
   std::optional<Seam> seam;  ///< The latest.
-  /// A frame with other pixels for a view that the scan has. The next frame shows whether it began a retake.
-  std::optional<FrameMessage> challenger;
+  /// The latest frames, if they have other pixels for views that the scan has. They are strays, or begin a retake.
+  std::vector<FrameMessage> challengers;
   std::optional<Ending> ending;  ///< Set once it is over, and only waits to be reconstructed.
 };
 
@@ -56,6 +59,12 @@ struct Revision {
   std::string id;
   Ending ending = Ending::all_views;
   std::function<ScanHolding()> holding;  ///< Empty if an earlier process wrote it.
+};
+
+/// Why a scan was turned away. It is taken only if it is sent again from the same view on, and never in part.
+struct Refusal {
+  std::string cause;
+  int first_view = 0;
 };
 
 /// All that the service knows of one scan.
@@ -69,8 +78,13 @@ class Scan {
   std::vector<std::shared_ptr<const Connection>> connections;  ///< Those that have sent it a message.
   std::string key = new_scan_key();
   std::string calibration_key = key;  ///< Its name for the FlatFieldKeeper. A retake shares it with the scan before.
-  bool has_calibration = false;
-  std::string first_rejection;  ///< Why a message was rejected while the scan was only announced.
+  int own_sets = 0;                   ///< How many sets it has brought: of darks, of flats, or both.
+  bool may_be_a_remnant = false;      ///< Its frames may be the rest of an earlier scan, but it was not clear of which.
+
+  // These three matter while it is announced.
+  std::string first_rejection;  ///< Why one of its sender's messages was rejected.
+  std::optional<Refusal> refusal;
+  bool is_superseded = false;  ///< Its sender has moved on, so only its token still leads to it.
 
   ReadingPlan plan;
   std::string started_at;
@@ -98,6 +112,12 @@ class Scan {
 
   bool has_every_view() const { return views.count_usable() == plan.protocol().setup().geometry.views(); }
   double idle_timeout_s() const;
+
+  /// Says that the sender of an announced scan has moved on.
+  void supersede();
+
+  /// Gives the plan the darks and flats that apply now, and a doubt if those that the scan brought are gone.
+  void take_flat_field();
 
   /// These three keep the draft's journal in step.
   void journal_plan() const;

@@ -1,6 +1,7 @@
 """Several senders at once, over real connections."""
 
 import json
+import signal
 import subprocess
 
 import pydicom
@@ -59,6 +60,30 @@ def test_a_sender_without_a_token_may_reconnect(tmp_path):
             send_views(push, range(30, VIEWS))
         report = service.report("x")
     assert (report["status"], report["patient"]) == ("complete", {"patient_id": "A"})
+
+
+def test_senders_that_hung_up_while_the_service_was_busy_are_read_in_turn(tmp_path):
+    with serve(tmp_path) as service:
+        senders = []
+        for who in "AB":
+            context = zmq.Context()
+            push = context.socket(zmq.PUSH)
+            push.immediate = 1
+            push.connect(service.endpoint)
+            push.send_json({"htype": "conestream-end-1.0", "scan": who})  # It returns once the handshake is over.
+            senders.append((context, push, who))
+        service.process.send_signal(signal.SIGSTOP)
+        for gain, (context, push, who) in enumerate(senders, 1):
+            start(push, who)
+            send_views(push, range(2), gain)
+            push.close()
+            context.term()
+        service.process.send_signal(signal.SIGCONT)
+        wait_for(lambda: service.api("state")["projections"] == 4)
+        service.process.terminate()
+        assert service.process.wait(60) == 0
+    reports = [json.loads(path.read_text()) for path in service.output.glob("x*/report.json")]
+    assert sorted((each["patient"]["patient_id"], each["views_used"]) for each in reports) == [("A", 2), ("B", 2)]
 
 
 def test_two_sends_under_one_name_are_both_served(tmp_path):

@@ -27,18 +27,6 @@ class Recovery : public ::testing::Test {
     bench.emplace(setups, settings);
   }
 
-  /// For what has no views to wait for.
-  void wait_for_open_journal(const std::function<bool(const Journal&)>& done) const {
-    while (!is_journal(open_journal()) || !done(read_journal(open_journal()))) std::this_thread::sleep_for(1ms);
-  }
-
-  fs::path open_journal() const {
-    for (const fs::path& folder : fs::directory_iterator(root)) {
-      if (folder.filename().string().starts_with(".open-")) return folder / ScanJournal::kUnfinishedFile;
-    }
-    return {};
-  }
-
   /// As if the service had been killed just before it.
   void undo_report(const std::string& id) const { fs::rename(root / id / kReportFile, root / id / kUnreportedMark); }
 
@@ -56,7 +44,7 @@ class Recovery : public ::testing::Test {
 TEST_F(Recovery, ResumesTheOpenScanWithoutItsTornRecord) {
   bench->views("a", water(), 0, 40);
   bench->wait_for_journal("a");
-  restart({water().setup()}, [&] { fs::resize_file(open_journal(), fs::file_size(open_journal()) - 100); });
+  restart({water().setup()}, [&] { fs::resize_file(open_journal(root), fs::file_size(open_journal(root)) - 100); });
   EXPECT_THAT(bench->monitor.holding("a").value().journalled, SizeIs(39));
   EXPECT_EQ(bench->monitor.state().live.value().views_received, 39);
   bench->views("a", water(), 30);
@@ -96,7 +84,7 @@ TEST_F(Recovery, KeepsAStartAndFlatsThatCameBeforeAnyProjection) {
   bench->calibration("reference", water());
   bench->views("reference", water());
   bench->service.receive(StartMessage{.scan = "a", .record = {.patient_id = "17"}});
-  wait_for_open_journal([](const Journal& journal) { return journal.note.start.has_value(); });
+  bench->wait_for_open_journal([](const Journal& journal) { return journal.note.start.has_value(); });
   restart({tiny_setup()});
   EXPECT_TRUE(bench->monitor.readiness().ready());
   bench->views("a", water());
@@ -173,10 +161,10 @@ TEST_F(Recovery, FramesThatWentToARetakeStayThere) {
 TEST_F(Recovery, LeavesAJournalThatItCannotReadAndGoesOn) {
   bench->views("a", water(), 0, 10);
   bench->wait_for_journal("a");
-  restart({water().setup()}, [&] { std::fstream(open_journal()) << "rubbish"; });
+  restart({water().setup()}, [&] { std::fstream(open_journal(root)) << "rubbish"; });
   bench->views("b", water());
   expect_scan("b");
-  EXPECT_TRUE(fs::exists(open_journal()));
+  EXPECT_TRUE(fs::exists(open_journal(root)));
 }
 
 TEST_F(Recovery, OneFolderHasOneService) {
@@ -191,6 +179,9 @@ TEST_F(Recovery, AJournalThatCouldNotBeMadeIsReportedAtOnceAndWrittenLater) {
   EXPECT_THAT(bench->monitor.state().alerts, ElementsAre(HasSubstr("not reaching"), HasSubstr("cannot write")));
   EXPECT_THAT(bench->monitor.holding("a").value().journalled, IsEmpty());
   fs::remove(root);
+  fs::create_directory(root);
+  bench->service.tick();
+  bench->wait_for_journal("a");
   bench->views("a", water(), 30);
   expect_scan("a");
   bench->service.tick();

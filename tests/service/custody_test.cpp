@@ -38,7 +38,9 @@ const char* position_of(int patient) { return patient % 2 == 0 ? "FFS" : "HFP"; 
 
 class Day {
  public:
-  Day(int seed, const Patients& patients) : patients_(patients), bench_({patients.setup}), random_(seed) {
+  /// On a rough day, senders without a token reconnect too, and some of their starts are cancelled.
+  Day(int seed, const Patients& patients, bool is_rough)
+      : patients_(patients), is_rough_(is_rough), bench_({patients.setup}), random_(seed) {
     for (int number = 0; number < kSenders; ++number) {
       Script& script = scripts_.emplace_back(Script{Sender(bench_)});
       const bool signs = happens(0.5);
@@ -63,17 +65,21 @@ class Day {
     std::set<int> complete;
     for (const std::string& id : bench_.ids()) {
       const nlohmann::json report = bench_.report(id);
-      const int patient = std::stoi(report["patient"].value("patient_id", "-1"));
-      ASSERT_GE(patient, 0) << id << " has lost its patient: " << report["failure"];
-      ASSERT_EQ(report["patient_position"], position_of(patient)) << id;
+      std::set<int> owners;
       for (const FrameMessage& frame : read_journal(bench_.archive.root() / id / ScanJournal::kFile).frames) {
-        ASSERT_EQ(patients_.owner_of_print.at(fingerprint(frame)), patient)
-            << id << " has another's view " << frame.index;
-        views_kept[patient].insert(frame.index);
+        const int owner = patients_.owner_of_print.at(fingerprint(frame));
+        owners.insert(owner);
+        views_kept[owner].insert(frame.index);
       }
+      ASSERT_EQ(owners.size(), 1) << id << " is mixed: " << ::testing::PrintToString(owners) << report["patient"];
+      const int patient = *owners.begin();
+      if (is_rough_ && report["patient"].empty() && report["status"] == "failed") continue;
+      ASSERT_EQ(report["patient"].value("patient_id", ""), std::to_string(patient)) << id;
+      ASSERT_EQ(report["patient_position"], position_of(patient)) << id;
       if (report["status"] == "complete") complete.insert(patient);
     }
     ASSERT_EQ(views_kept, views_sent_);
+    if (is_rough_) return;  // Its scans may have been kept apart in pieces.
     for (const auto& [patient, views] : views_sent_) {
       ASSERT_EQ(complete.contains(patient), views.size() == kFewViews) << "patient " << patient;
     }
@@ -88,7 +94,6 @@ class Day {
   bool happens(double chance) { return static_cast<double>(random_() % 1000) < 1000 * chance; }
   int below(std::size_t count) { return static_cast<int>(random_() % count); }
 
-  /// Only a token lets a scan outlast its connection while namesakes are about.
   void plan_scan(Script& script, int patient, bool signs) {
     const std::string name = happens(0.7) ? "frames" : "other", token = signs ? std::to_string(patient) : "";
     const StartMessage start{.scan = name,
@@ -99,6 +104,8 @@ class Day {
       script.steps.emplace_back([=](Sender& sender) { sender.send(message); });
     };
     script.steps.emplace_back([=](Sender& sender) { sender.use_token(token); });
+    if (is_rough_ && happens(0.2))
+      send(StartMessage{.scan = name, .record = {.patient_id = "cancelled"}, .token = "c" + std::to_string(patient)});
     send(start);
     std::vector<int> order(kFewViews);
     std::iota(order.begin(), order.end(), 0);
@@ -108,8 +115,8 @@ class Day {
     std::vector<Message> so_far{start};
     for (const int view : order) {
       if (view != order.back() && happens(loss)) continue;
-      if (!signs && happens(0.03)) send(start);
-      if (signs && happens(0.03)) script.steps.emplace_back(&Sender::reconnect);
+      if (!signs && !is_rough_ && happens(0.03)) send(start);
+      if ((signs || is_rough_) && happens(0.03)) script.steps.emplace_back(&Sender::reconnect);
       FrameMessage frame = patients_.frames[patient][view];
       frame.scan = name;
       script.steps.emplace_back([=, this](Sender& sender) {
@@ -127,6 +134,7 @@ class Day {
   }
 
   const Patients& patients_;
+  bool is_rough_;
   ServiceBench bench_;
   std::mt19937 random_;
   std::list<Script> scripts_;
@@ -136,7 +144,7 @@ class Day {
 TEST(Custody, SeveralSendersAreNeverMixedOrLost) {
   const Patients patients;
   for (int seed = 0; seed < kDays; ++seed) {
-    Day day(seed, patients);
+    Day day(seed, patients, seed % 2 == 1);
     day.play();
     ASSERT_NO_FATAL_FAILURE(day.check()) << "seed " << seed;
   }

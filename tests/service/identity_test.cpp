@@ -35,9 +35,51 @@ TEST_F(Identity, AScanOfTwoViewsDoesNotAbsorbTheNext) {
   bench.service.receive(feet_first("x"));
   bench.views("x", denser(), 0, 2);
   bench.views("x", water());
+  bench.end("x");
   EXPECT_EQ(bench.report("x")["views_used"], 2);
-  EXPECT_EQ(bench.report("x~2")["status"], "complete");
-  EXPECT_FALSE(is_feet_first("x~2"));
+  EXPECT_EQ(bench.report("x~2")["views_used"], kViews);
+  EXPECT_EQ(bench.report("x~2")["status"], "failed") << "nothing says how this patient lies";
+}
+
+TEST_F(Identity, TwoStraysDoNotSplitAScan) {
+  bench.service.receive(feet_first("x"));
+  bench.views("x", water(), 0, 30);
+  bench.views("x", denser(), 1, 3);
+  bench.views("x", water(), 30);
+  EXPECT_EQ(bench.report("x")["status"], "complete");
+  EXPECT_EQ(bench.report("x")["rejected_messages"], 2);
+}
+
+TEST_F(Identity, ARejectedMessageDoesNotCostAScanItsStart) {
+  bench.service.receive(feet_first("a"));
+  bench.service.reject("garbage");
+  bench.start("b");
+  bench.views("a", water());
+  EXPECT_TRUE(is_feet_first("a~2"));
+}
+
+TEST_F(Identity, ASlowRetakeDoesNotCompleteTheScanBefore) {
+  bench.views("x", denser(), 1);
+  bench.end("x");
+  bench.views("x", water(), 0, 1);
+  bench.service.tick(ScanService::Clock::now() + std::chrono::seconds(5));
+  bench.views("x", water(), 1);
+  EXPECT_EQ(bench.ids().size(), 2);
+  EXPECT_LT(largest_difference(bench.volume("x~2"), undisturbed(water())), kRounding);
+}
+
+TEST(IdentityAcrossProcesses, ALateStartMayStillTurnOutToBeTheNextScans) {
+  const BenchSettings settings;
+  {
+    ServiceBench first({water().setup()}, settings);
+    first.views("x", denser(), 0, 50);
+    first.service.receive(feet_first("x"));
+    first.wait_for_open_journal([](const Journal& journal) { return journal.note.start.has_value(); });
+  }
+  ServiceBench second({water().setup()}, settings);
+  second.views("x", water());
+  EXPECT_EQ(second.report("x")["patient_position"], nullptr);
+  EXPECT_EQ(second.report("x~2")["patient_position"], "FFS");
 }
 
 TEST(IdentityAcrossProcesses, AStartOutlastsAShutdown) {

@@ -111,7 +111,7 @@ TEST_F(LifeCycle, AnOlderScanIsRevisedOutOfSight) {
   service.tick(ScanService::Clock::now() + 11s);
   EXPECT_EQ(report("a~2")["missing_views"], nlohmann::json({1, 2}));
   views("a", water(), 1, 3);
-  service.tick(ScanService::Clock::now() + 2s);
+  service.tick(ScanService::Clock::now() + 1h);
   expect_scan("a~3", water());
   EXPECT_EQ(monitor.state().latest->report.id, "b");
 }

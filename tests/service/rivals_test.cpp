@@ -67,7 +67,7 @@ TEST_F(Rivals, FramesDoNotTakeTheStartOfAnotherOpenConnection) {
   first.start("x", "A");
   second.views("x", denser());
   second.end("x");
-  EXPECT_THAT(bench.report("x")["failure"].get<std::string>(), HasSubstr("another connection"));
+  EXPECT_THAT(bench.report("x")["failure"].get<std::string>(), HasSubstr("gave the position FFS"));
   first.views("x", water());
   expect_scan("x~2", "A", water());
 }
@@ -98,10 +98,72 @@ TEST_F(Rivals, TheFifthIsTurnedAwayWithTheCause) {
   std::vector<Sender> senders;
   for (int count = 0; count < 4; ++count) senders.emplace_back(bench).views("x", water(), 0, 2);
   first.start("y", "A");
-  first.views("y", water());
+  first.views("y", water(), 0, 10);
+  senders.back().end("x");
+  first.views("y", water(), 10);
   first.end("y");
   EXPECT_THAT(bench.report("y")["failure"].get<std::string>(), HasSubstr("send this one later"));
-  EXPECT_EQ(bench.monitor.state().waiting.size(), 3);
+  first.start("y", "A");
+  first.views("y", water());
+  expect_scan("y~2", "A", water());
+}
+
+TEST_F(Rivals, AStartOnAnotherConnectionPutsEarlierFramesInDoubt) {
+  second.views("x", water(), 0, 2);
+  first.start("x", "A");
+  second.views("x", water(), 2);
+  second.end("x");
+  EXPECT_EQ(bench.report("x")["status"], "failed");
+}
+
+TEST_F(Rivals, AFrameThatIsSentAgainShowsWhoseTheConnectionIs) {
+  first.start("x", "A");
+  first.views("x", water(), 0, 31);
+  second.start("x", "B");
+  second.views("x", denser(), 0, 30);
+  first.reconnect();
+  second.reconnect();
+  first.views("x", water(), 30);
+  second.views("x", denser(), 29);
+  expect_scan("x", "A", water());
+  expect_scan("x~2", "B", denser());
+}
+
+TEST_F(Rivals, ACancelledStartTakesNoLaterScan) {
+  first.send(StartMessage{.scan = "x", .record = {.patient_id = "Z"}, .token = "z"});
+  first.send(StartMessage{.scan = "x", .patient_position = "FFS", .record = {.patient_id = "A"}, .token = "a"});
+  first.views("x", water(), 0, 2);
+  first.reconnect();
+  first.views("x", water(), 2);
+  expect_scan("x", "A", water());
+}
+
+TEST_F(Rivals, AScanWhoseOwnFlatsAreGoneFails) {
+  first.send(FrameMessage{"x", FrameKind::flat, 0, water().flat(0)});
+  first.start("x", "A");
+  for (int other = 0; other < 10; ++other)
+    second.send(FrameMessage{std::to_string(other), FrameKind::flat, 0, water().flat(1)});
+  first.views("x", water());
+  first.end("x");
+  EXPECT_THAT(bench.report("x")["failure"].get<std::string>(), HasSubstr("flats that it brought"));
+}
+
+TEST_F(Rivals, AGoodFrameReplacesABlankOneWhileAnotherScanIsLive) {
+  second.views("y", denser(), 0, 2);
+  first.start("x", "A");
+  first.views("x", water(), 0, 20);
+  first.send(FrameMessage{.scan = "x", .index = 20, .frame = water().dark(0)});
+  first.views("x", water(), 20);
+  expect_scan("x", "A", water());
+}
+
+TEST_F(Rivals, ASenderThatOnlyPausedCanGoOnAfterManyOtherScans) {
+  first.start("x", "A");
+  first.views("x", water(), 0, 30);
+  bench.service.tick(ScanService::Clock::now() + std::chrono::hours(1));
+  for (const char* name : {"a", "b", "c"}) second.views(name, denser());
+  first.views("x", water(), 30);
+  expect_scan("x~2", "A", water());
 }
 
 TEST(RivalsAcrossProcesses, TokensKeepThemApart) {

@@ -18,8 +18,9 @@ class Sender {
   explicit Sender(ServiceBench& bench, std::string token = "") : bench_(&bench), token_(std::move(token)) {}
 
   void send(const Message& message) const { bench_->service.receive(message, {token_, connection_}); }
+  /// The patient lies feet first, which the configuration does not say.
   void start(const std::string& scan, const std::string& patient_id) const {
-    send(StartMessage{.scan = scan, .record = {.patient_id = patient_id}, .token = token_});
+    send(StartMessage{.scan = scan, .patient_position = "FFS", .record = {.patient_id = patient_id}, .token = token_});
   }
   void views(const std::string& scan, const Simulator& scanner, int first = 0, int last = kViews) const {
     for (int view = first; view < last; ++view)

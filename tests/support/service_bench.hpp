@@ -75,6 +75,14 @@ struct TemporaryFolder {
   ~TemporaryFolder() { std::filesystem::remove_all(path); }
 };
 
+/// The journal of a scan that has not ended, or an empty path.
+inline std::filesystem::path open_journal(const std::filesystem::path& root) {
+  for (const std::filesystem::path& folder : std::filesystem::directory_iterator(root)) {
+    if (folder.filename().string().starts_with(".open-")) return folder / ScanJournal::kUnfinishedFile;
+  }
+  return {};
+}
+
 struct BenchSettings {
   BackendKind backend = BackendKind::cpu;
   ReconstructorMaker make = make_live_reconstructor;
@@ -136,6 +144,13 @@ class ServiceBench {
     for (auto held = monitor.holding(scan); held.value().journalled != held->received; held = monitor.holding(scan)) {
       ASSERT_LT(waiting.milliseconds(), 20'000) << scan;
       std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+
+  /// For what has no views to wait for.
+  void wait_for_open_journal(const std::function<bool(const Journal&)>& done) const {
+    while (!is_journal(open_journal(folder_->path)) || !done(read_journal(open_journal(folder_->path)))) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
   }
 

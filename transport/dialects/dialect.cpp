@@ -23,6 +23,9 @@ class OwnDialect : public Dialect {
   }
 
   Ticket ticket() const override { return ticket_; }
+  Origin origin(const std::shared_ptr<const Connection>& connection) const override {
+    return {ticket_.token, connection};
+  }
 
  private:
   MessageSink sink_;

@@ -10,6 +10,7 @@
 
 #include "core/scan/message.hpp"
 #include "core/setup.hpp"
+#include "service/scans/origin.hpp"
 #include "transport/dialects/json_header.hpp"
 #include "transport/zmq/receipts.hpp"
 
@@ -27,6 +28,9 @@ class Dialect {
 
   /// That of the last message, even if it was refused.
   virtual Ticket ticket() const { return {}; }
+
+  /// Whose the last message was. A detector's dialect cuts all that it hears into scans by itself, so it names nobody.
+  virtual Origin origin(const std::shared_ptr<const Connection>& /*connection*/) const { return {}; }
 
   /// Says that the socket has been empty for this long. Infinity means that nothing more will come.
   virtual void hear_silence(double /*seconds*/) {}

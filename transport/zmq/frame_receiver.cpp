@@ -37,7 +37,8 @@ SocketPlan plan_of(const ReceiverSettings& settings, const std::vector<Setup>& s
 }  // namespace
 
 FrameReceiver::FrameReceiver(const ReceiverSettings& settings, const std::vector<Setup>& setups)
-    : dialect_(make_dialect(settings.dialect, setups,
+    : inbox_([this] { return socket_->receive(); }),
+      dialect_(make_dialect(settings.dialect, setups,
                             [this](const Message& message) { service_->receive(message, origin()); })),
       socket_(std::make_unique<GuardedSocket>(plan_of(settings, setups))) {}
 
@@ -46,10 +47,10 @@ FrameReceiver::~FrameReceiver() = default;
 const std::string& FrameReceiver::endpoint() const { return socket_->endpoint(); }
 
 bool FrameReceiver::pass_on_message() {
-  const std::vector<WirePart> parts = socket_->receive();
+  const auto [parts, connection] = inbox_.next();
   if (parts.empty()) return false;
   last_message_ = ScanService::Clock::now();
-  connection_ = connections_.of(parts.front());
+  connection_ = connection;
   const std::uint64_t rejected_before = service_->rejections().count;
   try {
     dialect_->decode(parts);

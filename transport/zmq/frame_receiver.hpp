@@ -8,7 +8,7 @@
 #include "service/scan_service.hpp"
 #include "transport/dialects/dialect.hpp"
 #include "transport/sockets/access.hpp"
-#include "transport/zmq/connections.hpp"
+#include "transport/zmq/inbox.hpp"
 
 namespace conestream {
 
@@ -40,11 +40,11 @@ class FrameReceiver {
  private:
   /// Returns false if no message came for a moment.
   bool pass_on_message();
-  Origin origin() const { return {dialect_->ticket().token, connection_}; }
+  Origin origin() const { return dialect_->origin(connection_); }
 
   ScanService* service_ = nullptr;
   Receipts receipts_;
-  Connections connections_;
+  Inbox inbox_;
   std::shared_ptr<const Connection> connection_;  ///< That of the last message.
   std::unique_ptr<Dialect> dialect_;
   std::unique_ptr<GuardedSocket> socket_;

@@ -158,7 +158,7 @@ void GuardedSocket::answer_zap_requests(zmq::socket_t zap) {
       const std::string_view peer = request[ZapPart::address].bytes();
       const auto [admits, cause] = judge(peer, z85_key(request[ZapPart::credential].bytes()));
       if (!cause.empty()) log_refusal(++refused, peer, endpoint_, cause);
-      const std::string user_id = std::to_string(connection);  // See Connections.
+      const std::string user_id = std::to_string(connection);  // See Inbox.
       send_parts(zap, {"1.0", request[ZapPart::request_id].bytes(), admits ? "200" : "400", "", user_id, ""});
     }
   } catch (const zmq::error_t& error) {
