@@ -7,7 +7,7 @@
 #include "core/frame.hpp"
 #include "core/setup.hpp"
 #include "stages/filter/virtual_detector.hpp"
-#include "stages/frames/pixel_tables.hpp"
+#include "stages/survey/frame_survey.hpp"
 
 namespace conestream {
 
@@ -28,7 +28,7 @@ class Projections {
  public:
   Projections(const Scan& scan, int binning);
 
-  Image<float> at(int view) const { return tables_.line_integrals(frame_(view)); }
+  Image<float> at(int view) const { return corrected_line_integrals(frame_(view), tables_); }
 
   /// The grid of at() when the detector has this pose.
   Panel panel(const Pose& pose) const { return Panel::binned(pose, detector_); }

@@ -47,7 +47,7 @@ class CpuBackend final : public Backend {
   }
 
   ViewTrace trace(const BatchView& view) override { return preparation_.trace(view, slots_[0]); }
-  std::uint64_t clamped_pixels() const override { return preparation_.clamped_pixels(); }
+  PixelCounts pixel_counts() const override { return preparation_.pixel_counts(); }
   Image<float> line_integral_sum() const override { return preparation_.line_integral_sum(); }
   Volume sum() const override { return sum_; }
 

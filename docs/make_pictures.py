@@ -42,7 +42,6 @@ class Lab:
     def __init__(self, program: str, folder: Path, columns: int, views: int) -> None:
         self.program, self.folder, self.columns, self.views = program, folder, columns, views
         self.circle = {"source_to_axis_mm": 785, "source_to_detector_mm": 1200, "views": views, "step_deg": 360 / views}
-        self.air_region = [0, 0, columns // 32, columns // 2]
 
     def with_at_least(self, columns: int) -> "Lab":
         return Lab(self.program, self.folder, max(self.columns, columns), self.views)
@@ -86,10 +85,6 @@ def rewrite(files: list[Path], change: Callable[[np.ndarray], np.ndarray]) -> No
         tifffile.imwrite(file, change(tifffile.imread(file)))
 
 
-def frames_of(scan: Path) -> list[Path]:
-    return list(scan.parent.glob("frames/*.tif"))
-
-
 def rings(lab: Lab) -> Case:
     lab = lab.with_at_least(192)  # On a coarser panel, ring correction takes the rods for rings.
     scan = lab.scan("--phantom", "inserts", "--series", 32)
@@ -106,15 +101,6 @@ def cupping(lab: Lab) -> Case:
     plain = changed(lab.scan("--phantom", "water", "--spectrum"), corrections={"beam_hardening": None})
     cure = lab.slice(lab.calibrated("water", plain))
     return Case(WATER, lab.slice(plain), [cure], lab.slice(lab.scan("--phantom", "water")))
-
-
-def inverted(lab: Lab) -> Case:
-    counts_per_unit, flawless = 10_000, lab.slice(lab.scan())
-    scan = lab.scan(detector={"values": "line_integrals", "flat": None})
-    rewrite(frames_of(scan), lambda integrals: np.round(counts_per_unit * integrals).astype(np.uint16))
-    fault = lab.slice(changed(scan, detector={"values": "intensity", "flat": 65_535}))
-    rewrite(frames_of(scan), lambda counts: counts.astype(np.float32) / counts_per_unit)
-    return Case((-2500, 1500), fault, [lab.slice(scan)], flawless)
 
 
 def mirrored(lab: Lab) -> Case:
@@ -164,16 +150,40 @@ def truncation(lab: Lab) -> Case:
     return Case(WHOLE_BODY, lab.slice(changed(scan, corrections={"truncation": False})), [lab.slice(scan)], flawless)
 
 
+def blades(lab: Lab) -> Case:
+    scan, whole_panel = lab.scan("--blades", 0.04), [0, 0, lab.columns, lab.columns * 3 // 4]
+    fault = lab.slice(changed(scan, detector={"open_field": whole_panel}))
+    return Case(WHOLE_BODY, fault, [lab.slice(scan)], lab.slice(lab.scan()))
+
+
+def without_and_with_doses(lab: Lab, *flaws: object, size_mm: float = SIZE_MM) -> Case:
+    scan = lab.scan(*flaws, size_mm=size_mm)
+    fault = lab.slice(changed(scan, detector={"doses": None}))
+    return Case(WHOLE_BODY, fault, [lab.slice(scan)], lab.slice(lab.scan(size_mm=size_mm)))
+
+
 def dose(lab: Lab) -> Case:
-    scan = lab.scan()
-    flawless, dark = lab.slice(scan), tifffile.imread(scan.with_name("dark.tif"))
-    rewrite(frames_of(scan), lambda frame: np.round(dark + (frame - dark) / 3).astype(np.uint16))
-    return Case(
-        WHOLE_BODY, lab.slice(scan), [lab.slice(changed(scan, detector={"air_region": lab.air_region}))], flawless
-    )
+    return without_and_with_doses(lab, "--dose", 0.4, "--exposure-control", 0.7, size_mm=400)
 
 
-CASES = [rings, cupping, inverted, mirrored, upside_down, offset, sway, few_views, starvation, truncation, dose]
+def saturation(lab: Lab) -> Case:
+    return without_and_with_doses(lab, "--dose", 5)
+
+
+CASES = [
+    rings,
+    cupping,
+    mirrored,
+    upside_down,
+    offset,
+    sway,
+    few_views,
+    starvation,
+    truncation,
+    blades,
+    dose,
+    saturation,
+]
 
 
 def picture_of(case: Case) -> Image.Image:

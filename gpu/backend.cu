@@ -90,9 +90,9 @@ class GpuBackend final : public Backend {
     return preparation_.trace(view, slots_[0]);
   }
 
-  std::uint64_t clamped_pixels() const override {
+  PixelCounts pixel_counts() const override {
     const OnDevice on(device_);
-    return preparation_.clamped_pixels();
+    return preparation_.pixel_counts();
   }
 
   Image<float> line_integral_sum() const override {

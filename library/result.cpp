@@ -28,6 +28,13 @@ PatientRecord record_of(const std::map<std::string, std::string>& fields) {
 
 }  // namespace
 
+std::vector<Result::Finding> detail::public_findings(const Findings& findings) {
+  std::vector<Result::Finding> all;
+  for (const auto& [severity, code, text] : findings.all())
+    all.push_back({static_cast<Result::Severity>(severity), code, text});
+  return all;
+}
+
 void detail::save_volume(const std::filesystem::path& path, const Volume& volume) {
   with_file_errors([&] { check_writable(path); });
   with_public_errors([&] { check_volume_path(path), check_stream_locale(path); });
@@ -36,6 +43,7 @@ void detail::save_volume(const std::filesystem::path& path, const Volume& volume
 }
 
 Status Result::status() const { return static_cast<Status>(state_->result.status()); }
+const std::vector<Result::Finding>& Result::findings() const { return state_->findings; }
 int Result::views_used() const { return state_->views_used; }
 const std::vector<int>& Result::missing_views() const { return state_->missing_views; }
 const std::vector<std::string>& Result::warnings() const { return state_->warnings; }

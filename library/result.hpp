@@ -12,12 +12,15 @@ struct Resident {
   std::shared_ptr<RegionGrower> grower;
 };
 
+std::vector<Result::Finding> public_findings(const Findings& findings);
+
 struct ResultState {
   ScanResult result;  ///< Without its resident volume, which is held weakly below.
   std::weak_ptr<const Resident> resident;
   int views_used = 0;
   std::vector<int> missing_views;
   std::vector<std::string> warnings = result.findings.warnings();
+  std::vector<Result::Finding> findings = public_findings(result.findings);
 };
 
 /// Throws an InputError that names what is wrong with the growth.

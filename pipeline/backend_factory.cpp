@@ -41,11 +41,19 @@ Volume to_host(Backend& backend, const Volume& volume) {
   return host;
 }
 
-BatchView stage_frame(const Frame& frame, std::optional<double> dose, const PixelTables& tables, const ViewPlan& plan,
-                      void* buffer) {
-  BatchView view{buffer, tables.raw_rows_for(plan.panel_rows), plan};
+BatchView stage_frame(const Frame& frame, const FrameCorrection& correction, const PixelTables& tables,
+                      const ViewPlan& plan, void* buffer) {
+  BatchView view{buffer, {}, plan};
   view.plan.is_float = frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
-  view.plan.log_dose = tables.log_dose(frame, dose);
+  view.plan.correction = correction;
+  Span& rows = view.plan.panel_rows;
+  if (correction.saturates()) {
+    // The outline that fills saturated pixels may lie in any row. The first slab counts them all.
+    rows = {0, frame.rows / tables.correction().binning - 1};
+    if (plan.counted_rows.size() > 0) view.plan.counted_rows = rows;
+  }
+  const OpenField& open = correction.open_field;
+  view.raw_rows = tables.raw_rows_for({open.nearest_row(rows.first), open.nearest_row(rows.last)});
   frame.visit([&]<class Raw>(std::span<const Raw> pixels) {
     const int skipped = view.raw_rows.first * frame.columns;
     pixels = pixels.subspan(skipped, view.raw_rows.size() * frame.columns);

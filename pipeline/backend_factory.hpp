@@ -24,7 +24,7 @@ Volume to_host(Backend& backend, const Volume& volume);
 
 /// Copies the rows that its plan needs of a frame into a buffer of ViewLayout::frame_bytes(), and completes its plan
 /// with what the pixels say.
-BatchView stage_frame(const Frame& frame, std::optional<double> dose, const PixelTables& tables, const ViewPlan& plan,
-                      void* buffer);
+BatchView stage_frame(const Frame& frame, const FrameCorrection& correction, const PixelTables& tables,
+                      const ViewPlan& plan, void* buffer);
 
 }  // namespace conestream

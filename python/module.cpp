@@ -109,6 +109,14 @@ void bind_regions(py::module_& module) {
 void bind_result(py::module_& module) {
   py::class_<Result>(module, "Result")
       .def("status", [](const Result& result) { return static_cast<int>(result.status()); })
+      .def("findings",
+           [](const Result& result) {
+             py::list all;
+             for (const auto& [severity, code, text] : result.findings()) {
+               all.append(py::make_tuple(static_cast<int>(severity), code, text));
+             }
+             return all;
+           })
       .def("views_used", &Result::views_used)
       .def("missing_views", &Result::missing_views)
       .def("warnings", &Result::warnings)

@@ -73,8 +73,12 @@ std::vector<double> tail_before(const std::vector<double>& row, int room, std::s
     return std::accumulate(squares.begin() + first, squares.begin() + first + size, 0.0) / size;
   };
   const double bulge = mean(0, static_cast<int>(row.size())) - (squares.front() + squares.back()) / 2;
-  const double natural = std::max(6 * bulge / (length * length), 0.0);
-  const double slope = std::max((mean(window, window) - mean(0, window)) / window + natural * (2 * window - 1), 0.0);
+  double variance = -std::pow(squares.front() - squares.back(), 2) / 12;
+  const double whole_mean = mean(0, static_cast<int>(row.size()));
+  for (const double square : squares) variance += std::pow(square - whole_mean, 2) / length;
+  const double natural = std::max(6 * bulge, std::sqrt(180 * std::max(variance, 0.0))) / (length * length);
+  const double slope =
+      std::max((mean(window, window) - mean(0, window)) / window + natural * (2 * window - 1), natural * length / 2);
   const double curvature = std::max(natural, (squares.front() - slope * room) / (1.0 * room * room));
   const double strength = std::clamp((row.front() - 0.02) / 0.03, 0.0, 1.0);
   for (std::size_t index = 0; index < count; ++index) {
@@ -93,10 +97,11 @@ Scan::Scan(Setup scan_setup)
       least_transmission(PixelTables(setup.detector, {}).correction().half_count),
       kernel(ramp_kernel(plan.layout().padded_columns, setup.filter, plan.sampling())) {}
 
-std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame) const {
+std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame,
+                                      const std::vector<FrameCorrection>& corrections) const {
   std::vector<std::vector<double>> by_view(plan.views());
   tbb::parallel_for(0, plan.views(), [&](int index) {
-    View view(*this, index, frame(index));
+    View view(*this, index, frame(index), corrections.empty() ? FrameCorrection{} : corrections[index]);
     for (const Vec3 point : points) by_view[index].push_back(view.backprojected(point));
   });
   std::vector<double> sums(points.size());
@@ -136,7 +141,9 @@ double View::averaged(double x, double y, double width) {
 }
 
 std::vector<double> View::extended_row(int row) {
-  const Span span = virtual_.rectification().span(row, layout_.columns);
+  const Span span = correction_.open_field.on_virtual_row(virtual_.rectification().span(row, layout_.columns), row,
+                                                          virtual_.rectification());
+  if (span.size() <= 0) return std::vector<double>(layout_.padded_columns);
   std::vector<double> measured;
   for (int column = span.first; column <= span.last; ++column) measured.push_back(rectified(column, row));
   const int room = layout_.padding(), before = layout_.padded_columns - layout_.columns - room + span.first;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "core/frame.hpp"
@@ -9,7 +8,8 @@
 #include "stages/plan/scan_plan.hpp"
 
 /// FDK in double precision, written for plainness: no tables, no FFT, no tiles. It borrows from the product only where
-/// the virtual detector stands, what its pixels cover, and how the views share the turn. Tests against analytic
+/// the virtual detector stands, what its pixels cover, and how the views share the turn, and it is given
+/// each frame's dose, saturation level and open field. Tests against analytic
 /// phantoms vouch for those.
 namespace conestream::reference {
 
@@ -17,8 +17,9 @@ class Scan {
  public:
   explicit Scan(Setup scan_setup);
 
-  /// The unmasked attenuation per mm at each point.
-  std::vector<double> reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int view)>& frame) const;
+  /// The unmasked attenuation per mm at each point. `corrections` are one a view, or none.
+  std::vector<double> reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int view)>& frame,
+                                  const std::vector<FrameCorrection>& corrections = {}) const;
 
   const Setup setup;
   const ScanPlan plan;
@@ -29,7 +30,7 @@ class Scan {
 /// One view after each stage. Rows are worked out when first asked for.
 class View {
  public:
-  View(const Scan& scan, int view, Frame frame, std::optional<double> dose = {});
+  View(const Scan& scan, int view, Frame frame, const FrameCorrection& correction = {});
 
   /// On the binned detector.
   double line_integral(int column, int row);
@@ -44,6 +45,9 @@ class View {
   bool is_bad(int column, int row) const;
   double normalized(int column, int row) const;
   double repaired(int column, int row) const;
+  double measured(int column, int row) const;
+  bool is_saturated(int column, int row) const;
+  void fill_saturated();
   double rectified(int column, int row);
   double averaged(double x, double y, double width);
   std::vector<double> extended_row(int row);
@@ -55,11 +59,11 @@ class View {
   const ViewLayout& layout_;
   int view_;
   Frame frame_;
+  FrameCorrection correction_;
   Panel panel_;
   VirtualDetector virtual_;
   PixelAverage average_ = virtual_.rectification().average;
   double outward_slope_ = scan_.plan.outward_slope(view_);
-  double relative_dose_ = 1;
   std::vector<std::vector<double>> line_integrals_, weighted_;
 };
 

@@ -33,6 +33,47 @@ std::vector<Defect> typical_defects(int columns, int rows, std::uint64_t seed) {
   return defects;
 }
 
+Image<float> Collimator::transmission(const Detector& detector) const {
+  if (std::max({left, right, top, bottom, iris}) <= 0) return {};
+  const double aspect = detector.pixel_mm[1] / detector.pixel_mm[0], width = detector.columns,
+               height = aspect * detector.rows;
+  const double cosine = std::cos(radians(turn_deg)), sine = std::sin(radians(turn_deg));
+  Image<float> image(detector.columns, detector.rows);
+  for (int row = 0; row < image.rows; ++row) {
+    for (int column = 0; column < image.columns; ++column) {
+      const double x = column + 0.5 - width / 2, y = (row + 0.5) * aspect - height / 2;
+      const double across = x * cosine + y * sine, down = y * cosine - x * sine;
+      double depth = iris > 0 ? iris * width / 2 - std::hypot(x, y) : width;
+      if (left > 0) depth = std::min(depth, (0.5 - left) * width + across);
+      if (right > 0) depth = std::min(depth, (0.5 - right) * width - across);
+      if (top > 0) depth = std::min(depth, (0.5 - top) * height + down);
+      if (bottom > 0) depth = std::min(depth, (0.5 - bottom) * height - down);
+      const double open = std::clamp(0.5 + depth / std::max(penumbra * width, 1.0), 0.0, 1.0);
+      image.at(column, row) = static_cast<float>(std::lerp(leak, 1.0, open));
+    }
+  }
+  return image;
+}
+
+std::vector<std::string> breakdown_names() {
+  return {"none", "frozen", "tube-off", "swapped-bytes", "wrong-sign", "logged"};
+}
+
+Frame garbled(Image<std::uint16_t> counts, Breakdown breakdown, const FlatField& panel) {
+  constexpr float kCountsPerIntegral = 8000;
+  for (std::size_t pixel = 0; pixel < counts.pixels.size(); ++pixel) {
+    std::uint16_t& value = counts.pixels[pixel];
+    if (breakdown == Breakdown::swapped_bytes) value = static_cast<std::uint16_t>(value << 8 | value >> 8);
+    if (breakdown != Breakdown::logged) continue;
+    const float dark = panel.dark.pixels[pixel], signal = std::max(static_cast<float>(value) - dark, 1.0F);
+    const float integral = std::log(std::max(panel.flat.pixels[pixel] - dark, 1.0F) / signal);
+    value = static_cast<std::uint16_t>(std::clamp(kCountsPerIntegral * integral, 0.0F, 65'535.0F));
+  }
+  Frame frame = to_frame(std::move(counts));
+  if (breakdown == Breakdown::wrong_sign) frame.type = PixelType::int16;
+  return frame;
+}
+
 Geometry with_sway(Geometry geometry, double sway_mm) {
   constexpr Vec3 kUp{0, 0, 1};
   for (Pose& pose : geometry.poses) {

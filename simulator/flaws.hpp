@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
+#include "core/frame.hpp"
+#include "core/setup/detector.hpp"
 #include "core/setup/geometry.hpp"
 
 namespace conestream {
@@ -22,6 +25,28 @@ struct Defect {
 
 /// One pixel in 2,000 of all kinds, two 3x3 clusters, a dead column and half a dead row.
 std::vector<Defect> typical_defects(int columns, int rows, std::uint64_t seed = 1);
+
+/// Lengths are shares of the panel's width, or for the upper and lower blade, of its height.
+struct Collimator {
+  double left = 0, right = 0, top = 0, bottom = 0;  ///< How far each straight blade reaches in.
+  double turn_deg = 0;                              ///< Of the straight blades, about the panel's middle.
+  double iris = 0;                                  ///< The diameter of a round opening. 0 means none.
+  double penumbra = 0.005;
+  double leak = 0.01;  ///< The share of the beam that passes the lead.
+  bool is_in_flat = false;
+
+  /// The share of the beam that reaches each pixel. Empty if nothing is in the way.
+  Image<float> transmission(const Detector& detector) const;
+};
+
+/// What a failing scanner does to its frames. The first two begin halfway through the scan.
+enum class Breakdown { none, frozen, tube_off, swapped_bytes, wrong_sign, logged };
+
+/// In the order of the enumeration.
+std::vector<std::string> breakdown_names();
+
+/// A frame of counts as it is delivered after a breakdown that changes each frame by itself.
+Frame garbled(Image<std::uint16_t> counts, Breakdown breakdown, const FlatField& panel);
 
 /// The poses of a C-arm that sags as it turns. The detector strays up to `sway_mm` along each of its edges and rolls by
 /// a tenth as many degrees, and the source strays half as far. The reported angles stay as they were.

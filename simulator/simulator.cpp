@@ -45,6 +45,12 @@ FlatField healthy_panel(int columns, int rows, const Exposure& exposure, const N
   return panel;
 }
 
+void shade_flat(const Image<float>& shade, FlatField& panel) {
+  for (std::size_t pixel = 0; pixel < shade.pixels.size(); ++pixel) {
+    panel.flat.pixels[pixel] = std::lerp(panel.dark.pixels[pixel], panel.flat.pixels[pixel], shade.pixels[pixel]);
+  }
+}
+
 void plant(const std::vector<Defect>& defects, const Noise& noise, Detector& detector) {
   detector.bad_pixels = defects.empty() ? Image<std::uint8_t>() : Image<std::uint8_t>(detector.columns, detector.rows);
   for (std::size_t index = 0; index < defects.size(); ++index) {
@@ -82,6 +88,8 @@ Simulator::Simulator(Setup setup, Phantom phantom, Exposure exposure)
   Detector& detector = setup_.detector;
   detector.values = Values::intensity;
   detector.flat_field = healthy_panel(detector.columns, detector.rows, exposure_, noise_);
+  shade_ = exposure_.collimator.transmission(detector);
+  if (exposure_.collimator.is_in_flat) shade_flat(std::exchange(shade_, {}), detector.flat_field);
   plant(exposure_.defects, noise_.branch(weakness), detector);
   setup_.corrections.beam_hardening = exposure_.polychromatic ? water_polynomial() : std::vector<double>();
 }
@@ -91,20 +99,35 @@ Image<float> Simulator::line_integrals(int view) const {
 }
 
 Frame Simulator::frame(int view) const {
-  return expose(line_integrals(view), dose(view), noise_.branch(views).branch(view));
+  constexpr double kAfterglow = 0.004;
+  const int halfway = setup_.geometry.views() / 2;
+  if (exposure_.breakdown == Breakdown::frozen) view = std::min(view, halfway);
+  const bool is_off = exposure_.breakdown == Breakdown::tube_off && view > halfway;
+  Image<std::uint16_t> counts = expose(line_integrals(is_off ? halfway : view), is_off ? kAfterglow : dose(view),
+                                       shade_, noise_.branch(views).branch(view));
+  const std::uint16_t full_scale = digitised(static_cast<float>(exposure_.full_scale));
+  for (std::uint16_t& value : counts.pixels) value = std::min(value, full_scale);
+  if (exposure_.breakdown == Breakdown::none) return to_frame(std::move(counts));
+  return garbled(std::move(counts), exposure_.breakdown, setup_.detector.flat_field);
 }
 
 Frame Simulator::dark(int index) const {
-  return expose({setup_.detector.columns, setup_.detector.rows}, 0, noise_.branch(darks).branch(index));
+  return to_frame(expose({setup_.detector.columns, setup_.detector.rows}, 0, {}, noise_.branch(darks).branch(index)));
 }
 
 Frame Simulator::flat(int index) const {
-  return expose({setup_.detector.columns, setup_.detector.rows}, 1, noise_.branch(flats).branch(index));
+  return to_frame(expose({setup_.detector.columns, setup_.detector.rows}, 1, {}, noise_.branch(flats).branch(index)));
 }
 
-double Simulator::dose(int view) const { return std::exp(exposure_.flicker * noise_.branch(doses).normal(view)); }
+double Simulator::dose(int view) const {
+  // The chest is widest along x, and so gets most from there.
+  const Vec3 source = setup_.geometry.poses.at(view).source;
+  const double control = 1 + exposure_.exposure_control * std::cos(2 * std::atan2(source.y, source.x));
+  return exposure_.dose * control * std::exp(exposure_.flicker * noise_.branch(doses).normal(view));
+}
 
-Frame Simulator::expose(const Image<float>& integrals, double dose, const Noise& noise) const {
+Image<std::uint16_t> Simulator::expose(const Image<float>& integrals, double dose, const Image<float>& shade,
+                                       const Noise& noise) const {
   const FlatField& panel = setup_.detector.flat_field;
   const float counts_per_photon = exposure_.photons > 0 ? kAirCounts / exposure_.photons : 0;
   const float read_variance = exposure_.read_noise * exposure_.read_noise, relative_dose = dose;
@@ -117,6 +140,7 @@ Frame Simulator::expose(const Image<float>& integrals, double dose, const Noise&
           kStepsPerIntegral * std::min<float>(std::abs(integrals.pixels[first + column]), kThickestIntegral);
       const int step = static_cast<int>(at);
       passed[column] = transmission_[step] + (at - step) * (transmission_[step + 1] - transmission_[step]);
+      if (!shade.empty()) passed[column] *= shade.pixels[first + column];
       deviates[column] = noise.normal(first + column);
     }
     for (int column = 0; column < image.columns; ++column) {
@@ -127,7 +151,7 @@ Frame Simulator::expose(const Image<float>& integrals, double dose, const Noise&
     }
   }
   add_unsteady_defects(exposure_.defects, noise.branch(image.pixels.size()), image);
-  return to_frame(std::move(image));
+  return image;
 }
 
 }  // namespace conestream

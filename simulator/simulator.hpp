@@ -22,6 +22,11 @@ struct Exposure {
   bool polychromatic = false;
   std::vector<Defect> defects;
   std::uint64_t seed = 1;
+  double dose = 1;              ///< Of the projections, where the flat's is 1.
+  double exposure_control = 0;  ///< The dose rises and falls by this share, twice a turn.
+  double full_scale = 65'535;   ///< The reading at which the panel saturates in projections.
+  Collimator collimator;
+  Breakdown breakdown = Breakdown::none;
 };
 
 /// A scanner with a phantom in it. Each frame depends only on its index and the seed, and any thread may ask for any.
@@ -46,12 +51,15 @@ class Simulator {
   double dose(int view) const;
 
  private:
-  Frame expose(const Image<float>& integrals, double dose, const Noise& noise) const;
+  /// `shade`, unless empty, is what the collimator lets through.
+  Image<std::uint16_t> expose(const Image<float>& integrals, double dose, const Image<float>& shade,
+                              const Noise& noise) const;
 
   Setup setup_;
   Phantom phantom_;
   Exposure exposure_;
   Noise noise_;
+  Image<float> shade_;               ///< Empty if the collimator is in the flat, or there is none.
   std::vector<float> transmission_;  ///< By line integral.
 };
 

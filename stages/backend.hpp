@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -78,7 +77,7 @@ class Backend {
   virtual ViewTrace trace(const BatchView& view) = 0;
 
   /// These two cover the first visits since begin().
-  virtual std::uint64_t clamped_pixels() const = 0;
+  virtual PixelCounts pixel_counts() const = 0;
   virtual Image<float> line_integral_sum() const = 0;
 
   /// The sum so far, where the back end keeps it. May be called while a slot is prepared.

@@ -1,6 +1,7 @@
 // The scan's name, figures and status, and whatever needs attention.
 
 import { byId, element, setChildren, setText } from "./dom.js";
+import { findingAlerts, sentence, showFindings } from "./findings.js";
 import { formatTime } from "./scans.js";
 import { isLive, view } from "./view.js";
 
@@ -36,17 +37,15 @@ function details(scan) {
 function alerts(scan) {
   const { state } = view;
   if (view.lost) return [["error", "The connection to the service is lost. What is shown may be out of date."]];
-  const missing = scan?.missing_views?.length;
   const rejected = scan?.rejected_messages;
   return [
-    scan?.status === "failed" && ["error", `Do not rely on this scan: ${scan.failure}.`],
-    scan?.status === "degraded" && ["warning", `${counted(missing, "view")} did not arrive or could not be used. Expect streaks.`],
+    ...findingAlerts(scan),
     scan?.ended_by === "abort" && ["warning", "This scan was aborted."],
     scan?.obstacle && ["error", `Frames are arriving but cannot be reconstructed: ${scan.obstacle}.`],
-    ...(scan?.warnings ?? []).map((warning) => ["warning", `${capitalised(warning)}.`]),
+    ...(scan?.warnings ?? []).map((warning) => ["warning", sentence(warning)]),
     rejected > 0 && ["warning", `${counted(rejected, "message")} rejected, the first being ${scan.rejections[0]}.`],
     state?.fresh_rejection && ["warning", `Rejected ${state.fresh_rejection}.`],
-    ...(state?.alerts ?? []).map((alert) => ["error", `${capitalised(alert)}.`]),
+    ...(state?.alerts ?? []).map((alert) => ["error", sentence(alert)]),
     state?.write_error && ["error", `Not fully on disk: ${state.write_error}.`],
     view.problem && ["error", `${view.problem}.`],
   ].filter(Boolean);
@@ -69,5 +68,6 @@ export function showHeader() {
   setText(byId("latency"), latency == null ? "–" : formatDuration(latency));
   byId("progress").value = share;
   setChildren(byId("alerts"), alerts(scan), ([className, text]) => element("p", text, { className }));
+  showFindings(scan);
   if (view.state) setText(byId("service"), `conestream ${view.state.version} on ${view.state.device}`);
 }

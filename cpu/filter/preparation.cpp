@@ -52,6 +52,7 @@ void Preparation::begin(const Image<float>& ring_offsets) {
   ring_offsets_ = ring_offsets;
   std::ranges::fill(sum_.pixels, 0);
   clamped_pixels_ = 0;
+  saturated_pixels_ = 0;
 }
 
 float* Preparation::line_integrals(int view) const {
@@ -62,25 +63,41 @@ void Preparation::find_line_integrals(std::span<const BatchView> views) {
   correction_.ring_offsets = ring_offsets_.empty() ? nullptr : ring_offsets_.pixels.data();
   tbb::parallel_for(0, layout_.binned_rows, [&](int row) {
     const PixelCorrection correction = correction_;
-    const int columns = layout_.binned_columns, first = row * columns;
-    std::uint64_t clamped = 0;
+    PixelCounts counts;
     for (int view = 0; view < std::ssize(views); ++view) {
       const ViewPlan& plan = views[view].plan;
       if (!plan.panel_rows.contains(row)) continue;
-      float* const integrals = line_integrals(view) + first;
-      const bool is_counted = plan.counts_clamped_in(row);
-      visit_raw(plan, views[view].pixels, [&](const auto* raw) {
-        for (int column = 0; column < columns; ++column) {
-          const LineIntegral integral = correction.line_integral(raw, column, row, plan.log_dose);
-          integrals[column] = integral.value - correction.ring_offset(first + column);
-          clamped += integral.clamped && is_counted;
-        }
+      float* const integrals = line_integrals(view) + row * layout_.binned_columns;
+      const PixelCounts in_row = visit_raw(plan, views[view].pixels, [&](const auto* raw) {
+        return correction.correct_row(raw, row, plan.correction, integrals);
       });
-      if (sum_.empty() || !plan.is_first_visit) continue;
-      for (int column = 0; column < columns; ++column) sum_.pixels[first + column] += integrals[column];
+      if (plan.counts_pixels_in(row)) counts += in_row;
     }
-    clamped_pixels_ += clamped;
+    clamped_pixels_ += counts.clamped;
+    saturated_pixels_ += counts.saturated;
   });
+  fill_saturated_pixels(views);
+  if (sum_.empty()) return;
+  tbb::parallel_for(0, layout_.binned_rows, [&](int row) {
+    const int first = row * layout_.binned_columns, end = first + layout_.binned_columns;
+    for (int view = 0; view < std::ssize(views); ++view) {
+      if (!views[view].plan.is_first_visit) continue;
+      for (int pixel = first; pixel < end; ++pixel) sum_.pixels[pixel] += line_integrals(view)[pixel];
+    }
+  });
+}
+
+void Preparation::fill_saturated_pixels(std::span<const BatchView> views) {
+  if (std::ranges::none_of(views, [](const BatchView& view) { return view.plan.correction.saturates(); })) return;
+  const int columns = layout_.binned_columns, rows = layout_.binned_rows, lines = std::max(columns, rows);
+  for (int pass = 0; pass < 2; ++pass) {
+    tbb::parallel_for(0, lines * static_cast<int>(views.size()), [&](int task) {
+      const ViewPlan& plan = views[task / lines].plan;
+      if (!plan.correction.saturates()) return;
+      fill_saturated(line_integrals(task / lines), columns, rows, plan.rectification.is_transposed(), pass,
+                     task % lines);
+    });
+  }
 }
 
 void Preparation::build_row(const ViewPlan& plan, int view, int row, float* padded) const {

@@ -24,13 +24,14 @@ class Preparation {
   void filter(std::span<const BatchView> views, FilteredViews& filtered);
   ViewTrace trace(const BatchView& view, FilteredViews& filtered);
 
-  std::uint64_t clamped_pixels() const { return clamped_pixels_; }
+  PixelCounts pixel_counts() const { return {clamped_pixels_, saturated_pixels_}; }
   const Image<float>& line_integral_sum() const { return sum_; }
 
  private:
   struct Fft;
 
   float* line_integrals(int view) const;
+  void fill_saturated_pixels(std::span<const BatchView> views);
   /// Writes every second float.
   void build_row(const ViewPlan& plan, int view, int row, float* padded) const;
 
@@ -38,7 +39,7 @@ class Preparation {
   PixelCorrection correction_;
   Image<float> ring_offsets_, sum_;
   std::shared_ptr<void> line_integrals_;
-  std::atomic<std::uint64_t> clamped_pixels_ = 0;
+  std::atomic<std::uint64_t> clamped_pixels_ = 0, saturated_pixels_ = 0;
   std::unique_ptr<Fft> fft_;
 };
 

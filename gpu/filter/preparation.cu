@@ -90,7 +90,7 @@ void Preparation::set_pixel_tables(const PixelTables& tables) {
 
 void Preparation::begin(const Image<float>& ring_offsets) {
   clear(sum_.data(), sum_.size(), stream_);
-  clear(clamped_pixels_.data(), 1, stream_);
+  clear(pixel_counts_.data(), 1, stream_);
   correction_.ring_offsets = assign(ring_offsets_, ring_offsets.pixels, stream_);
 }
 
@@ -109,6 +109,7 @@ void Preparation::prepare(std::span<const BatchView> views, Backend::Depth depth
 Chunk Preparation::upload(std::span<const BatchView> views, int first) {
   const int count = std::min(chunk_views_, static_cast<int>(views.size()) - first);
   Span panel_rows = views[first].plan.panel_rows;
+  bool saturates = false;
   for (int view = first; view < first + count; ++view) {
     const auto& [frame, rows, plan] = views[view];
     visit_raw(plan, frame, [&, rows = rows]<class Raw>(const Raw* pixels) {
@@ -117,17 +118,23 @@ Chunk Preparation::upload(std::span<const BatchView> views, int first) {
            rows.size() * layout_.raw_columns, upload_stream_);
     });
     panel_rows = {std::min(panel_rows.first, plan.panel_rows.first), std::max(panel_rows.last, plan.panel_rows.last)};
+    saturates = saturates || plan.correction.saturates();
   }
   uploaded_.record(upload_stream_);
   uploaded_.hold(stream_);
-  return {layout_, first, count, panel_rows, frames_.data(), line_integrals_.data(), row_pairs_.data()};
+  return {layout_, first, count, panel_rows, saturates, frames_.data(), line_integrals_.data(), row_pairs_.data()};
 }
 
 void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& batch) {
   constexpr int kThreadsPerRow = 64;
   const dim3 rows(chunk.panel_rows.size(), chunk.count);
-  line_integral_kernel<<<rows, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, correction_, clamped_pixels_.data());
+  line_integral_kernel<<<rows, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, correction_, pixel_counts_.data());
   check_launch();
+  for (int pass = 0; chunk.saturates && pass < 2; ++pass) {
+    const dim3 lines(blocks_for(std::max(layout_.binned_columns, layout_.binned_rows), kThreadsPerRow), chunk.count);
+    fill_kernel<<<lines, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, pass);
+    check_launch();
+  }
   if (sum_.size() == 0) return;
   sum_kernel<<<blocks_for(sum_.size(), kThreads), kThreads, 0, stream_>>>(chunk, batch.plans, sum_.data());
   check_launch();
@@ -184,7 +191,7 @@ ViewTrace Preparation::trace(const BatchView& view, Slot& slot) {
   return trace;
 }
 
-std::uint64_t Preparation::clamped_pixels() const { return download(clamped_pixels_.data(), 1, stream_).front(); }
+PixelCounts Preparation::pixel_counts() const { return download(pixel_counts_.data(), 1, stream_).front(); }
 
 Image<float> Preparation::line_integral_sum() const {
   Image<float> sum(layout_.binned_columns, layout_.binned_rows);

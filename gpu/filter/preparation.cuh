@@ -46,7 +46,7 @@ class Preparation {
   void prepare(std::span<const BatchView> views, Backend::Depth depth, Slot& slot);
   ViewTrace trace(const BatchView& view, Slot& slot);
 
-  std::uint64_t clamped_pixels() const;
+  PixelCounts pixel_counts() const;
   Image<float> line_integral_sum() const;
 
  private:
@@ -71,7 +71,7 @@ class Preparation {
   DeviceArray<std::byte> frames_;
   DeviceArray<float> ramp_, ring_offsets_, line_integrals_, sum_;
   DeviceArray<float2> row_pairs_;
-  DeviceArray<unsigned long long> clamped_pixels_{1};
+  DeviceArray<PixelCounts> pixel_counts_{1};
 };
 
 }  // namespace conestream::gpu

@@ -14,6 +14,7 @@ struct Chunk {
   ViewLayout layout;
   int first = 0, count = 0;
   Span panel_rows;                    ///< Those that any of them needs.
+  bool saturates = false;             ///< Whether any of them does.
   const std::byte* frames = nullptr;  ///< Of the whole batch.
   float* line_integrals = nullptr;
   float2* row_pairs = nullptr;  ///< Padded; a row in x and the next in y.
@@ -29,36 +30,55 @@ struct Chunk {
 /// How many pixels a thread loads before it uses the first. One at a time would leave it waiting on memory.
 constexpr int kAtOnce = 4;
 
-/// A block takes a binned row of one view through every correction.
+/// A block takes a binned row of one view through every correction, and marks its saturated pixels.
 static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, PixelCorrection correction,
-                                            unsigned long long* clamped_pixels) {
+                                            PixelCounts* counts) {
   const int view = blockIdx.y, row = chunk.panel_rows.first + blockIdx.x, columns = chunk.layout.binned_columns;
   const ViewPlan& plan = plans[chunk.first + view];
   if (!plan.panel_rows.contains(row)) return;
-  const float log_dose = plan.log_dose;
-  float* const integrals = chunk.integrals_of(view);
-  unsigned clamped = 0;
+  const float log_dose = plan.correction.log_dose, saturation = plan.correction.saturation;
+  const bool saturates = plan.correction.saturates();
+  const OpenRow open = plan.correction.open_field.on_panel(row, columns);
+  float* const integrals = chunk.integrals_of(view) + row * columns;
+  unsigned clamped = 0, saturated = 0;
   visit_raw(plan, chunk.frames + (chunk.first + view) * chunk.layout.frame_bytes(), [&]<class Raw>(const Raw* raw) {
     for (int first = threadIdx.x; first < columns; first += kAtOnce * blockDim.x) {
       float given[kAtOnce];
       bool is_plain[kAtOnce];
 #pragma unroll
       for (int n = 0; n < kAtOnce; ++n) {
-        const int pixel = row * columns + min(first + n * static_cast<int>(blockDim.x), columns - 1);
-        given[n] = correction.normalized(raw, pixel), is_plain[n] = correction.is_plain(pixel);
+        const int pixel = open.row * columns + open.nearest(first + n * static_cast<int>(blockDim.x));
+        given[n] = correction.normalized(raw, pixel);
+        is_plain[n] = correction.is_plain(pixel);
       }
 #pragma unroll
       for (int n = 0; n < kAtOnce; ++n) {
-        const int column = first + n * blockDim.x, pixel = row * columns + column;
+        const int column = first + n * blockDim.x, source = open.nearest(column);
         if (column >= columns) break;
-        if (!is_plain[n]) given[n] = correction.binned(raw, column, row);
+        if (!is_plain[n]) given[n] = correction.binned(raw, source, open.row);
         const LineIntegral integral = correction.line_integral_of<Raw>(given[n], log_dose);
-        integrals[pixel] = integral.value - correction.ring_offset(pixel);
-        clamped += integral.clamped;
+        const float value = integral.value - correction.ring_offset(open.row * columns + source);
+        const bool is_saturated = saturates && correction.is_saturated(raw, source, open.row, saturation);
+        integrals[column] = is_saturated ? SaturationMark::of(value) : value;
+        clamped += integral.clamped && source == column;
+        saturated += is_saturated && source == column;
       }
     }
   });
-  if (clamped > 0 && plan.counts_clamped_in(row)) atomicAdd(clamped_pixels, clamped);
+  if (open.row != row || !plan.counts_pixels_in(row)) return;
+  if (clamped > 0) atomicAdd(&counts->clamped, clamped);
+  if (!saturates) return;
+  for (int lanes = 16; lanes > 0; lanes /= 2) saturated += __shfl_xor_sync(kWholeWarp, saturated, lanes);
+  if (threadIdx.x % 32 == 0 && saturated > 0) atomicAdd(&counts->saturated, saturated);
+}
+
+/// A thread fills the saturated pixels of one row or column.
+static __global__ void fill_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, int pass) {
+  const int view = blockIdx.y;
+  const ViewPlan& plan = plans[chunk.first + view];
+  if (!plan.correction.saturates()) return;
+  fill_saturated(chunk.integrals_of(view), chunk.layout.binned_columns, chunk.layout.binned_rows,
+                 plan.rectification.is_transposed(), pass, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x));
 }
 
 /// A thread adds up one binned pixel of the chunk's first visits, which must have every row.
@@ -78,6 +98,7 @@ __device__ inline void sum_over_warp(float& value) {
 
 __device__ inline void sum_over_warp(RowMoments& moments) {
   sum_over_warp(moments.all);
+  sum_over_warp(moments.all_squared);
   for (int side = 0; side < 2; ++side) sum_over_warp(moments.outer[side]), sum_over_warp(moments.inner[side]);
 }
 

@@ -85,10 +85,10 @@ FinishedSlab LaneTeam::finish_round(const Volume& host) {
   return first;
 }
 
-std::uint64_t LaneTeam::clamped_pixels() {
-  std::uint64_t count = 0;
-  for (int lane = 0; lane < busy_lanes_; ++lane) count += lanes_[lane].backend().clamped_pixels();
-  return count;
+PixelCounts LaneTeam::pixel_counts() {
+  PixelCounts counts;
+  for (int lane = 0; lane < busy_lanes_; ++lane) counts += lanes_[lane].backend().pixel_counts();
+  return counts;
 }
 
 int LaneTeam::views_done() const {

@@ -37,7 +37,7 @@ class LaneTeam {
   /// Finishes this round's slabs and copies them into `host`. Returns the first lane's.
   FinishedSlab finish_round(const Volume& host);
 
-  std::uint64_t clamped_pixels();
+  PixelCounts pixel_counts();
   int views_done() const;
   bool with_partial_volume(const std::function<void(const Volume& sum, double per_mm)>& look);
 

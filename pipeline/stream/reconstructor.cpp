@@ -1,15 +1,15 @@
 #include "pipeline/stream/reconstructor.hpp"
 
 #include <atomic>
-#include <map>
-#include <mutex>
+#include <future>
 
 #include "core/error.hpp"
-#include "core/log.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/lane_team.hpp"
+#include "pipeline/stream/scan_review.hpp"
 #include "stages/frames/rings.hpp"
 #include "stages/plan/gap_watch.hpp"
+#include "stages/review/collimated_field.hpp"
 
 namespace conestream {
 namespace {
@@ -42,7 +42,8 @@ class Reconstructor::State {
   }
 
   const Setup& setup() const { return setup_; }
-  bool would_discard(const Frame& frame) const { return tables_.value().fault_of(frame).has_value(); }
+  bool would_discard(const Frame& frame) const { return survey_frame(frame, tables_.value()).fault.has_value(); }
+  std::vector<FrameCorrection> corrections() const { return review_.value().corrections(); }
   LaneTeam& team() { return team_; }
 
   void set_flat_field(FlatField flat_field) {
@@ -57,7 +58,7 @@ class Reconstructor::State {
     team_.cancel();
     if (!tables_) use_detector(setup_.detector);
     ledger_.clear();
-    faults_.clear();
+    review_.emplace(setup_, plan_, *tables_);
     projections_.assign(plan_.views(), {});
     use_coverage(plan_.coverage(), plan_.field());
     // Ring correction redoes every view, and with stored frames nobody watches the first pass.
@@ -70,9 +71,7 @@ class Reconstructor::State {
     if (view < 0 || view >= std::ssize(projections_) || ledger_.has(view)) {
       throw Error("view {} is repeated, or belongs to no open scan", view);
     }
-    if (projection.dose && !setup_.detector.flat_field.dose && !setup_.detector.air_region && ledger_.empty()) {
-      logging::warning("the frames' dose is ignored: give the flat's, on streamed flats or as detector.flat_dose");
-    }
+    if (!projection.dose && !setup_.detector.doses.empty()) projection.dose = setup_.detector.doses.at(view);
     projections_[view] = std::move(projection);
     ledger_.record(view, projections_[view].angle_deg, push_);
   }
@@ -80,27 +79,33 @@ class Reconstructor::State {
   Reconstruction finish() {
     const Stopwatch stopwatch;
     Reconstruction result;
-    const ViewLedger::Settlement settlement = close_ledger(result);
+    const bool needs_redoing = review_frames(result);
+    // The judgement changes no voxel, so the last batch need not wait for it.
+    std::future<Findings> judgement = std::async(std::launch::async, [this] { return review_->judge(); });
+    const ViewLedger::Settlement settlement = ledger_.settle();
+    result.views_used = static_cast<int>(settlement.all.size());
+    result.missing_views = settlement.missing_views;
     const Image<float> offsets = setup_.corrections.rings ? ring_offsets(team_.lanes()[0].backend().line_integral_sum(),
                                                                          result.views_used, plan_)
                                                           : Image<float>();
     if (settlement.new_coverage) use_coverage(*settlement.new_coverage, settlement.new_field.value_or(plan_.field()));
+    if (needs_redoing) object_reaches_gap_ = false;
+    std::optional<MeasuredField> mask = review_->collimated_field(settlement.new_field, result.findings);
+    if (!mask) mask = settlement.new_field;
     for (int round = 0; round < partition_.rounds(); ++round) {
-      const bool starts_afresh = round > 0 || settlement.new_coverage || !offsets.empty();
+      const bool starts_afresh = round > 0 || needs_redoing || settlement.new_coverage || !offsets.empty();
       if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
-      if (settlement.new_field) team_.set_field(field_);
+      if (mask) team_.set_field(*mask);
       if (!settlement.corrections.empty()) team_.catch_up();
       std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
       team_.drain(result.batches);
       collect_round(result, stopwatch);
     }
     projections_.clear();
+    result.findings.add(judgement.get());
+    result.findings.add(settlement.findings);
     if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
-    if (result.clamped_pixels > 0) {
-      result.findings.add(Severity::warning, "clamped_pixels",
-                          fmt::format("{} pixels were at or below their dark level, or not finite, and were clamped",
-                                      result.clamped_pixels));
-    }
+    report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
     return result;
   }
 
@@ -116,34 +121,30 @@ class Reconstructor::State {
     object_reaches_gap_ = false;
   }
 
-  void watch_gaps(const Contribution& contribution, const Frame& frame, const ViewPlan& plan) {
+  void watch_gaps(const Contribution& contribution, const Frame& frame, const FrameCorrection& correction) {
     if (object_reaches_gap_ || field_.lines().gaps().empty()) return;
-    const PixelCorrection correction = tables_->correction();
     const auto line_integral = [&](int column, int row) {
-      return frame.visit(
-          [&](auto raw) { return correction.line_integral(raw.data(), column, row, plan.log_dose).value; });
+      return tables_->least_integral(frame, correction, column, row);
     };
-    const MeasuredView view = plan_.measured_view(contribution.view, contribution.angle_deg);
+    const MeasuredView view = collimated_view(plan_, contribution.view, contribution.angle_deg, correction.open_field);
     if (shows_object_at_gap(plan_, field_, view, line_integral)) object_reaches_gap_ = true;
   }
 
-  /// Only once every frame has been looked at is it known which views the scan has.
-  ViewLedger::Settlement close_ledger(Reconstruction& result) {
+  /// Only once every frame has been looked at is it known which views the scan has, and at what dose.
+  /// Returns whether the views that are in the volume went in wrongly.
+  bool review_frames(Reconstruction& result) {
     ledger_.release_waiting(push_);
     team_.drain(result.batches);
-    for (const auto& [view, fault] : faults_) {
+    const auto [faults, needs_redoing, findings] = review_->settle([&](int view) { return projections_[view].load(); });
+    for (const auto& [view, fault] : faults) {
       ledger_.withdraw(view);
       result.discarded.push_back({view, fault});
-      result.findings.add(Severity::warning, "discarded_view", fmt::format("view {} was left out: {}", view, fault));
     }
-    if (!faults_.empty() && ledger_.empty()) {
-      throw InputError("every frame was left out; view {} because {}", faults_.begin()->first, faults_.begin()->second);
+    if (!faults.empty() && ledger_.empty()) {
+      throw InputError("every frame was left out; view {} because {}", faults.begin()->first, faults.begin()->second);
     }
-    ViewLedger::Settlement settlement = ledger_.settle();
-    result.findings.add(settlement.findings);
-    result.views_used = static_cast<int>(settlement.all.size());
-    result.missing_views = settlement.missing_views;
-    return settlement;
+    result.findings = findings;
+    return needs_redoing;
   }
 
   void collect_round(Reconstruction& result, const Stopwatch& stopwatch) {
@@ -155,23 +156,22 @@ class Reconstructor::State {
     result.resident_ms = result.host_ms - (team_.is_resident() ? slab.download_tail_ms : 0);
     // The last batch has no time yet if it was held back.
     if (Interval& last = result.batches.back().backproject; last.length() == 0) last = slab.last_batch;
-    result.clamped_pixels += team_.clamped_pixels();
+    const PixelCounts counts = team_.pixel_counts();
+    result.clamped_pixels += counts.clamped;
+    result.saturated_pixels += counts.saturated;
   }
 
   BatchView load(const Contribution& contribution, int slab, void* buffer) {
     const Projection& projection = projections_[contribution.view];
     const Frame frame = projection.load();
-    const auto fault = contribution.is_first_visit ? tables_->fault_of(frame) : std::nullopt;
-    if (fault) {
-      const std::scoped_lock lock(faults_mutex_);
-      faults_[contribution.view] = *fault;
-    }
+    const bool fault =
+        review_->survey(contribution.view, contribution.angle_deg, frame, projection.dose).fault.has_value();
     // A faulty frame keeps its place in the batch, with no weight.
     ViewPlan plan =
         plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
     plan.is_first_visit = contribution.is_first_visit && !fault;
-    const BatchView staged = stage_frame(frame, projection.dose, *tables_, plan, buffer);
-    if (!fault) watch_gaps(contribution, frame, staged.plan);
+    const BatchView staged = stage_frame(frame, review_->correction(contribution.view), *tables_, plan, buffer);
+    if (!fault) watch_gaps(contribution, frame, staged.plan.correction);
     return staged;
   }
 
@@ -186,8 +186,7 @@ class Reconstructor::State {
   Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
   MeasuredField field_ = plan_.field();   ///< Likewise.
   std::atomic<bool> object_reaches_gap_ = false;
-  std::mutex faults_mutex_;
-  std::map<int, std::string> faults_;
+  std::optional<ScanReview> review_;
   LaneTeam team_;  // Last, so that it stops before what it uses goes.
 };
 
@@ -202,6 +201,7 @@ void Reconstructor::begin() { state_->begin(); }
 void Reconstructor::add(Projection projection) { state_->add(std::move(projection)); }
 bool Reconstructor::would_discard(const Frame& frame) const { return state_->would_discard(frame); }
 Reconstruction Reconstructor::finish() { return state_->finish(); }
+std::vector<FrameCorrection> Reconstructor::corrections() const { return state_->corrections(); }
 int Reconstructor::views_done() const { return state_->team().views_done(); }
 
 bool Reconstructor::with_partial_volume(const std::function<void(const Volume&, double)>& look) const {

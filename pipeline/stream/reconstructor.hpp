@@ -13,6 +13,7 @@
 #include "core/volume.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/batch_times.hpp"
+#include "stages/frames/frame_correction.hpp"
 
 namespace conestream {
 
@@ -37,9 +38,10 @@ struct Reconstruction {
   int views_used = 0;
   std::vector<int> missing_views;  ///< The discarded ones too.
   std::vector<Discarded> discarded;
-  std::uint64_t clamped_pixels = 0;  ///< Those too dark, or not finite, to take the logarithm of.
-  double resident_ms = 0;            ///< From the call of finish() until `resident` was complete.
-  double host_ms = 0;                ///< The same for `volume`.
+  std::uint64_t clamped_pixels = 0;    ///< Those too dark, or not finite, to take the logarithm of.
+  std::uint64_t saturated_pixels = 0;  ///< Those that were filled in from the body's outline.
+  double resident_ms = 0;              ///< From the call of finish() until `resident` was complete.
+  double host_ms = 0;                  ///< The same for `volume`.
   std::vector<BatchTimes> batches;
 
   ScanStatus status() const { return findings.status(); }
@@ -75,12 +77,16 @@ class Reconstructor {
   /// Its frame must have passed check_frame_size().
   void add(Projection projection);
 
-  /// Whether the open scan would leave this frame out.
+  /// Whether the open scan would leave this frame out, whatever the others show.
   bool would_discard(const Frame& frame) const;
 
   /// Waits for the queue, corrects for whatever is missing, and closes the scan, which needs at least one view.
   /// Rethrows the first error of a `load` or of the back end. Throws an InputError if every frame was discarded.
   Reconstruction finish();
+
+  /// After finish(), until the next scan begins: the dose, saturation level and open field with which each view went
+  /// in.
+  std::vector<FrameCorrection> corrections() const;
 
   /// How many views of the open scan are in the volume.
   int views_done() const;

@@ -3,6 +3,7 @@
 #include "core/error.hpp"
 #include "io/images/image_file.hpp"
 #include "pipeline/backend_factory.hpp"
+#include "stages/survey/frame_survey.hpp"
 
 namespace conestream {
 namespace {
@@ -19,7 +20,7 @@ Frame drawn(int columns, int rows, const Function& pixel) {
 }  // namespace
 
 void dump_stages(const std::filesystem::path& folder, const Setup& setup, BackendKind kind, int view,
-                 const Frame& frame) {
+                 const Frame& frame, std::optional<double> dose) {
   if (std::error_code error; !std::filesystem::create_directories(folder, error) && error) {
     throw InputError("cannot make the folder {}: {}", folder.string(), error.message());
   }
@@ -30,7 +31,8 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
   const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
   ViewPlan view_plan = plan.plan_view(view);
   view_plan.panel_rows = {0, plan.layout().binned_rows - 1};
-  const BatchView staged = stage_frame(frame, {}, tables, view_plan, buffer.get());
+  const BatchView staged = stage_frame(frame, survey_frame(frame, tables, dose).correction(setup.detector.binning),
+                                       tables, view_plan, buffer.get());
   backend->set_pixel_tables(tables);
   backend->begin(plan.slabs().front(), {});
   const ViewTrace trace = backend->trace(staged);
@@ -54,8 +56,9 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
         }));
   write("3-line-integrals.tif", to_frame(trace.line_integrals));
   write("4-rectified.tif", drawn(layout.columns, layout.rows, [&](int column, int row) {
-          return rectification.span(row, layout.columns).contains(column) ? rectification.sample(integrals, column, row)
-                                                                          : 0;
+          return staged.plan.open_columns(row, layout.columns).contains(column)
+                     ? rectification.sample(integrals, column, row)
+                     : 0;
         }));
   write("5-extended-and-weighted.tif", drawn(layout.padded_columns, layout.rows, [&](int column, int row) {
           return trace.weighted.at((column + layout.columns + layout.padding()) % layout.padded_columns, row);

@@ -10,6 +10,6 @@ namespace conestream {
 
 /// Writes one view as it is after each stage, as numbered TIFF files in `folder`.
 void dump_stages(const std::filesystem::path& folder, const Setup& setup, BackendKind kind, int view,
-                 const Frame& frame);
+                 const Frame& frame, std::optional<double> dose);
 
 }  // namespace conestream

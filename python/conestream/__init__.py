@@ -21,7 +21,7 @@ from ._config import Config
 from ._core import Cancelled
 from ._operators import Operators
 from ._regions import Region, grow
-from ._result import Result, ScanFailed
+from ._result import Finding, Result, ScanFailed
 from ._session import Backend, Session, reconstruct
 
 __version__ = _core.version()
@@ -32,6 +32,7 @@ __all__ = [
     "Cancelled",
     "Config",
     "DetectorFit",
+    "Finding",
     "Operators",
     "Region",
     "Result",

@@ -1,4 +1,4 @@
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,17 @@ from ._regions import C_ORDER, Connectivity, Region, grow_with
 
 Status: TypeAlias = Literal["complete", "degraded", "failed"]
 _STATUSES: tuple[Status, ...] = ("complete", "degraded", "failed")
+Severity: TypeAlias = Literal["correction", "warning", "degraded", "failed"]
+_SEVERITIES: tuple[Severity, ...] = ("correction", "warning", "degraded", "failed")
+
+
+class Finding(NamedTuple):
+    """One thing that whoever uses a volume should know."""
+
+    severity: Severity
+    code: str
+    """A fixed word for programs, such as "missing_views"."""
+    text: str
 
 
 class Result:
@@ -33,8 +44,13 @@ class Result:
 
     @property
     def status(self) -> Status:
-        """A scan is degraded if views are missing, and the others have made up for them."""
+        """It follows from the findings. A degraded volume is usable, but worse than it should be."""
         return _STATUSES[self._core.status()]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every correction that was made to the frames, and everything that is wrong with them."""
+        return [Finding(_SEVERITIES[severity], code, text) for severity, code, text in self._core.findings()]
 
     @property
     def views_used(self) -> int:
@@ -42,12 +58,12 @@ class Result:
 
     @property
     def missing_views(self) -> list[int]:
-        """Those that never came, and those left out as blank, saturated or with NaN."""
+        """Those that never came, and those that were left out, for reasons that `findings` gives."""
         return self._core.missing_views()
 
     @property
     def warnings(self) -> list[str]:
-        """What whoever uses the volume should be told."""
+        """The texts of the findings that are warnings, or that degrade the volume."""
         return self._core.warnings()
 
     def grow(

@@ -15,6 +15,9 @@ struct Rectification {
   float left = 0, left_slope = 0, right = 0, right_slope = 0;  ///< The panel's side edges, as columns by row.
   PixelAverage average;  ///< Takes the place of interpolation where voxels are large.
 
+  /// Whether the panel's columns, not its rows, run across the axis.
+  CONESTREAM_HD bool is_transposed() const { return fabsf(real_row.x) > fabsf(real_column.x); }
+
   /// The columns of a virtual row that the panel covers.
   CONESTREAM_HD Span span(int row, int virtual_columns) const {
     return {clamp_index(static_cast<int>(ceilf(left + left_slope * row - 0.5F)), virtual_columns),

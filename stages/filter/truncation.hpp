@@ -8,11 +8,16 @@
 /// Extends a row that the panel's edge cut off. The square of a uniform ellipse's projection is a parabola, so a tail
 /// follows the parabola that has the row's value and slope at the edge, and the curvature of the whole row. That needs
 /// no knowledge of the material or the scale.
+///
+/// A chest is no uniform ellipse. Its lungs flatten the row, and its wall makes the row rise towards the edge, so both
+/// would call for far too long a tail. A tail that is too long does more harm than none, and one that is too short
+/// does not. So curvature and slope have lower limits, which a uniform ellipse meets anyway.
 namespace conestream {
 
 /// Sums of a row's squared line integrals: all of them, and two windows at each end.
 struct RowMoments {
   float all = 0;
+  float all_squared = 0;               ///< The squares' squares.
   float outer[2] = {}, inner[2] = {};  ///< Left, then right.
 
   CONESTREAM_HD static int window(Span span) { return span.size() / 48 > 4 ? span.size() / 48 : 4; }
@@ -21,6 +26,7 @@ struct RowMoments {
     const float square = integral > 0 ? integral * integral : 0;
     const int width = window(span), depth[2] = {column - span.first, span.last - column};
     all += square;
+    all_squared += square * square;
     if (depth[0] >= 2 * width && depth[1] >= 2 * width) return;
     for (int side = 0; side < 2; ++side) {
       outer[side] += depth[side] < width ? square : 0;
@@ -46,11 +52,14 @@ CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], 
   const float width = RowMoments::window(span), length = span.size();
   if (edges[side] <= kAir || length < 4 * width) return {};
   const float far_edge = fmaxf(edges[1 - side], 0), square = edges[side] * edges[side];
-  // Simpson's rule, read backwards.
-  const float bulge = fmaxf(moments.all / length - (square + far_edge * far_edge) / 2, 0);
-  const float curvature = 6 * bulge / (length * length);
-  const float slope =
-      fmaxf((moments.inner[side] - moments.outer[side]) / (width * width) + curvature * (2 * width - 1), 0);
+  // A parabola's curvature follows from its mean, by Simpson's rule, and also from its spread about a straight line.
+  const float mean = moments.all / length, tilt = square - far_edge * far_edge;
+  const float by_mean = 6 * (mean - (square + far_edge * far_edge) / 2);
+  const float by_spread = sqrtf(180 * fmaxf(moments.all_squared / length - mean * mean - tilt * tilt / 12, 0));
+  const float curvature = fmaxf(by_mean, by_spread) / (length * length);
+  // A centred ellipse has twice the least slope.
+  const float measured = (moments.inner[side] - moments.outer[side]) / (width * width) + curvature * (2 * width - 1);
+  const float slope = fmaxf(measured, curvature * length / 2);
   return {square, slope, fmaxf(curvature, (square - slope * room) / (room * room)),
           fminf((edges[side] - kAir) / (kObject - kAir), 1)};
 }

@@ -54,15 +54,18 @@ void check_intensities(const FrameSamples& samples, const FlatField& flat_field)
   const float flat = samples_of(flat_field.flat.pixels.data(), flat_field.flat.columns, flat_field.flat.rows)
                          .quantile(0.5),
               high = samples.quantile(0.99);
-  const bool far_below_flat = high < flat / 100;
-  if (far_below_flat && look_like_transmissions(samples)) {
+  // A flat of counts is far above any transmission or line integral. A flat of 1 is not.
+  const bool far_below_flat = flat >= kLargestLineIntegral && high < flat / 100;
+  // A thick body is darkest in its middle, where its line integrals would be largest.
+  const bool is_shadow = samples.middle() < samples.quantile(0.5) && samples.quantile(0.1) > 0;
+  if (far_below_flat && (look_like_transmissions(samples) || (is_shadow && high < 1 && samples.has_structure()))) {
     throw InputError(
-        "detector.flat is near {:g}, but the frame is 1 in air and less in the object, which looks like normalised "
+        "detector.flat is near {:g}, but the frame's values lie between 0 and 1, which looks like normalised "
         "intensity: set detector.flat to 1 and detector.dark to 0",
         flat);
   }
   const bool zero_in_air = flat < kLargestLineIntegral && samples.quantile(0.1) <= 0 && high > 1.2F * flat;
-  if (samples.has_structure() && high < kLargestLineIntegral && (far_below_flat || zero_in_air)) {
+  if (samples.has_structure() && high < kLargestLineIntegral && ((far_below_flat && !is_shadow) || zero_in_air)) {
     throw InputError(
         "detector.values is intensity with a flat near {:g}, but the frame's values lie between {:g} and {:g}, which "
         "looks like line integrals: set detector.values to line_integrals",

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
 
 #include "core/setup/term_counts.hpp"
 #include "core/support/host_device.hpp"
+#include "stages/frames/frame_correction.hpp"
+#include "stages/frames/saturation_fill.hpp"
 
-/// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, flicker, beam hardening, rings.
+/// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, dose, beam hardening, rings.
 namespace conestream {
 
 struct alignas(8) PixelGain {
@@ -25,6 +28,18 @@ struct Repair {
 struct LineIntegral {
   float value;
   bool clamped;
+};
+
+/// The pixels whose line integrals are not what they read.
+struct PixelCounts {
+  unsigned long long clamped = 0;  ///< Too dark, or not finite, to take the logarithm of.
+  unsigned long long saturated = 0;
+
+  PixelCounts& operator+=(const PixelCounts& other) {
+    clamped += other.clamped;
+    saturated += other.saturated;
+    return *this;
+  }
 };
 
 /// Points at tables in the memory of whichever back end uses it.
@@ -70,6 +85,25 @@ struct PixelCorrection {
     return sum / static_cast<float>(binning * binning);
   }
 
+  /// Whether a raw pixel reads `level` or more. A bad one goes by the first pixel that stands in for it.
+  template <class Raw>
+  CONESTREAM_HD bool reaches(const Raw* raw, int pixel, float level) const {
+    const float gain = gains[pixel].gain;
+    return static_cast<float>(raw[gain > 0 ? pixel : repairs[static_cast<int>(-1 - gain)].pixel[0]]) >= level;
+  }
+
+  /// Whether any part of a binned pixel does.
+  template <class Raw>
+  CONESTREAM_HD bool is_saturated(const Raw* raw, int column, int row, float level) const {
+    const int first = (row * raw_columns + column) * binning;
+    for (int j = 0; j < binning; ++j) {
+      for (int i = 0; i < binning; ++i) {
+        if (reaches(raw, first + j * raw_columns + i, level)) return true;
+      }
+    }
+    return false;
+  }
+
   /// Floats may be noiseless, so they keep any value that has a logarithm. NaN becomes air.
   template <class Raw>
   CONESTREAM_HD float safe_transmission(float given) const {
@@ -104,6 +138,28 @@ struct PixelCorrection {
   }
 
   CONESTREAM_HD float ring_offset(int binned_pixel) const { return ring_offsets ? ring_offsets[binned_pixel] : 0; }
+
+  /// A row of a frame's line integrals, on the host. Saturated pixels are marked, to be filled once all rows are there.
+  template <class Raw>
+  PixelCounts correct_row(const Raw* raw, int row, const FrameCorrection& frame, float* integrals) const {
+    const int columns = raw_columns / binning;
+    const OpenRow open = frame.open_field.on_panel(row, columns);
+    const float log_dose = frame.log_dose;
+    PixelCounts counts;
+    for (int column = open.columns.first; column <= open.columns.last; ++column) {
+      const LineIntegral integral = line_integral(raw, column, open.row, log_dose);
+      integrals[column] = integral.value - ring_offset(open.row * columns + column);
+      counts.clamped += integral.clamped;
+    }
+    for (int column = open.columns.first; frame.saturates() && column <= open.columns.last; ++column) {
+      if (!is_saturated(raw, column, open.row, frame.saturation)) continue;
+      integrals[column] = SaturationMark::of(integrals[column]);
+      ++counts.saturated;
+    }
+    std::fill(integrals, integrals + open.columns.first, integrals[open.columns.first]);
+    std::fill(integrals + open.columns.last + 1, integrals + columns, integrals[open.columns.last]);
+    return open.row == row ? counts : PixelCounts{};
+  }
 };
 
 }  // namespace conestream

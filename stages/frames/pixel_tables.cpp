@@ -4,7 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/setup/detector.hpp"
-#include "stages/frames/frame_samples.hpp"
+#include "stages/frames/blades.hpp"
+#include "stages/frames/quantile.hpp"
 #include "stages/frames/repairs.hpp"
 
 namespace conestream {
@@ -16,29 +17,39 @@ constexpr std::size_t kMostRepairs = 1 << 24;                      // A float ho
 
 float dark_at(const FlatField& field, std::size_t pixel) { return field.dark.empty() ? 0 : field.dark.pixels[pixel]; }
 
-/// The median of flat minus dark.
-float usual_response(const FlatField& field) {
-  constexpr std::size_t kStride = 13;
-  std::vector<float> responses;
-  for (std::size_t pixel = 0; pixel < field.flat.pixels.size(); pixel += kStride) {
-    const float response = field.flat.pixels[pixel] - dark_at(field, pixel);
-    responses.push_back(std::isfinite(response) ? response : 0);
-  }
-  const auto middle = responses.begin() + std::ssize(responses) / 2;
-  std::ranges::nth_element(responses, middle);
-  if (*middle <= 0) throw InputError("detector.flat is no brighter than detector.dark: are they swapped?");
-  return *middle;
+float response_at(const FlatField& field, std::size_t pixel) {
+  return field.flat.pixels[pixel] - dark_at(field, pixel);
 }
 
-/// Bad pixels may hold anything.
-template <class Raw>
-std::optional<int> first_nan(std::span<const Raw> raw, const std::vector<PixelGain>& gains) {
-  if constexpr (std::is_floating_point_v<Raw>) {
-    for (int pixel = 0; pixel < std::ssize(raw); ++pixel) {
-      if (std::isnan(raw[pixel]) && gains[pixel].gain > 0) return pixel;
+/// The flat minus the dark that this fraction of the open pixels lie below.
+float response_quantile(const FlatField& field, const FieldOutline& outline, double fraction) {
+  constexpr int kStride = 13;
+  const OpenField open = outline.open_field();
+  std::vector<float> responses;
+  for (int row = open.rows.first; row <= std::min(open.rows.last, field.flat.rows - 1); ++row) {
+    const Span columns = open.on_panel(row, field.flat.columns).columns;
+    for (int column = columns.first + row % std::min(kStride, columns.size()); column <= columns.last;
+         column += kStride) {
+      const float response = response_at(field, static_cast<std::size_t>(row) * field.flat.columns + column);
+      responses.push_back(std::isfinite(response) ? response : 0);
     }
   }
-  return std::nullopt;
+  const float response = quantile(responses, fraction);
+  if (response <= 0) throw InputError("detector.flat is no brighter than detector.dark: are they swapped?");
+  return response;
+}
+
+FieldOutline open_field_of_flat(const Detector& detector, const FieldOutline& panel, float pixel_aspect) {
+  constexpr float kDarkestShade = 1e-3F;
+  const float bright = response_quantile(detector.flat_field, panel, 0.95);
+  const auto darkness = [&](PanelPoint point) {
+    const float response = mean_around(point, detector.columns, detector.rows, [&](int pixel) {
+      const bool is_bad = !detector.bad_pixels.empty() && detector.bad_pixels.pixels[pixel] != 0;
+      return is_bad ? NAN : response_at(detector.flat_field, pixel);
+    });
+    return -std::log(std::max(response / bright, kDarkestShade));
+  };
+  return without_blades(darkness, panel, pixel_aspect);
 }
 
 }  // namespace
@@ -49,22 +60,36 @@ PixelTables::PixelTables(const Detector& detector, const std::vector<double>& be
                 .binning = detector.binning,
                 .takes_log = detector.values == Values::intensity,
                 .hardening_terms = static_cast<int>(beam_hardening.size())},
+      field_(detector.columns, detector.rows),
+      is_field_stated_(detector.open_field.has_value()),
+      pixel_aspect_(detector.pixel_mm[0] > 0 ? static_cast<float>(detector.pixel_mm[1] / detector.pixel_mm[0]) : 1),
       air_region_(detector.air_region),
+      saturation_(detector.saturation),
       flat_dose_(detector.flat_field.dose),
       raw_rows_(detector.rows) {
   std::ranges::copy(beam_hardening, settings_.hardening);
+  if (detector.open_field) field_.cut(*detector.open_field);
   auto bad = detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels;
   if (settings_.takes_log) {
     const FlatField& field = detector.flat_field;
     if (field.flat.empty()) {
       throw InputError("intensities need detector.flat; frames that are logged need detector.values: line_integrals");
     }
-    const float usual = usual_response(field);
+    if (!is_field_stated_) field_ = open_field_of_flat(detector, field_, pixel_aspect_);
+    const float usual = response_quantile(field, field_, 0.5);
     settings_.half_count = usual > kFewestCounts ? 0.5F / usual : kNormalizedHalfCount;
-    for (std::size_t pixel = 0; pixel < gains_.size(); ++pixel) {
-      const float dark = dark_at(field, pixel), response = field.flat.pixels[pixel] - dark;
-      gains_[pixel] = {dark, 1 / response};
-      if (!std::isfinite(response) || response < kWeakestResponse * usual) bad.pixels[pixel] = 1;
+    const OpenField open = field_.open_field();
+    for (int row = 0; row < detector.rows; ++row) {
+      const OpenRow lit = open.on_panel(row, detector.columns);
+      for (int column = 0; column < detector.columns; ++column) {
+        const std::size_t pixel = static_cast<std::size_t>(row) * detector.columns + column;
+        const float response = response_at(field, pixel);
+        const bool responds = std::isfinite(response) && response >= kWeakestResponse * usual;
+        gains_[pixel] = {dark_at(field, pixel), 1 / (responds ? response : usual)};
+        // Nothing reads a shaded pixel, so it needs no repair.
+        const bool is_open = lit.row == row && lit.columns.contains(column);
+        bad.pixels[pixel] = is_open && (bad.pixels[pixel] != 0 || !responds) ? 1 : 0;
+      }
     }
   }
   const std::size_t bad_count = gains_.size() - std::ranges::count(bad.pixels, 0);
@@ -90,23 +115,9 @@ PixelCorrection PixelTables::correction() const {
   return correction;
 }
 
-float PixelTables::log_dose(const Frame& frame, std::optional<double> dose) const {
-  if (!air_region_) return dose && flat_dose_ ? static_cast<float>(std::log(*dose / *flat_dose_)) : 0;
-  const auto [first_column, first_row, width, height] = *air_region_;
-  const PixelCorrection pixels = correction();
-  double sum = 0;
-  int count = 0;
-  for (int row = first_row; row < first_row + height; ++row) {
-    for (int column = first_column; column < first_column + width; ++column) {
-      const float air =
-          frame.visit([&](auto raw) { return pixels.repaired(raw.data(), row * frame.columns + column); });
-      if (!std::isfinite(air)) continue;
-      sum += air;
-      ++count;
-    }
-  }
-  const double result = pixels.takes_log ? std::log(sum / count) : -sum / count;
-  return std::isfinite(result) ? static_cast<float>(result) : 0;
+std::optional<float> PixelTables::log_dose(std::optional<double> dose) const {
+  if (!dose || !flat_dose_) return std::nullopt;
+  return static_cast<float>(std::log(*dose / *flat_dose_));
 }
 
 Span PixelTables::raw_rows_for(Span binned_rows) const {
@@ -114,42 +125,24 @@ Span PixelTables::raw_rows_for(Span binned_rows) const {
           std::min((binned_rows.last + 1) * settings_.binning + repair_reach_, raw_rows_) - 1};
 }
 
-std::optional<std::string> PixelTables::fault_of(const Frame& frame) const {
-  // A thick patient may be this dark, but casts a shadow. No exposure gives every pixel one value above the flat.
-  constexpr float kBlank = 1e-3F, kBrighterThanAir = 1.02F;
+float PixelTables::least_integral(const Frame& frame, const FrameCorrection& frame_correction, int column,
+                                  int row) const {
   const PixelCorrection pixels = correction();
-  return frame.visit([&](auto raw) -> std::optional<std::string> {
-    if (const auto pixel = first_nan(raw, gains_)) {
-      return fmt::format("it has NaN at column {}, row {}, which is not in detector.bad_pixels", *pixel % frame.columns,
-                         *pixel / frame.columns);
-    }
-    const auto good = [&](const auto& value) {
-      return FrameSamples(frame.columns, frame.rows,
-                          [&](int pixel) { return gains_[pixel].gain > 0 ? static_cast<float>(value(pixel)) : NAN; });
-    };
-    const FrameSamples transmissions = good([&](int pixel) {
-      const float value = pixels.normalized(raw.data(), pixel);
-      return pixels.takes_log ? value : std::exp(-value);
-    });
-    if (transmissions.quantile(0.99) < kBlank && !transmissions.has_structure()) return "it is blank";
-    if (transmissions.quantile(0.5) < kBrighterThanAir) return std::nullopt;
-    const FrameSamples readings = good([&](int pixel) { return raw[pixel]; });
-    if (readings.quantile(0.005) == readings.quantile(1)) return "it is saturated";
-    return std::nullopt;
+  return frame.visit([&](auto raw) {
+    if (frame_correction.saturates() && pixels.is_saturated(raw.data(), column, row, frame_correction.saturation))
+      return 0.0F;
+    return pixels.line_integral(raw.data(), column, row, frame_correction.log_dose).value;
   });
 }
 
-Image<float> PixelTables::line_integrals(const Frame& frame) const {
+Image<float> PixelTables::line_integrals(const Frame& frame, const FrameCorrection& frame_correction) const {
   const PixelCorrection pixels = correction();
-  const float dose = log_dose(frame, std::nullopt);
   Image<float> result(frame.columns / pixels.binning, frame.rows / pixels.binning);
   frame.visit([&](auto raw) {
-    for (int row = 0; row < result.rows; ++row) {
-      for (int column = 0; column < result.columns; ++column) {
-        result.at(column, row) = pixels.line_integral(raw.data(), column, row, dose).value;
-      }
-    }
+    for (int row = 0; row < result.rows; ++row)
+      pixels.correct_row(raw.data(), row, frame_correction, &result.at(0, row));
   });
+  if (frame_correction.saturates()) fill_saturated(result.pixels.data(), result.columns, result.rows, false);
   return result;
 }
 

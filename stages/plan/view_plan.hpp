@@ -7,6 +7,7 @@
 #include "stages/filter/ray_weights.hpp"
 #include "stages/filter/rectification.hpp"
 #include "stages/filter/truncation.hpp"
+#include "stages/frames/frame_correction.hpp"
 
 namespace conestream {
 
@@ -35,14 +36,19 @@ CONESTREAM_HD ColumnShadow shadow_of(const VoxelProjection& projection, float i,
 struct ViewPlan {
   bool is_float = false;       ///< The pixels are float32, not uint16.
   bool is_first_visit = true;  ///< So it counts towards the scan's clamped pixels and mean line integrals.
-  float log_dose = 0;
-  Span panel_rows;    ///< Those of the binned panel that the volume needs. No others are read.
-  Span counted_rows;  ///< Those whose clamped pixels another slab counts.
+  Span panel_rows;             ///< Those of the binned panel that the volume needs. No others are read.
+  Span counted_rows;           ///< Those whose clamped and saturated pixels another slab counts.
   Rectification rectification;
   RayWeights weights;
   VoxelProjection projection;
+  FrameCorrection correction;
 
-  CONESTREAM_HD bool counts_clamped_in(int row) const { return is_first_visit && !counted_rows.contains(row); }
+  CONESTREAM_HD bool counts_pixels_in(int row) const { return is_first_visit && !counted_rows.contains(row); }
+
+  /// The columns of a virtual row that the panel covers and the collimator leaves open. There may be none.
+  CONESTREAM_HD Span open_columns(int row, int virtual_columns) const {
+    return correction.open_field.on_virtual_row(rectification.span(row, virtual_columns), row, rectification);
+  }
 };
 
 /// Calls `function` with a view's pixels as a pointer to their own type.
@@ -82,7 +88,7 @@ class RowBuilder {
       : view_(view),
         image_{line_integrals, layout.binned_columns, layout.binned_rows},
         row_(row),
-        span_(view.rectification.span(row, layout.columns)) {}
+        span_(view.open_columns(row, layout.columns)) {}
 
   CONESTREAM_HD bool covers(int column) const { return span_.contains(column); }
 
@@ -95,7 +101,7 @@ class RowBuilder {
   }
 
   CONESTREAM_HD void close(const ViewLayout& layout) {
-    if (!layout.extends_rows) return;
+    if (!layout.extends_rows || span_.size() <= 0) return;
     const float edges[2] = {sample(span_.first), sample(span_.last)};
     left_ = fit_tail(moments, edges, 0, span_, layout.padding());
     right_ = fit_tail(moments, edges, 1, span_, layout.padding());

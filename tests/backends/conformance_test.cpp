@@ -3,6 +3,7 @@
 
 #include "pipeline/backend_factory.hpp"
 #include "reference/reference_fdk.hpp"
+#include "stages/survey/frame_survey.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/scanner.hpp"
 
@@ -32,13 +33,17 @@ class Stages : public OnBothBackends {
     backend->begin(plan.slabs().front(), {});
     ViewPlan whole_panel = plan.plan_view(view);
     whole_panel.panel_rows = {0, plan.layout().binned_rows - 1};
-    const ViewTrace trace = backend->trace(stage_frame(frame, dose, tables, whole_panel, buffer.get()));
+    const FrameCorrection correction = survey_frame(frame, tables, dose).correction(setup.detector.binning);
+    const ViewTrace trace = backend->trace(stage_frame(frame, correction, tables, whole_panel, buffer.get()));
 
-    reference::View truth(scan, view, frame, dose);
+    reference::View truth(scan, view, frame, correction);
     const auto weighted = [&](int index, int row) { return truth.weighted(plan.layout().column_at(index), row); };
-    EXPECT_LT(relative_error(trace.line_integrals, std::bind_front(&reference::View::line_integral, &truth)), 2e-6);
-    EXPECT_LT(relative_error(trace.weighted, weighted), 1e-3);
-    EXPECT_LT(relative_error(trace.filtered, std::bind_front(&reference::View::filtered, &truth)), 2e-3);
+    // Where the skin ends, the root magnifies rounding.
+    EXPECT_LT(relative_error(trace.line_integrals, std::bind_front(&reference::View::line_integral, &truth)),
+              correction.saturates() ? 2e-3 : 2e-6);
+    EXPECT_LT(relative_error(trace.weighted, weighted), correction.saturates() ? 3e-3 : 1e-3);
+    EXPECT_LT(relative_error(trace.filtered, std::bind_front(&reference::View::filtered, &truth)),
+              correction.saturates() ? 1e-2 : 2e-3);
   }
 
   void expect_reference(const conestream::Setup& setup, const Phantom& phantom = ball_with_beads(),
@@ -81,6 +86,31 @@ TEST_P(Stages, FlickerAndBeamHardening) {
   expect_reference(setup, simulator.frame(5), 5, 2.5 * simulator.dose(5));
   setup.detector.air_region = Rectangle{2, 3, 6, 50};
   expect_reference(setup, simulator.frame(5), 5);
+}
+
+TEST_P(Stages, BladesAndAnIrisOverAWidePatient) {
+  for (const int binning : {1, 2}) {
+    scanner.detector = {.columns = 240, .rows = 200, .pixel_mm = {1, 1}, .binning = binning};
+    scanner.detector.orientation.transpose = binning == 2;
+    scanner.circle.roll_deg = 3 * (binning - 1);
+    const Collimator collimator{.left = 0.15, .top = 0.2, .turn_deg = 4, .iris = 0.9};
+    const Simulator simulator(scanner.setup(), ball_with_beads(2.4), {.collimator = collimator});
+    ASSERT_LT(survey_frame(simulator.frame(5), PixelTables(simulator.setup().detector, {})).field.share_of_panel(),
+              0.7);
+    expect_reference(simulator.setup(), simulator.frame(5), 5);
+  }
+}
+
+TEST_P(Stages, SaturatedAirAndSkin) {
+  for (const bool is_transposed : {false, true}) {
+    scanner.detector = {.columns = 160, .rows = 140, .pixel_mm = {1.5, 1.5}, .binning = is_transposed ? 2 : 1};
+    scanner.detector.orientation.transpose = is_transposed;
+    const Simulator simulator(scanner.setup(), ball_with_beads(), {.dose = 3, .collimator = {.right = 0.1}});
+    auto setup = simulator.setup();
+    setup.detector.flat_field.dose = 1;
+    ASSERT_EQ(survey_frame(simulator.frame(5), PixelTables(setup.detector, {})).saturation, 65'535);
+    expect_reference(setup, simulator.frame(5), 5, 3);
+  }
 }
 
 TEST_P(Stages, EveryOrientationAlignedOrRolled) {

@@ -1,13 +1,14 @@
 """The viewer's page, in a real browser."""
 
 import io
+import json
 import shutil
 
 import numpy as np
 import pytest
 from browser import chromium
 from PIL import Image
-from service_kit import BEAD_AT, BEAD_MILLILITRES, CONFIG, VIEWS, serve, wait_for
+from service_kit import BEAD_AT, BEAD_MILLILITRES, CONFIG, FRAMES, VIEWS, serve, wait_for
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
@@ -147,6 +148,16 @@ def test_scroll_zoom_window_and_turn_by_mouse_and_finger(service, page):
     start = page.point("#render canvas", across=0.7)
     page.drag(start, start | {"x": start["x"] - 200})
     wait_for(lambda: letters(page, "render") == "APSI")
+
+
+def test_a_correction_is_listed_and_only_harm_gets_a_banner(service, page):
+    service.control("start", "dim")
+    for view in range(1, VIEWS):
+        header = {"htype": "array-1.0", "type": "float32", "shape": FRAMES[view].shape, "frame": view, "scan": "dim"}
+        service.push.send_multipart([json.dumps(header).encode(), FRAMES[view] + 0.7])
+    service.control("end", "dim")
+    page.wait_for_text("#findings", "taken from air")
+    assert "missing" in page.text("#alerts") and "air" not in page.text("#alerts")
 
 
 def test_trouble_is_plain_and_names_stay_text(service, page):

@@ -34,7 +34,7 @@ class FragileBackend : public Backend {
   }
   Interval backproject(int slot) override { return inner().backproject(slot); }
   ViewTrace trace(const BatchView& view) override { return inner().trace(view); }
-  std::uint64_t clamped_pixels() const override { return inner().clamped_pixels(); }
+  PixelCounts pixel_counts() const override { return inner().pixel_counts(); }
   Image<float> line_integral_sum() const override { return inner().line_integral_sum(); }
   Volume sum() const override { return inner().sum(); }
   FinishedSlab finish(std::optional<int> slot, std::span<float> host) override { return inner().finish(slot, host); }

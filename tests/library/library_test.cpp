@@ -238,6 +238,9 @@ TEST_P(Library, TellsOfMissingViewsAndNeverReturnsAFailedScan) {
   EXPECT_THAT(degraded.missing_views(), ElementsAre(7, 8));
   EXPECT_THAT(lines, ::testing::Contains("view 7 was left out: it is blank"));
   EXPECT_EQ(lines, degraded.warnings());
+  EXPECT_THAT(degraded.findings(),
+              ElementsAre(::testing::FieldsAre(Result::Severity::warning, "discarded_view", lines.front()),
+                          ::testing::FieldsAre(Result::Severity::degraded, "missing_views", ::testing::_)));
 
   session.begin();
   push(session, 0, 20);

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tifffile
 from library_kit import ROUNDING_HU, SCANNER, error_hu, read_stack, run
 
 import conestream
@@ -52,6 +53,19 @@ def test_two_threads_push_while_a_third_watches(scan, backend):
         session.slice(20)
     with pytest.raises(TypeError, match="'float' object"):
         session.slice(20 / 2)
+
+
+def test_findings_name_what_was_corrected_and_what_is_wrong(scan, backend):
+    dark = tifffile.imread(scan.folder / "dark.tif")
+    frames = dark + (scan.frames - dark) / 2
+    frames[5] = frames[4]
+    result = conestream.reconstruct(scan.config, frames, backend)
+    assert [(finding.severity, finding.code) for finding in result.findings] == [
+        ("warning", "discarded_view"),
+        ("correction", "dose_from_air"),
+        ("degraded", "missing_views"),
+    ]
+    assert "frozen" in result.findings[0].text and result.status == "degraded"
 
 
 def test_threads_take_turns_with_one_session(scan, backend):

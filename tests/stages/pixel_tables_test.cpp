@@ -1,6 +1,7 @@
 #include "stages/frames/pixel_tables.hpp"
 
 #include "stages/frames/frame_check.hpp"
+#include "stages/survey/frame_survey.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/scanner.hpp"
 
@@ -53,21 +54,20 @@ TEST(PixelTables, StarvedPixelsStayNearTheirNeighbours) {
 TEST(PixelTables, TellsAThickPatientFromABlankFrame) {
   const conestream::Setup setup = Scanner{}.setup();
   const Simulator thick(setup, Phantom{}.add(Shape::sphere({}, 215, kWaterPerMm)), {.photons = 0, .read_noise = 0});
-  EXPECT_EQ(PixelTables(setup.detector, {}).fault_of(to_frame(thick.line_integrals(0))), std::nullopt);
+  EXPECT_EQ(survey_frame(to_frame(thick.line_integrals(0)), PixelTables(setup.detector, {})).fault, std::nullopt);
 
   const Detector noisy = panel(0, 40'000);
   Image<float> noise(40, 30);
   for (int pixel = 0; float& value : noise.pixels) value = 5 * Noise(1).normal(pixel++);
   EXPECT_NO_THROW(check_frame_values(to_frame(noise), Values::intensity, noisy.flat_field));
-  EXPECT_EQ(PixelTables(noisy, {}).fault_of(to_frame(noise)), "it is blank");
+  EXPECT_EQ(survey_frame(to_frame(noise), PixelTables(noisy, {})).fault, "it is blank");
 }
 
 TEST(PixelTables, ADoseCountsOnlyBesideTheFlats) {
   Detector detector = panel(0, 3000);
-  const Frame frame = to_frame(Image<float>(40, 30, 100));
-  EXPECT_EQ(PixelTables(detector, {}).log_dose(frame, 80), 0);
+  EXPECT_EQ(PixelTables(detector, {}).log_dose(80), std::nullopt);
   detector.flat_field.dose = 40;
-  EXPECT_FLOAT_EQ(PixelTables(detector, {}).log_dose(frame, 80), std::log(2));
+  EXPECT_FLOAT_EQ(PixelTables(detector, {}).log_dose(80).value_or(0), std::log(2));
 }
 
 TEST(FrameCheck, TellsIntensitiesFromLineIntegrals) {
@@ -84,6 +84,18 @@ TEST(FrameCheck, TellsIntensitiesFromLineIntegrals) {
   }
   EXPECT_NO_THROW(checking(0, Values::line_integrals, 1)());
   EXPECT_THAT(checking(1, Values::intensity, 40'000), is_refused_with("set detector.flat to 1"));
+}
+
+TEST(FrameCheck, PassesTheFaintIntensitiesOfAThickObject) {
+  const Phantom thick = Phantom{}.add(Shape::sphere({}, 220, kWaterPerMm));
+  const Image<float> integrals = thick.project(Scanner{}.setup().geometry.poses[0], 120, 72);
+  const auto checking = [&](float flat_in_frame, float flat) {
+    Image<float> image = integrals;
+    for (float& pixel : image.pixels) pixel = flat_in_frame * std::exp(-pixel);
+    return [=] { check_frame_values(to_frame(image), Values::intensity, {{}, Image<float>(120, 72, flat)}); };
+  };
+  for (const float flat : {1.0F, 40'000.0F}) EXPECT_NO_THROW(checking(flat, flat)());
+  EXPECT_THAT(checking(1, 40'000), is_refused_with("set detector.flat to 1"));
 }
 
 TEST(FrameCheck, RefusesLogarithmsThatLackTheirMinusSign) {

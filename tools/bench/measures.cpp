@@ -11,6 +11,7 @@
 #include "gpu/device.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/reconstructor.hpp"
+#include "pipeline/stream/scan_review.hpp"
 #include "reference/reference_fdk.hpp"
 #include "simulator/noise.hpp"
 
@@ -19,6 +20,17 @@ namespace {
 
 void add_view(Reconstructor& reconstructor, const Scan& scan, int view) {
   reconstructor.add({view, [&frame = scan.frames[view]] { return frame; }});
+}
+
+/// The dose, saturation level and open field that a reconstruction finds for each view.
+std::vector<FrameCorrection> corrections_of(const Scan& scan) {
+  const ScanPlan plan(scan.setup);
+  const PixelTables tables(scan.setup.detector, {});
+  ScanReview review(scan.setup, plan, tables);
+  for (int view = 0; view < plan.views(); ++view)
+    review.survey(view, plan.coverage().angle(view), scan.frames[view], {});
+  review.settle([&](int view) { return scan.frames[view]; });
+  return review.corrections();
 }
 
 /// Only differences mean anything.
@@ -59,7 +71,8 @@ Truth::Truth(const Scan& scan) {
       points.push_back(grid.position(i, j, k));
     }
   }
-  values_hu_ = reference::Scan(scan.setup).reconstruct(points, [&](int view) { return scan.frames[view]; });
+  values_hu_ = reference::Scan(scan.setup)
+                   .reconstruct(points, [&](int view) { return scan.frames[view]; }, corrections_of(scan));
   for (double& value : values_hu_) value = 1000 * (value / *scan.setup.volume.water_per_mm - 1);
 }
 
@@ -76,6 +89,7 @@ Deviation Truth::deviation_of(const Volume& hounsfield) const {
 Measure Bench::backprojection(bool portable_kernel) const {
   const ScanPlan plan(scan.setup);
   const PixelTables tables(scan.setup.detector, scan.setup.corrections.beam_hardening);
+  const std::vector<FrameCorrection> corrections = corrections_of(scan);
   const int batch_views = best_batch_views(backend, plan);
   const auto engine = make_backend(backend, plan, {.batch_views = batch_views, .portable_kernel = portable_kernel});
   engine->set_pixel_tables(tables);
@@ -88,7 +102,8 @@ Measure Bench::backprojection(bool portable_kernel) const {
       std::vector<BatchView> batch(std::min(batch_views, plan.views() - first));
       tbb::parallel_for(0, static_cast<int>(batch.size()), [&](int index) {
         const int view = first + index;
-        batch[index] = stage_frame(scan.frames[view], {}, tables, plan.plan_view(view), buffers[index].get());
+        batch[index] =
+            stage_frame(scan.frames[view], corrections[view], tables, plan.plan_view(view), buffers[index].get());
       });
       engine->prepare(0, batch, Backend::Depth::filtered);
       time += engine->backproject(0).length();

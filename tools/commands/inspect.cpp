@@ -9,6 +9,7 @@
 #include "pipeline/stream/partition.hpp"
 #include "stages/frames/pixel_tables.hpp"
 #include "stages/plan/scan_plan.hpp"
+#include "stages/survey/frame_survey.hpp"
 #include "tools/commands/subcommands.hpp"
 #include "tools/scan_files.hpp"
 
@@ -87,7 +88,7 @@ void print_values(const Setup& setup, const ScanFiles& files) {
   tbb::parallel_for(0, files.count(), [&](int view) {
     const Frame frame = files.read(view);
     frame.visit([&](auto pixels) { raw[view].include(pixels); });
-    if (tables) integrals[view].include(tables->line_integrals(frame).pixels);
+    if (tables) integrals[view].include(corrected_line_integrals(frame, *tables).pixels);
   });
   const auto range = [](const std::vector<Extremes>& views) {
     return fmt::format("{:.5g} to {:.5g}", std::ranges::min(views, {}, &Extremes::low).low,

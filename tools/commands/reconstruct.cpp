@@ -78,7 +78,7 @@ void dump_view(const Arguments& arguments, const StoredScan& scan, BackendKind b
   if (found == all.end()) {
     throw InputError("--dump-view must be from {} to {}, and have a frame", all.front().view, all.back().view);
   }
-  dump_stages(arguments.dump_folder.value(), *scan.setup, backend, view, found->load());
+  dump_stages(arguments.dump_folder.value(), *scan.setup, backend, view, found->load(), found->dose);
 }
 
 ScanIdentity identity_of(const Arguments& arguments, const StoredScan& scan) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "calib/files.hpp"
@@ -25,6 +26,7 @@ constexpr std::string_view kOutputs[] = {"frames",
                                          "flat.tif",
                                          "bad_pixels.tif",
                                          "beads.csv",
+                                         "doses.txt",
                                          kConfig,
                                          "scanner.vectors.txt",
                                          "scanner.angles.txt"};
@@ -35,6 +37,8 @@ struct Options {
   std::optional<double> size_mm;
   double shift_mm = 0, tilt_deg = 0, offset_mm = 0, roll_deg = 0, sway_mm = 0;
   Exposure exposure;
+  double blades = 0;
+  std::string breakdown = "none";
   bool no_defects = false;
   int series = 0, seed = 1;
 };
@@ -63,14 +67,23 @@ Setup true_scanner(Setup setup, const Options& options, ConfigRewrite& config) {
   return setup;
 }
 
+bool varies_dose(const Exposure& exposure) { return exposure.dose != 1 || exposure.exposure_control > 0; }
+
 Exposure exposure_for(const Options& options, const Detector& detector) {
   Exposure exposure = options.exposure;
   exposure.seed = options.seed;
   if (!options.no_defects) exposure.defects = typical_defects(detector.columns, detector.rows, exposure.seed);
-  if (detector.values == Values::line_integrals &&
-      (options.series > 0 || exposure.polychromatic || exposure.flicker > 0)) {
+  Collimator& collimator = exposure.collimator;
+  collimator.left = collimator.right = collimator.top = collimator.bottom = options.blades;
+  const std::vector<std::string> breakdowns = breakdown_names();
+  exposure.breakdown = static_cast<Breakdown>(std::ranges::find(breakdowns, options.breakdown) - breakdowns.begin());
+  const bool has_flaws = exposure.polychromatic || exposure.flicker > 0 || varies_dose(exposure) ||
+                         options.blades > 0 || collimator.iris > 0 || exposure.full_scale != Exposure{}.full_scale ||
+                         exposure.breakdown != Breakdown::none;
+  if (detector.values == Values::line_integrals && (options.series > 0 || has_flaws)) {
     throw InputError(
-        "--series, --spectrum and --flicker need detector.values: intensity; line integrals are simulated exactly");
+        "--series, --spectrum and the flaws of tube and panel need detector.values: intensity; line integrals are "
+        "simulated exactly");
   }
   return exposure;
 }
@@ -121,6 +134,13 @@ void write_raw_scan(const Simulator& simulator, const Options& options, ConfigRe
       detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels, folder);
   use_flat_field(folder, config);
   if (options.exposure.polychromatic) config.set("corrections", "beam_hardening", setup.corrections.beam_hardening);
+  config.remove("detector", "doses");
+  if (!varies_dose(options.exposure)) return;
+  std::string doses;
+  for (int view = 0; view < setup.geometry.views(); ++view) doses += fmt::format("{:.6g}\n", simulator.dose(view));
+  write_text_file(folder / "doses.txt", doses);
+  config.set_path("detector", "doses", folder / "doses.txt");
+  config.set("detector", "flat_dose", 1);
 }
 
 void run(const Options& options) {
@@ -179,6 +199,22 @@ void add_simulate(Command program) {
       .shown_as("N");
   command.option("--spectrum", &exposure.polychromatic, "Use a broad spectrum, which hardens");
   command.option("--flicker", &exposure.flicker, "Vary the dose by this share, rms").between(0, 0.1).shown_as("SHARE");
+  command.option("--dose", &exposure.dose, "Of the scan, where the flat's is 1").between(1e-3, 1e3).shown_as("FACTOR");
+  command
+      .option("--exposure-control", &exposure.exposure_control, "Raise and lower the dose by this share, twice a turn")
+      .between(0, 0.95)
+      .shown_as("SHARE");
+  command.option("--full-scale", &exposure.full_scale, "The reading at which the panel saturates")
+      .between(2000, 65'535)
+      .shown_as("COUNTS");
+  command.option("--blades", &options->blades, "Shade this share of the panel from each side")
+      .between(0, 0.45)
+      .shown_as("SHARE");
+  command.option("--iris", &exposure.collimator.iris, "Leave open a circle as wide as this share of the panel")
+      .between(0, 10)
+      .shown_as("SHARE");
+  command.option("--collimated-flat", &exposure.collimator.is_in_flat, "Take the flat through the blades and the iris");
+  command.option("--breakdown", &options->breakdown, "Spoil the frames").one_of(breakdown_names()).shown_as("");
   command.option("--no-defects", &options->no_defects, "Leave out bad pixels, clusters and lines");
   command.option("--offset", &options->offset_mm, "Add to the detector's offset along u")
       .between(-1e3, 1e3)

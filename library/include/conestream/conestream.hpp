@@ -73,18 +73,35 @@ class CONESTREAM_API Segment {
 
 enum class Status {
   complete,
-  degraded,  ///< Views are missing, and the others have made up for them.
-  failed,    ///< Too many are missing for a right volume. Only a ScanFailed holds such a result.
+  degraded,  ///< Usable, but worse than it should be, as when views are missing. The findings say why.
+  failed,    ///< The frames cannot give a right volume. Only a ScanFailed holds such a result.
 };
 
 /// A finished scan. Copies share the volume, which never changes and may outlive its Session.
 class CONESTREAM_API Result {
  public:
+  enum class Severity {
+    correction,  ///< Something was put right.
+    warning,     ///< The volume is right, but the scanner or its settings need a look.
+    degraded,
+    failed,
+  };
+
+  /// One thing that whoever uses the volume should know.
+  struct Finding {
+    Severity severity = Severity::warning;
+    std::string code;  ///< A fixed word for programs, such as "missing_views".
+    std::string text;  ///< For people. It names the cause, and the cure if there is one.
+  };
+
+  /// It follows from the findings.
   Status status() const;
+  /// Every correction that was made to the frames, and everything that is wrong with them.
+  const std::vector<Finding>& findings() const;
   int views_used() const;
-  /// In ascending order: those that never came, and those left out as blank, saturated or with NaN.
+  /// In ascending order: those that never came, and those that were left out, for reasons that findings() gives.
   const std::vector<int>& missing_views() const;
-  /// What whoever uses the volume should be told.
+  /// The texts of the findings that are warnings, or that degrade the volume.
   const std::vector<std::string>& warnings() const;
 
   /// In host memory. They last as long as any copy of this.

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "stages/plan/scan_plan.hpp"
+#include "stages/review/reviewed_view.hpp"
+
+namespace conestream {
+
+MeasuredView collimated_view(const ScanPlan& plan, int view, double source_angle_deg, const OpenField& open);
+
+/// The open field that most views agree on, if it is not the whole panel. Scatter may hide its blades in the others.
+const FieldOutline* standing_field(std::span<const ReviewedView> views);
+
+/// Whether a view is one of the few dozen that shape the mask. A scan's last views are not, so that the mask is ready
+/// before they come.
+bool shapes_mask(int view, int planned_views);
+
+/// What the open fields of these views leave of `field`. None if next to none of them is shaded: a steel rod can pass
+/// for a blade while it crosses the panel's edge.
+std::optional<MeasuredField> collimated_field(const ScanPlan& plan, const MeasuredField& field,
+                                              std::span<const ReviewedView> views, int binning);
+
+}  // namespace conestream

@@ -1,0 +1,205 @@
+#include "stages/review/doses.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "stages/frames/quantile.hpp"
+
+namespace conestream {
+namespace {
+
+// All are logarithms of a ratio of doses.
+constexpr float kNotWorthRedoing = 0.02F, kContradiction = 0.1F, kSteadySpread = 0.15F, kImplausible = 3.9F;
+
+constexpr const char* kStateDoses = "state each frame's dose or detector.doses, and detector.flat_dose";
+
+/// A view's dose is its stated one times a factor that air shows. The factor is about 1 if the statement is right.
+class DoseFactors {
+ public:
+  explicit DoseFactors(std::span<const ReviewedView> views) : views_(views) {
+    // Doses without the flat's still say how the views differ.
+    has_relative_doses_ =
+        std::ranges::all_of(views, [](const auto& view) { return view.dose && !view.survey->stated_log_dose; });
+    find_witnesses();
+  }
+
+  const std::vector<int>& witnesses() const { return witnesses_; }
+  bool is_steady() const { return spread_ < kSteadySpread; }
+  float usual() const { return usual_; }
+
+  float stated(int index) const {
+    const ReviewedView& view = views_[index];
+    return has_relative_doses_ ? static_cast<float>(std::log(*view.dose)) : view.survey->stated_log_dose.value_or(0);
+  }
+
+  float factor(int index) const { return views_[index].survey->log_dose - stated(index); }
+
+  /// For a view that is no witness: the usual factor, or if that varies, one between those of the nearest witnesses.
+  float guess(int index) const {
+    if (is_steady()) return usual_;
+    const auto next = std::ranges::upper_bound(witnesses_, index);
+    if (next == witnesses_.begin()) return factor(*next);
+    const int before = *(next - 1);
+    if (next == witnesses_.end()) return factor(before);
+    return std::lerp(factor(before), factor(*next),
+                     static_cast<float>(index - before) / static_cast<float>(*next - before));
+  }
+
+ private:
+  void find_witnesses() {
+    // Where some views see no air, the object is wide, and dim air may be part of it. A flat plate or tank is level
+    // too, but over more of a view than air beside such an object could be. So is a hollow, but its wall is low.
+    constexpr float kWideAir = 0.6F;
+    const bool is_wide = share_of(views_, [](const auto& view) { return view.survey->highlight.share == 0; }) > 0.1;
+    std::vector<float> factors;
+    bool rests_on_air = true;
+    for (int index = 0; index < std::ssize(views_); ++index) {
+      const FrameSurvey& survey = *views_[index].survey;
+      const bool is_air = survey.dose_source == DoseSource::air;
+      const bool is_dim = survey.log_dose < survey.stated_log_dose.value_or(0);
+      const bool may_be_object = survey.highlight.share > kWideAir || !survey.highlight.has_steep_outline;
+      if (!survey.sees_air() || (is_air && is_wide && is_dim && may_be_object)) continue;
+      witnesses_.push_back(index);
+      factors.push_back(factor(index));
+      rests_on_air = rests_on_air && is_air;
+    }
+    if (factors.empty()) return;
+    const auto [least, most] = std::ranges::minmax(factors);
+    usual_ = least == most ? least : quantile(factors, 0.5);
+    spread_ = least == most ? 0 : quantile(factors, 0.95) - quantile(factors, 0.05);
+    if (rests_on_air && witnesses_.size() < views_.size() && is_refuted()) witnesses_.clear();
+  }
+
+  /// What a few views take for dim air is a thin part of the body, if other views are brighter than it.
+  bool is_refuted() const {
+    constexpr std::size_t kFewestWitnesses = 3;
+    if (witnesses_.size() < std::max(kFewestWitnesses, views_.size() / 40)) return true;
+    std::size_t brighter = 0;
+    for (int index = 0; index < std::ssize(views_); ++index) {
+      const FrameSurvey& survey = *views_[index].survey;
+      if (!survey.sees_air() && survey.highlight.darkness + stated(index) + guess(index) < -2 * kContradiction)
+        ++brighter;
+    }
+    return usual_ < 0 && brighter > views_.size() / 10;
+  }
+
+  std::span<const ReviewedView> views_;
+  bool has_relative_doses_ = false;
+  std::vector<int> witnesses_;  ///< The places of the views whose air is believed.
+  float usual_ = 0, spread_ = 0;
+};
+
+/// The longest turn without a witness.
+double longest_gap_deg(std::span<const ReviewedView> views, const std::vector<int>& witnesses) {
+  double longest = 0, gap = 0;
+  for (int index = 1; index < std::ssize(views); ++index) {
+    const bool is_witness = std::ranges::binary_search(witnesses, index);
+    gap = is_witness ? 0 : gap + degrees_between(views[index - 1], views[index]);
+    longest = std::max(longest, gap);
+  }
+  return longest;
+}
+
+void report_air(std::span<const ReviewedView> views, const DoseFactors& factors, Findings& findings) {
+  constexpr double kBridgedDeg = 15;
+  int changed = 0, contradicted = 0;
+  float least = INFINITY, most = -INFINITY;
+  for (const ReviewedView& view : views) {
+    const std::optional<float>& stated = view.survey->stated_log_dose;
+    changed += view.log_dose != stated.value_or(0) ? 1 : 0;
+    contradicted += stated && std::abs(view.log_dose - *stated) > kContradiction ? 1 : 0;
+    least = std::min(least, view.log_dose);
+    most = std::max(most, view.log_dose);
+  }
+  if (changed > 0) {
+    findings.add(Severity::correction, "dose_from_air",
+                 fmt::format("the dose of {} views was taken from air: {:.3g} to {:.3g} times the flat's", changed,
+                             std::exp(least), std::exp(most)));
+  }
+  if (contradicted > 0) {
+    findings.add(Severity::warning, "dose_contradicted",
+                 fmt::format("air contradicts the stated dose of {} views, and was believed; it shows {:.3g} times as "
+                             "much: check that the doses and the flat's have one unit",
+                             contradicted, std::exp(factors.usual())));
+  }
+  if (const double gap = factors.is_steady() ? 0 : longest_gap_deg(views, factors.witnesses()); gap > kBridgedDeg) {
+    findings.add(
+        Severity::degraded, "dose_unknown",
+        fmt::format("the dose varies, and for {:.0f} degrees no air is in sight to measure it: {}", gap, kStateDoses));
+  }
+}
+
+void report_no_air(std::span<const ReviewedView> views, Findings& findings) {
+  const auto is_implausible = [](const ReviewedView& view) { return std::abs(view.log_dose) > kImplausible; };
+  if (const auto view = std::ranges::find_if(views, is_implausible); view != views.end()) {
+    findings.add(Severity::degraded, "dose_contradicted",
+                 fmt::format("view {} states {:.3g} times the flat's dose, and no air is in sight to confirm it: check "
+                             "that the doses and the flat's have one unit",
+                             view->view, std::exp(view->log_dose)));
+  }
+  const auto hides_its_dose = [](const ReviewedView& view) {
+    return !view.dose && !view.survey->air_region_failed && view.survey->has_noise &&
+           view.least_integral() > 2 * kContradiction;
+  };
+  if (share_of(views, hides_its_dose) == 1) {
+    findings.add(
+        Severity::warning, "dose_assumed",
+        fmt::format("no air is in sight, so the flat's dose was assumed. If the scan had another, {}", kStateDoses));
+  }
+}
+
+void report_ignored(std::span<const ReviewedView> views, bool has_air, Findings& findings) {
+  double least = INFINITY, most = 0;
+  for (const ReviewedView& view : views) {
+    if (!view.dose || view.survey->stated_log_dose || view.survey->dose_source == DoseSource::air_region) continue;
+    least = std::min(least, *view.dose);
+    most = std::max(most, *view.dose);
+  }
+  if (most == 0) return;
+  const bool matters = !has_air && std::log(most / least) > kSteadySpread;
+  findings.add(matters ? Severity::degraded : Severity::warning, "dose_ignored",
+               fmt::format("the frames' dose is ignored{}: give the flat's, on streamed flats or as detector.flat_dose",
+                           has_air ? " where air is in sight" : ""));
+}
+
+void report_air_region(std::span<const ReviewedView> views, bool has_air, Findings& findings) {
+  const auto failed = std::ranges::count_if(views, [](const auto& view) { return view.survey->air_region_failed; });
+  if (failed == 0) return;
+  const bool is_known = has_air || views.front().survey->stated_log_dose.has_value();
+  findings.add(
+      is_known ? Severity::warning : Severity::degraded, "air_region_covered",
+      fmt::format("detector.air_region is covered or saturated in {} of {} views, and was not used there{}", failed,
+                  views.size(), is_known ? "" : fmt::format(", so the flat's dose was assumed: {}", kStateDoses)));
+}
+
+}  // namespace
+
+void settle_doses(std::span<ReviewedView> views, Findings& findings) {
+  const DoseFactors factors(views);
+  const std::vector<int>& witnesses = factors.witnesses();
+  int too_bright = 0;
+  for (int index = 0; index < std::ssize(views) && witnesses.size() < views.size(); ++index) {
+    if (std::ranges::binary_search(witnesses, index)) continue;
+    ReviewedView& view = views[index];
+    const float stated = view.survey->stated_log_dose.value_or(0);
+    const float implied = witnesses.empty() ? stated : factors.stated(index) + factors.guess(index);
+    if (view.survey->dose_source == DoseSource::saturation && implied < view.log_dose - kNotWorthRedoing) {
+      ++too_bright;
+    } else {
+      view.log_dose = std::abs(implied - stated) < kNotWorthRedoing ? stated : implied;
+    }
+  }
+  if (too_bright > 0) {
+    findings.add(
+        Severity::degraded, "dose_unknown",
+        fmt::format("air saturates the panel in {} views, so their dose is higher than {}, by an unknown factor: {}",
+                    too_bright, views.front().survey->stated_log_dose ? "stated" : "the flat's", kStateDoses));
+  }
+  witnesses.empty() ? report_no_air(views, findings) : report_air(views, factors, findings);
+  report_ignored(views, !witnesses.empty(), findings);
+  report_air_region(views, !witnesses.empty(), findings);
+}
+
+}  // namespace conestream

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/scan/findings.hpp"
+#include "stages/review/reviewed_view.hpp"
+
+/// Findings on the parts of the frames that could not be used as they came.
+namespace conestream {
+
+void report_collimator(std::span<const ReviewedView> views, Findings& findings);
+
+/// A half fan's rows are always cut off on one side.
+void report_truncation(std::span<const ReviewedView> views, bool is_transposed, bool is_half_fan, Findings& findings);
+
+/// Judges whether the body's outline can stand in for the saturated pixels.
+void judge_saturation(std::span<const ReviewedView> views, Findings& findings);
+
+}  // namespace conestream
