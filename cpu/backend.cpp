@@ -23,10 +23,10 @@ class CpuBackend final : public Backend {
   std::shared_ptr<void> allocate_host(std::size_t bytes) const override { return allocate_zeros(bytes); }
   void set_pixel_tables(const PixelTables& tables) override { preparation_.set_pixel_tables(tables); }
 
-  void begin(const Slab& slab, const Image<float>& ring_offsets) override {
+  void begin(const Slab& slab) override {
     sum_.grid = slab.grid, finishing_ = slab.finishing;
     clock_ = {};
-    preparation_.begin(ring_offsets);
+    preparation_.begin();
     if (!sum_.data) sum_.data = volumes_.take();
     for_each_line([&](float* line, int, int) { std::fill_n(line, sum_.grid.size[0], 0.0F); });
   }
@@ -48,7 +48,6 @@ class CpuBackend final : public Backend {
 
   ViewTrace trace(const BatchView& view) override { return preparation_.trace(view, slots_[0]); }
   PixelCounts pixel_counts() const override { return preparation_.pixel_counts(); }
-  Image<float> line_integral_sum() const override { return preparation_.line_integral_sum(); }
   Volume sum() const override { return sum_; }
 
   FinishedSlab finish(std::optional<int> last_slot, std::span<float> host) override {

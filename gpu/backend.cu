@@ -59,13 +59,13 @@ class GpuBackend final : public Backend {
     preparation_.set_pixel_tables(tables);
   }
 
-  void begin(const Slab& slab, const Image<float>& ring_offsets) override {
+  void begin(const Slab& slab) override {
     const OnDevice on(device_);
     sum_.grid = slab.grid, finishing_ = slab.finishing;
     if (!sum_.data) sum_.data = volumes_.take();
     epoch_.record(stream_);
     clear(voxels(), sum_.grid.voxel_count(), stream_);
-    preparation_.begin(ring_offsets);
+    preparation_.begin();
     stream_.synchronize();
   }
 
@@ -93,11 +93,6 @@ class GpuBackend final : public Backend {
   PixelCounts pixel_counts() const override {
     const OnDevice on(device_);
     return preparation_.pixel_counts();
-  }
-
-  Image<float> line_integral_sum() const override {
-    const OnDevice on(device_);
-    return preparation_.line_integral_sum();
   }
 
   Volume sum() const override { return sum_; }

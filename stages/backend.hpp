@@ -17,6 +17,10 @@ struct BatchView {
   const void* pixels = nullptr;  ///< In a buffer from Backend::allocate_host().
   Span raw_rows;                 ///< The rest of the buffer is stale.
   ViewPlan plan;
+
+  // These two are a view of a stack, in host memory or the back end's. Only the plan's panel rows are used.
+  float* kept = nullptr;                  ///< Gets a copy of the line integrals.
+  const float* line_integrals = nullptr;  ///< Takes the place of `pixels`, in all of a batch's views or in none.
 };
 
 /// What the fused stages hand to each other.
@@ -37,7 +41,6 @@ struct BackendOptions {
   int batch_views = 0;    ///< The most that a slot holds.
   int ready_volumes = 1;  ///< How many results can be held before another scan must allocate.
   int gpu = 0;
-  bool sums_line_integrals = false;
   bool portable_kernel = false;  ///< Backprojects as a GPU without a tensor copy engine would.
 };
 
@@ -63,8 +66,8 @@ class Backend {
   /// The tables must outlive their use.
   virtual void set_pixel_tables(const PixelTables& tables) = 0;
 
-  /// Starts a slab of zeros, and counts from nothing. `ring_offsets`, unless empty, are taken off the line integrals.
-  virtual void begin(const Slab& slab, const Image<float>& ring_offsets) = 0;
+  /// Starts a slab of zeros, and counts from nothing.
+  virtual void begin(const Slab& slab) = 0;
 
   /// Replaces the open slab's mask. Once views have gone in, it may only shrink.
   virtual void set_field(const FieldOfView& field) = 0;
@@ -76,9 +79,8 @@ class Backend {
   /// Prepares one view in slot 0.
   virtual ViewTrace trace(const BatchView& view) = 0;
 
-  /// These two cover the first visits since begin().
+  /// It covers the first visits since begin().
   virtual PixelCounts pixel_counts() const = 0;
-  virtual Image<float> line_integral_sum() const = 0;
 
   /// The sum so far, where the back end keeps it. May be called while a slot is prepared.
   virtual Volume sum() const = 0;

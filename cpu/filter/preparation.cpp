@@ -42,15 +42,11 @@ struct Preparation::Fft {
 Preparation::Preparation(const ScanPlan& plan, const BackendOptions& options)
     : layout_(plan.layout()),
       line_integrals_(allocate_zeros(sizeof(float) * options.batch_views * layout_.binned_pixels())),
-      fft_(std::make_unique<Fft>(plan.ramp())) {
-  if (options.sums_line_integrals) sum_ = Image<float>(layout_.binned_columns, layout_.binned_rows);
-}
+      fft_(std::make_unique<Fft>(plan.ramp())) {}
 
 Preparation::~Preparation() = default;
 
-void Preparation::begin(const Image<float>& ring_offsets) {
-  ring_offsets_ = ring_offsets;
-  std::ranges::fill(sum_.pixels, 0);
+void Preparation::begin() {
   clamped_pixels_ = 0;
   saturated_pixels_ = 0;
 }
@@ -60,7 +56,17 @@ float* Preparation::line_integrals(int view) const {
 }
 
 void Preparation::find_line_integrals(std::span<const BatchView> views) {
-  correction_.ring_offsets = ring_offsets_.empty() ? nullptr : ring_offsets_.pixels.data();
+  if (views.front().line_integrals == nullptr) correct_frames(views);
+  tbb::parallel_for(0, static_cast<int>(views.size()), [&](int index) {
+    const BatchView& view = views[index];
+    const int first = view.plan.panel_rows.first * layout_.binned_columns;
+    const int count = view.plan.panel_rows.size() * layout_.binned_columns;
+    if (view.line_integrals != nullptr) std::copy_n(view.line_integrals + first, count, line_integrals(index) + first);
+    if (view.kept != nullptr) std::copy_n(line_integrals(index) + first, count, view.kept + first);
+  });
+}
+
+void Preparation::correct_frames(std::span<const BatchView> views) {
   tbb::parallel_for(0, layout_.binned_rows, [&](int row) {
     const PixelCorrection correction = correction_;
     PixelCounts counts;
@@ -77,14 +83,6 @@ void Preparation::find_line_integrals(std::span<const BatchView> views) {
     saturated_pixels_ += counts.saturated;
   });
   fill_saturated_pixels(views);
-  if (sum_.empty()) return;
-  tbb::parallel_for(0, layout_.binned_rows, [&](int row) {
-    const int first = row * layout_.binned_columns, end = first + layout_.binned_columns;
-    for (int view = 0; view < std::ssize(views); ++view) {
-      if (!views[view].plan.is_first_visit) continue;
-      for (int pixel = first; pixel < end; ++pixel) sum_.pixels[pixel] += line_integrals(view)[pixel];
-    }
-  });
 }
 
 void Preparation::fill_saturated_pixels(std::span<const BatchView> views) {

@@ -17,7 +17,7 @@ class Preparation {
   ~Preparation();
 
   void set_pixel_tables(const PixelTables& tables) { correction_ = tables.correction(); }
-  void begin(const Image<float>& ring_offsets);
+  void begin();
 
   void find_line_integrals(std::span<const BatchView> views);
   /// Goes on from the line integrals of the same views.
@@ -25,19 +25,18 @@ class Preparation {
   ViewTrace trace(const BatchView& view, FilteredViews& filtered);
 
   PixelCounts pixel_counts() const { return {clamped_pixels_, saturated_pixels_}; }
-  const Image<float>& line_integral_sum() const { return sum_; }
 
  private:
   struct Fft;
 
   float* line_integrals(int view) const;
+  void correct_frames(std::span<const BatchView> views);
   void fill_saturated_pixels(std::span<const BatchView> views);
   /// Writes every second float.
   void build_row(const ViewPlan& plan, int view, int row, float* padded) const;
 
   ViewLayout layout_;
   PixelCorrection correction_;
-  Image<float> ring_offsets_, sum_;
   std::shared_ptr<void> line_integrals_;
   std::atomic<std::uint64_t> clamped_pixels_ = 0, saturated_pixels_ = 0;
   std::unique_ptr<Fft> fft_;

@@ -7,8 +7,6 @@
 namespace conestream::gpu {
 namespace {
 
-constexpr int kThreads = 128;
-
 std::size_t padded_pairs(const ViewLayout& layout) {
   return static_cast<std::size_t>(layout.padded_columns) * (layout.rows / 2);
 }
@@ -77,7 +75,6 @@ Preparation::Preparation(const ScanPlan& plan, CellKind cell, const BackendOptio
       view_fft_(layout_.padded_columns, layout_.rows / 2, stream_),
       frames_(options.batch_views * layout_.frame_bytes()),
       line_integrals_(static_cast<std::size_t>(chunk_views_) * layout_.binned_pixels()),
-      sum_(options.sums_line_integrals ? layout_.binned_pixels() : 0),
       row_pairs_(chunk_views_ * padded_pairs(layout_)) {
   assign(ramp_, plan.ramp(), stream_);
 }
@@ -88,17 +85,14 @@ void Preparation::set_pixel_tables(const PixelTables& tables) {
   correction_.repairs = assign(repairs_, tables.repairs(), stream_);
 }
 
-void Preparation::begin(const Image<float>& ring_offsets) {
-  clear(sum_.data(), sum_.size(), stream_);
-  clear(pixel_counts_.data(), 1, stream_);
-  correction_.ring_offsets = assign(ring_offsets_, ring_offsets.pixels, stream_);
-}
+void Preparation::begin() { clear(pixel_counts_.data(), 1, stream_); }
 
 void Preparation::prepare(std::span<const BatchView> views, Backend::Depth depth, Slot& slot) {
   slot.open(views, stream_);
   for (int first = 0; first < std::ssize(views); first += chunk_views_) {
     const Chunk chunk = upload(views, first);
-    find_line_integrals(chunk, slot.views());
+    if (views[first].line_integrals == nullptr) find_line_integrals(chunk, slot.views());
+    exchange_with_stack(chunk, views);
     if (depth == Backend::Depth::line_integrals) continue;
     build_rows(chunk, slot.views());
     filter(chunk);
@@ -111,8 +105,9 @@ Chunk Preparation::upload(std::span<const BatchView> views, int first) {
   Span panel_rows = views[first].plan.panel_rows;
   bool saturates = false;
   for (int view = first; view < first + count; ++view) {
-    const auto& [frame, rows, plan] = views[view];
-    visit_raw(plan, frame, [&, rows = rows]<class Raw>(const Raw* pixels) {
+    const ViewPlan& plan = views[view].plan;
+    visit_raw(plan, views[view].pixels, [&, rows = views[view].raw_rows]<class Raw>(const Raw* pixels) {
+      if (pixels == nullptr) return;
       const int skipped = rows.first * layout_.raw_columns;
       copy(reinterpret_cast<Raw*>(frames_.data() + view * layout_.frame_bytes()) + skipped, pixels + skipped,
            rows.size() * layout_.raw_columns, upload_stream_);
@@ -135,9 +130,17 @@ void Preparation::find_line_integrals(const Chunk& chunk, const PackedViews& bat
     fill_kernel<<<lines, kThreadsPerRow, 0, stream_>>>(chunk, batch.plans, pass);
     check_launch();
   }
-  if (sum_.size() == 0) return;
-  sum_kernel<<<blocks_for(sum_.size(), kThreads), kThreads, 0, stream_>>>(chunk, batch.plans, sum_.data());
-  check_launch();
+}
+
+void Preparation::exchange_with_stack(const Chunk& chunk, std::span<const BatchView> views) {
+  for (int index = 0; index < chunk.count; ++index) {
+    const BatchView& view = views[chunk.first + index];
+    const int first = view.plan.panel_rows.first * layout_.binned_columns;
+    const int count = view.plan.panel_rows.size() * layout_.binned_columns;
+    float* const own = chunk.integrals_of(index) + first;
+    if (view.line_integrals != nullptr) copy(own, view.line_integrals + first, count, stream_);
+    if (view.kept != nullptr) copy(view.kept + first, own, count, stream_);
+  }
 }
 
 void Preparation::build_rows(const Chunk& chunk, const PackedViews& batch) {
@@ -192,11 +195,5 @@ ViewTrace Preparation::trace(const BatchView& view, Slot& slot) {
 }
 
 PixelCounts Preparation::pixel_counts() const { return download(pixel_counts_.data(), 1, stream_).front(); }
-
-Image<float> Preparation::line_integral_sum() const {
-  Image<float> sum(layout_.binned_columns, layout_.binned_rows);
-  sum.pixels = download(sum_.data(), sum_.size(), stream_);
-  return sum;
-}
 
 }  // namespace conestream::gpu

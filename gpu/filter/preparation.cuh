@@ -40,18 +40,18 @@ class Preparation {
   const Stream& stream() const { return stream_; }
 
   void set_pixel_tables(const PixelTables& tables);
-  void begin(const Image<float>& ring_offsets);
+  void begin();
 
   /// Queues the work. The frames must stay as they are until the stream has done it.
   void prepare(std::span<const BatchView> views, Backend::Depth depth, Slot& slot);
   ViewTrace trace(const BatchView& view, Slot& slot);
 
   PixelCounts pixel_counts() const;
-  Image<float> line_integral_sum() const;
 
  private:
   Chunk upload(std::span<const BatchView> views, int first);
   void find_line_integrals(const Chunk& chunk, const PackedViews& batch);
+  void exchange_with_stack(const Chunk& chunk, std::span<const BatchView> views);
   void build_rows(const Chunk& chunk, const PackedViews& batch);
   void filter(const Chunk& chunk);
   void pack(const Chunk& chunk, const PackedViews& batch);
@@ -69,7 +69,7 @@ class Preparation {
   DeviceArray<PixelGain> gains_;
   DeviceArray<Repair> repairs_;
   DeviceArray<std::byte> frames_;
-  DeviceArray<float> ramp_, ring_offsets_, line_integrals_, sum_;
+  DeviceArray<float> ramp_, line_integrals_;
   DeviceArray<float2> row_pairs_;
   DeviceArray<PixelCounts> pixel_counts_{1};
 };

@@ -19,7 +19,7 @@ struct Chunk {
   float* line_integrals = nullptr;
   float2* row_pairs = nullptr;  ///< Padded; a row in x and the next in y.
 
-  __device__ float* integrals_of(int view) const {
+  __host__ __device__ float* integrals_of(int view) const {
     return line_integrals + static_cast<std::size_t>(view) * layout.binned_pixels();
   }
   __device__ float2* row_pair(int view, int pair) const {
@@ -57,9 +57,8 @@ static __global__ void line_integral_kernel(Chunk chunk, const ViewPlan* __restr
         if (column >= columns) break;
         if (!is_plain[n]) given[n] = correction.binned(raw, source, open.row);
         const LineIntegral integral = correction.line_integral_of<Raw>(given[n], log_dose);
-        const float value = integral.value - correction.ring_offset(open.row * columns + source);
         const bool is_saturated = saturates && correction.is_saturated(raw, source, open.row, saturation);
-        integrals[column] = is_saturated ? SaturationMark::of(value) : value;
+        integrals[column] = is_saturated ? SaturationMark::of(integral.value) : integral.value;
         clamped += integral.clamped && source == column;
         saturated += is_saturated && source == column;
       }
@@ -79,17 +78,6 @@ static __global__ void fill_kernel(Chunk chunk, const ViewPlan* __restrict__ pla
   if (!plan.correction.saturates()) return;
   fill_saturated(chunk.integrals_of(view), chunk.layout.binned_columns, chunk.layout.binned_rows,
                  plan.rectification.is_transposed(), pass, static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x));
-}
-
-/// A thread adds up one binned pixel of the chunk's first visits, which must have every row.
-static __global__ void sum_kernel(Chunk chunk, const ViewPlan* __restrict__ plans, float* __restrict__ sum) {
-  const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
-  if (pixel >= chunk.layout.binned_pixels()) return;
-  float total = 0;
-  for (int view = 0; view < chunk.count; ++view) {
-    if (plans[chunk.first + view].is_first_visit) total += chunk.integrals_of(view)[pixel];
-  }
-  sum[pixel] += total;
 }
 
 __device__ inline void sum_over_warp(float& value) {

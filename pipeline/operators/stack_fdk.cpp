@@ -34,25 +34,15 @@ Setup StackFdk::setup_for(const ProjectionStack& stack, Views views, const Grid&
 }
 
 StackFdk::StackFdk(Setup setup, BackendKind kind, BackendOptions options)
-    : setup_(std::move(setup)),
-      plan_(setup_),
-      tables_(setup_.detector, {}),
-      batch_views_(best_batch_views(kind, plan_)),
-      views_(plan_.views()) {
-  tbb::parallel_for(0, plan_.views(), [&](int index) {
-    BatchView& view = views_[index];
-    view.plan = plan_.plan_view(index);
-    view.plan.is_float = true;
-    view.raw_rows = tables_.raw_rows_for(view.plan.panel_rows);
-  });
+    : setup_(std::move(setup)), plan_(setup_), batch_views_(best_batch_views(kind, plan_)), views_(plan_.views()) {
+  tbb::parallel_for(0, plan_.views(), [&](int view) { views_[view].plan = plan_.plan_view(view); });
   options.batch_views = batch_views_;
   backend_ = make_backend(kind, plan_, options);
-  backend_->set_pixel_tables(tables_);
 }
 
 void StackFdk::reconstruct(const ProjectionStack& stack, Views views, const Volume& volume) {
-  for (std::size_t index = 0; index < views.size(); ++index) views_[index].pixels = stack.view(views[index]);
-  backend_->begin(plan_.slabs().front(), {});
+  for (std::size_t index = 0; index < views.size(); ++index) views_[index].line_integrals = stack.view(views[index]);
+  backend_->begin(plan_.slabs().front());
   for (std::span<const BatchView> rest = views_; !rest.empty();) {
     const auto batch = rest.first(std::min<std::size_t>(batch_views_, rest.size()));
     rest = rest.subspan(batch.size());

@@ -10,7 +10,7 @@
 
 namespace conestream {
 
-/// FDK of a stack's views. It is the streaming back end, which here reads its frames where the stack lies.
+/// FDK of a stack's views. It is the streaming back end, which here starts from line integrals.
 class StackFdk {
  public:
   /// A scan whose frames are these views. Throws an InputError unless the grid lies along the world's axes.
@@ -27,7 +27,6 @@ class StackFdk {
  private:
   Setup setup_;
   ScanPlan plan_;
-  PixelTables tables_;
   int batch_views_;
   std::vector<BatchView> views_;
   std::unique_ptr<Backend> backend_;

@@ -40,19 +40,19 @@ void Lane::warm_up(const Detector& detector) {
   const BatchView view =
       stage_frame(to_frame(Image<float>(plain.columns, plain.rows)), {}, tables, plan_.plan_view(0), buffer.get());
   backend_->set_pixel_tables(tables);
-  backend_->begin(slab(), {});
+  backend_->begin(slab());
   backend_->prepare(0, std::vector(batch_views_, view), Backend::Depth::filtered);
   backend_->prepare(0, {&view, 1}, Backend::Depth::filtered);
   backend_->backproject(0);
   backend_->finish({}, {});
 }
 
-void Lane::begin(int slab_index, Backend::Depth depth, const Image<float>& ring_offsets) {
+void Lane::begin(int slab_index, Backend::Depth depth) {
   const std::scoped_lock lock(sum_mutex_);
   slab_ = slab_index, depth_ = depth;
   views_done_ = 0, weight_deg_ = 0;
   held_.reset();
-  backend_->begin(slab(), ring_offsets);
+  backend_->begin(slab());
 }
 
 Interval Lane::take(const ViewGraph::Prepared& batch) {

@@ -30,7 +30,7 @@ class Lane {
 
   /// These three need the graph to be idle. The last batch of a flush is held back, so that finish() can overlap it
   /// with the download. If more views are to be pushed instead, catch_up() must come first.
-  void begin(int slab, Backend::Depth depth, const Image<float>& ring_offsets);
+  void begin(int slab, Backend::Depth depth);
   void catch_up();
   FinishedSlab finish(std::span<float> host);
 

@@ -33,12 +33,12 @@ LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, c
   }
 }
 
-void LaneTeam::begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets) {
+void LaneTeam::begin_round(int round, Backend::Depth depth) {
   const std::scoped_lock lock(preview_mutex_);
   preview_.data.reset();
   const int first = round * static_cast<int>(lanes_.size());
   busy_lanes_ = std::min(static_cast<int>(lanes_.size()), partition_.slab_count() - first);
-  for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].begin(slab_order_[first + lane], depth, ring_offsets);
+  for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].begin(slab_order_[first + lane], depth);
 }
 
 void LaneTeam::set_field(const MeasuredField& field) {

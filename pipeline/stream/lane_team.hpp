@@ -19,8 +19,9 @@ class LaneTeam {
   std::deque<Lane>& lanes() { return lanes_; }
 
   /// The middle slabs come first, since only the first round can be watched.
-  void begin_round(int round, Backend::Depth depth, const Image<float>& ring_offsets);
+  void begin_round(int round, Backend::Depth depth);
   void set_field(const MeasuredField& field);  ///< For this round. See Backend::set_field().
+  int first_slab() const { return slab_order_.front(); }
   void push(const Contribution& contribution);
 
   /// Adds the first lane's times to `times`. Pushing on afterwards needs catch_up(), or a new round.

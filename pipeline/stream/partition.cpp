@@ -61,6 +61,19 @@ void fit_host_memory(Partition& partition, const Setup& setup, BackendKind kind,
   }
 }
 
+/// The stack takes only memory that is left over, since it saves less time than fewer slabs or larger batches do.
+void place_stack(Partition& partition, BackendKind kind, std::size_t gpu_budget) {
+  const std::size_t bytes = sizeof(float) * partition.plan.views() * partition.plan.layout().binned_pixels();
+  MemoryNeed& memory = partition.memory;
+  if (kind == BackendKind::cuda && partition.lanes.size() == 1 && memory.gpu + bytes <= gpu_budget) {
+    partition.stack = Location::gpu;
+    memory.gpu += bytes;
+  } else if (memory.host + 2 * bytes <= host_memory_limit()) {
+    partition.stack = Location::host;
+    memory.host += bytes;
+  }
+}
+
 }  // namespace
 
 Partition partition_for(const Setup& setup, BackendKind kind, bool is_live, int least_slabs) {
@@ -73,9 +86,7 @@ Partition partition_for(const Setup& setup, BackendKind kind, bool is_live, int 
   const std::size_t budget = gpu_budget(setup.gpu, kind);
   for (int slabs = std::max(lanes, least_slabs);; slabs += std::max(slabs / 4 / lanes, 1) * lanes) {
     Partition partition{whole.in_slabs(slabs)};
-    BackendOptions options{.ready_volumes = is_live && partition.slab_count() == 1 ? 2 : 1,
-                           .gpu = devices.front(),
-                           .sums_line_integrals = setup.corrections.rings};
+    BackendOptions options{.ready_volumes = is_live && partition.slab_count() == 1 ? 2 : 1, .gpu = devices.front()};
     fit_batch(options, partition.plan, kind, budget);
     partition.memory = backend_memory_need(kind, partition.plan, options);
     if (partition.memory.gpu > budget) {
@@ -87,6 +98,7 @@ Partition partition_for(const Setup& setup, BackendKind kind, bool is_live, int 
       partition.lanes.emplace_back(options).gpu = devices[lane];
     }
     fit_host_memory(partition, setup, kind, is_live);
+    if (setup.corrections.rings) place_stack(partition, kind, budget);
     return partition;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "pipeline/backend_choice.hpp"
@@ -12,6 +13,8 @@ struct Partition {
   ScanPlan plan;
   std::vector<BackendOptions> lanes;
   MemoryNeed memory;  ///< The GPU's part is that of one lane.
+  /// Where the scan's line integrals are kept for a second pass. Nowhere if it needs none, or no memory can spare them.
+  std::optional<Location> stack;
 
   int slab_count() const { return static_cast<int>(plan.slabs().size()); }
   int rounds() const { return (slab_count() + static_cast<int>(lanes.size()) - 1) / static_cast<int>(lanes.size()); }

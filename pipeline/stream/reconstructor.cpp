@@ -6,8 +6,8 @@
 #include "core/error.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/lane_team.hpp"
+#include "pipeline/stream/ring_removal.hpp"
 #include "pipeline/stream/scan_review.hpp"
-#include "stages/frames/rings.hpp"
 #include "stages/plan/gap_watch.hpp"
 #include "stages/review/collimated_field.hpp"
 
@@ -33,6 +33,7 @@ class Reconstructor::State {
         feed_(feed),
         partition_(fitting_partition(setup_, kind, feed, least_slabs)),
         team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this), make) {
+    if (setup_.corrections.rings) rings_.emplace(partition_, kind, std::bind_front(&State::reread, this));
     if (feed == Feed::live && kind == BackendKind::cuda) {
       for (Lane& lane : team_.lanes()) lane.warm_up(setup_.detector);
     }
@@ -58,12 +59,13 @@ class Reconstructor::State {
     team_.cancel();
     if (!tables_) use_detector(setup_.detector);
     ledger_.clear();
+    are_rings_removed_ = false;
     review_.emplace(setup_, plan_, *tables_);
     projections_.assign(plan_.views(), {});
     use_coverage(plan_.coverage(), plan_.field());
     // Ring correction redoes every view, and with stored frames nobody watches the first pass.
-    const bool only_surveys = setup_.corrections.rings && feed_ == Feed::stored;
-    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered, {});
+    const bool only_surveys = rings_ && feed_ == Feed::stored;
+    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered);
   }
 
   void add(Projection projection) {
@@ -85,16 +87,15 @@ class Reconstructor::State {
     const ViewLedger::Settlement settlement = ledger_.settle();
     result.views_used = static_cast<int>(settlement.all.size());
     result.missing_views = settlement.missing_views;
-    const Image<float> offsets = setup_.corrections.rings ? ring_offsets(team_.lanes()[0].backend().line_integral_sum(),
-                                                                         result.views_used, plan_)
-                                                          : Image<float>();
     if (settlement.new_coverage) use_coverage(*settlement.new_coverage, settlement.new_field.value_or(plan_.field()));
     if (needs_redoing) object_reaches_gap_ = false;
     std::optional<MeasuredField> mask = review_->collimated_field(settlement.new_field, result.findings);
     if (!mask) mask = settlement.new_field;
+    const bool is_first_pass_wrong = needs_redoing || settlement.new_coverage;
+    if (rings_) remove_rings(settlement.all, is_first_pass_wrong, result);
     for (int round = 0; round < partition_.rounds(); ++round) {
-      const bool starts_afresh = round > 0 || needs_redoing || settlement.new_coverage || !offsets.empty();
-      if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered, offsets);
+      const bool starts_afresh = round > 0 || is_first_pass_wrong || rings_;
+      if (starts_afresh) team_.begin_round(round, Backend::Depth::filtered);
       if (mask) team_.set_field(*mask);
       if (!settlement.corrections.empty()) team_.catch_up();
       std::ranges::for_each(starts_afresh ? settlement.all : settlement.corrections, push_);
@@ -156,12 +157,42 @@ class Reconstructor::State {
     result.resident_ms = result.host_ms - (team_.is_resident() ? slab.download_tail_ms : 0);
     // The last batch has no time yet if it was held back.
     if (Interval& last = result.batches.back().backproject; last.length() == 0) last = slab.last_batch;
+    count_pixels(result);
+  }
+
+  void count_pixels(Reconstruction& result) {
     const PixelCounts counts = team_.pixel_counts();
     result.clamped_pixels += counts.clamped;
     result.saturated_pixels += counts.saturated;
   }
 
+  void remove_rings(const std::vector<Contribution>& all, bool is_first_pass_wrong, Reconstruction& result) {
+    if (is_first_pass_wrong) {
+      team_.begin_round(0, Backend::Depth::line_integrals);
+      std::ranges::for_each(all, push_);
+      team_.drain(result.batches);
+    }
+    count_pixels(result);
+    std::vector<int> views(all.size());
+    std::ranges::transform(all, views.begin(), &Contribution::view);
+    rings_->remove(views);
+    are_rings_removed_ = true;
+  }
+
+  Image<float> reread(int view) const {
+    return tables_->line_integrals(projections_[view].load(), review_->correction(view));
+  }
+
   BatchView load(const Contribution& contribution, int slab, void* buffer) {
+    if (!are_rings_removed_) return load_frame(contribution, slab, buffer);
+    BatchView view{
+        .plan = plan_.plan_view(contribution.view, contribution.angle_deg, contribution.share_deg, coverage_, slab),
+        .line_integrals = rings_->corrected(contribution.view, buffer)};
+    view.plan.correction = review_->correction(contribution.view);
+    return view;
+  }
+
+  BatchView load_frame(const Contribution& contribution, int slab, void* buffer) {
     const Projection& projection = projections_[contribution.view];
     const Frame frame = projection.load();
     const bool fault =
@@ -170,7 +201,11 @@ class Reconstructor::State {
     ViewPlan plan =
         plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
     plan.is_first_visit = contribution.is_first_visit && !fault;
-    const BatchView staged = stage_frame(frame, review_->correction(contribution.view), *tables_, plan, buffer);
+    // For rings every lane corrects the whole panel, so one alone counts its pixels and keeps it.
+    const bool keeps = rings_ && slab == team_.first_slab();
+    if (rings_) plan.counted_rows = keeps ? Span{} : plan.panel_rows;
+    BatchView staged = stage_frame(frame, review_->correction(contribution.view), *tables_, plan, buffer);
+    if (keeps) staged.kept = rings_->place_for(contribution.view);
     if (!fault) watch_gaps(contribution, frame, staged.plan.correction);
     return staged;
   }
@@ -187,7 +222,9 @@ class Reconstructor::State {
   MeasuredField field_ = plan_.field();   ///< Likewise.
   std::atomic<bool> object_reaches_gap_ = false;
   std::optional<ScanReview> review_;
-  LaneTeam team_;  // Last, so that it stops before what it uses goes.
+  std::optional<RingRemoval> rings_;
+  bool are_rings_removed_ = false;  ///< Changes only while the lanes are idle.
+  LaneTeam team_;                   // Last, so that it stops before what it uses goes.
 };
 
 Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs, const BackendMaker& make)

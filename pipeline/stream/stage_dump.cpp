@@ -34,7 +34,7 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
   const BatchView staged = stage_frame(frame, survey_frame(frame, tables, dose).correction(setup.detector.binning),
                                        tables, view_plan, buffer.get());
   backend->set_pixel_tables(tables);
-  backend->begin(plan.slabs().front(), {});
+  backend->begin(plan.slabs().front());
   const ViewTrace trace = backend->trace(staged);
   backend->backproject(0);
   const Volume volume = to_host(*backend, backend->sum());

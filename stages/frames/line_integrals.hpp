@@ -10,7 +10,7 @@
 #include "stages/frames/frame_correction.hpp"
 #include "stages/frames/saturation_fill.hpp"
 
-/// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, dose, beam hardening, rings.
+/// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, dose and beam hardening.
 namespace conestream {
 
 struct alignas(8) PixelGain {
@@ -46,7 +46,6 @@ struct PixelCounts {
 struct PixelCorrection {
   const PixelGain* gains = nullptr;
   const Repair* repairs = nullptr;
-  const float* ring_offsets = nullptr;  ///< One a binned pixel, or none.
   int raw_columns = 0, binning = 1;
   bool takes_log = true;
   float half_count = 0;  ///< As a transmission: the least that an integer detector can tell from nothing.
@@ -137,8 +136,6 @@ struct PixelCorrection {
     return sum;
   }
 
-  CONESTREAM_HD float ring_offset(int binned_pixel) const { return ring_offsets ? ring_offsets[binned_pixel] : 0; }
-
   /// A row of a frame's line integrals, on the host. Saturated pixels are marked, to be filled once all rows are there.
   template <class Raw>
   PixelCounts correct_row(const Raw* raw, int row, const FrameCorrection& frame, float* integrals) const {
@@ -148,7 +145,7 @@ struct PixelCorrection {
     PixelCounts counts;
     for (int column = open.columns.first; column <= open.columns.last; ++column) {
       const LineIntegral integral = line_integral(raw, column, open.row, log_dose);
-      integrals[column] = integral.value - ring_offset(open.row * columns + column);
+      integrals[column] = integral.value;
       counts.clamped += integral.clamped;
     }
     for (int column = open.columns.first; frame.saturates() && column <= open.columns.last; ++column) {

@@ -6,21 +6,28 @@
 #include <array>
 #include <cmath>
 
-#include "core/support/memory.hpp"
+#include "stages/touched_memory.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr int kReach = 5;  // Pixels to each side of a median's middle.
+constexpr int kReach = 5;        // Pixels to each side of a median's middle.
+constexpr int kMostPlanes = 12;  // At once. Any more would be made and dropped each time.
 
 /// A picture that can be read a little beyond its edges, where they repeat.
 class Plane {
  public:
   const int columns, rows;
+  BufferPool& pool;
+
+  static std::size_t bytes(int width, int height) {
+    return sizeof(float) * (width + 2 * kBorder) * (height + 2 * kBorder);
+  }
 
   /// The loop that calls `function` vectorises if it reads only Planes, at fixed steps from its pixel.
   template <class Function>
-  Plane(int width, int height, const Function& function) : columns(width), rows(height) {
+  Plane(int width, int height, BufferPool& buffers, const Function& function)
+      : columns(width), rows(height), pool(buffers), memory_(buffers.take()) {
     tbb::parallel_for(-kBorder, height + kBorder, [&, width](int padded_row) {
       const int row = clamp_index(padded_row, height);
       float* __restrict const line = line_at(padded_row);
@@ -40,13 +47,12 @@ class Plane {
     return static_cast<float*>(memory_.get()) + std::ptrdiff_t{row + kBorder} * (columns + 2 * kBorder) + kBorder;
   }
 
-  // A vector would be cleared, and its pages faulted in, on one core.
-  std::shared_ptr<void> memory_ = allocate_zeros(sizeof(float) * (columns + 2 * kBorder) * (rows + 2 * kBorder));
+  std::shared_ptr<void> memory_;
 };
 
 template <class Function>
 Plane each_pixel(const Plane& shape, const Function& function) {
-  return {shape.columns, shape.rows, function};
+  return {shape.columns, shape.rows, shape.pool, function};
 }
 
 /// The median of value(-kReach) to value(kReach), by a sorting network: it has no branches.
@@ -86,17 +92,42 @@ Plane medians_along(const Plane& image) {
   });
 }
 
-/// A standard deviation that outliers do not sway.
-float spread_of(const Plane& image) {
-  const int count = image.columns * image.rows, stride = count / 20'000 | 1;
-  constexpr float kDeviationsPerMedian = 1.4826F, kLeast = 1e-6F;
+constexpr float kDeviationsPerMedian = 1.4826F, kLeastSpread = 1e-6F;
+
+/// A standard deviation that outliers do not sway, of `value` at a sample of a picture's pixels.
+template <class Function>
+float spread_of(int columns, int rows, const Function& value) {
+  const int count = columns * rows, stride = count / 20'000 | 1;
   std::vector<float> sizes;
-  for (int pixel = 0; pixel < count; pixel += stride) {
-    sizes.push_back(std::abs(image.at(pixel % image.columns, pixel / image.columns)));
-  }
+  for (int pixel = 0; pixel < count; pixel += stride)
+    sizes.push_back(std::abs(value(pixel % columns, pixel / columns)));
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle);
-  return std::max(kDeviationsPerMedian * *middle, kLeast);
+  return std::max(kDeviationsPerMedian * *middle, kLeastSpread);
+}
+
+float spread_of(const Plane& image) {
+  return spread_of(image.columns, image.rows, [&](int column, int row) { return image.at(column, row); });
+}
+
+/// How much gains vary, from pixel to pixel and from column to column. High differences show that, and little of any
+/// object. Each is divided by what it makes of white noise.
+float gain_spread(const Plane& mean) {
+  const auto bend = [&](int column, int row) {
+    return mean.at(column - 1, row) - 2 * mean.at(column, row) + mean.at(column + 1, row);
+  };
+  const float of_pixels = spread_of(mean.columns, mean.rows, [&](int column, int row) {
+    return (bend(column, row - 1) - 2 * bend(column, row) + bend(column, row + 1)) / 6;
+  });
+  const int row_step = mean.rows / 128 + 1;
+  const float of_columns = spread_of(mean.columns, 1, [&](int column, int) {
+    float sum = 0, count = 0;
+    for (int row = 0; row < mean.rows; row += row_step, ++count) {
+      sum += bend(column - 1, row) - 2 * bend(column, row) + bend(column + 1, row);
+    }
+    return sum / count / std::sqrt(70.0F);
+  });
+  return std::hypot(of_pixels, of_columns);
 }
 
 /// The column onto which the axis projects, by row.
@@ -150,6 +181,28 @@ Plane widened(const Plane& likeness) {
   });
 }
 
+/// On a coarse panel the object itself is rough from pixel to pixel, and its residuals are no rings. So an offset is
+/// trusted only as far as gains can explain it and its surroundings, or as it towers over its neighbours, as a bad
+/// pixel or column does and an edge does not.
+Plane trusted(const Plane& offsets, const Plane& residuals, float gains) {
+  constexpr float kMostDeviations = 3, kTowering = 4, kDeviationsPerLargestOfSix = 1 / 1.8F, kTiny = 1e-20F;
+  const Plane sizes = each_pixel(residuals, [&](int column, int row) { return std::abs(residuals.at(column, row)); });
+  const Plane usual_sizes = medians_along<0, 1>(medians_along<1, 0>(sizes));
+  return each_pixel(offsets, [&](int column, int row) {
+    const auto squared_ratio = [](float a, float b) { return a * a / (b * b + kTiny); };
+    const float offset = offsets.at(column, row), around = kDeviationsPerMedian * usual_sizes.at(column, row);
+    float beside = 0;
+    for (int step = -1; step <= 1; ++step) {
+      beside = std::max(beside, std::max(sizes.at(column - 1, row + step), sizes.at(column + 1, row + step)));
+    }
+    const float as_usual =
+        std::min(squared_ratio(gains, around), 1.0F) * std::min(squared_ratio(kMostDeviations * gains, offset), 1.0F);
+    const float as_outlier =
+        1 - squared_ratio(kTowering * std::max(around, kDeviationsPerLargestOfSix * beside), offset);
+    return offset * std::max(as_usual, as_outlier);
+  });
+}
+
 /// The rows of `mean` run across the axis.
 Plane offsets_across(const Plane& mean, AxisLine axis) {
   const Plane across = residuals_along<1, 0>(mean);
@@ -162,25 +215,33 @@ Plane offsets_across(const Plane& mean, AxisLine axis) {
     return usual + long_objects.at(column, row) * (own - usual);
   });
   const Plane short_objects = widened<2>(object_likeness(rest, axis));
-  return each_pixel(rest,
-                    [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
+  const Plane offsets =
+      each_pixel(rest, [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
+  return trusted(offsets, rest, gain_spread(mean));
 }
 
 }  // namespace
 
-Image<float> ring_offsets(const Image<float>& sum, int views, const ScanPlan& plan) {
-  const Panel panel = plan.panel(0, plan.coverage().angle(0));
-  const bool is_transposed = panel.is_transposed(plan.orbit().axes_at(panel.pose.source));
+RingFinder::RingFinder(const ScanPlan& plan)
+    : plan_(plan),
+      planes_([bytes = Plane::bytes(plan.layout().binned_columns,
+                                    plan.layout().binned_rows)] { return allocate_touched(bytes); },
+              kMostPlanes) {}
+
+Image<float> RingFinder::offsets(const Image<float>& mean_view) {
+  const Panel panel = plan_.panel(0, plan_.coverage().angle(0));
+  const bool is_transposed = panel.is_transposed(plan_.orbit().axes_at(panel.pose.source));
   const auto upright = [=](const auto& picture, int column, int row) {
     if (is_transposed) std::swap(column, row);
     return picture.at(column, row);
   };
-  const Plane mean(is_transposed ? sum.rows : sum.columns, is_transposed ? sum.columns : sum.rows,
-                   [&](int column, int row) { return upright(sum, column, row) / static_cast<float>(views); });
-  const Plane offsets = offsets_across(mean, mean_axis_line(plan, is_transposed));
-  Image<float> result(sum.columns, sum.rows);
+  const Plane mean(is_transposed ? mean_view.rows : mean_view.columns,
+                   is_transposed ? mean_view.columns : mean_view.rows, planes_,
+                   [&](int column, int row) { return upright(mean_view, column, row); });
+  const Plane found = offsets_across(mean, mean_axis_line(plan_, is_transposed));
+  Image<float> result(mean_view.columns, mean_view.rows);
   tbb::parallel_for(0, result.rows, [&](int row) {
-    for (int column = 0; column < result.columns; ++column) result.at(column, row) = upright(offsets, column, row);
+    for (int column = 0; column < result.columns; ++column) result.at(column, row) = upright(found, column, row);
   });
   return result;
 }

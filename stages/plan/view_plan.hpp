@@ -35,7 +35,7 @@ CONESTREAM_HD ColumnShadow shadow_of(const VoxelProjection& projection, float i,
 /// All that a back end knows of one view.
 struct ViewPlan {
   bool is_float = false;       ///< The pixels are float32, not uint16.
-  bool is_first_visit = true;  ///< So it counts towards the scan's clamped pixels and mean line integrals.
+  bool is_first_visit = true;  ///< So it counts towards the scan's clamped and saturated pixels.
   Span panel_rows;             ///< Those of the binned panel that the volume needs. No others are read.
   Span counted_rows;           ///< Those whose clamped and saturated pixels another slab counts.
   Rectification rectification;

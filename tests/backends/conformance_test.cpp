@@ -30,7 +30,7 @@ class Stages : public OnBothBackends {
     const auto backend = make_backend(GetParam(), plan, {.batch_views = 2});
     const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
     backend->set_pixel_tables(tables);
-    backend->begin(plan.slabs().front(), {});
+    backend->begin(plan.slabs().front());
     ViewPlan whole_panel = plan.plan_view(view);
     whole_panel.panel_rows = {0, plan.layout().binned_rows - 1};
     const FrameCorrection correction = survey_frame(frame, tables, dose).correction(setup.detector.binning);
@@ -202,7 +202,7 @@ class Backprojection : public OnBothBackends {
     const PixelTables tables(scan.setup.detector, {});
     const auto backend = make_backend(GetParam(), plan, {.batch_views = kBatch, .portable_kernel = portable});
     backend->set_pixel_tables(tables);
-    backend->begin(plan.slabs().front(), {});
+    backend->begin(plan.slabs().front());
     for (int first = 0, slot = 0; first < plan.views(); first += kBatch, slot ^= 1) {
       std::vector<std::shared_ptr<void>> buffers;
       std::vector<BatchView> batch;

@@ -160,8 +160,9 @@ TEST_P(Scanners, RingsGoAndARodOnTheAxisStays) {
   for (const double rod_radius : {0.7, 2.0, 6.0}) {
     SCOPED_TRACE(rod_radius);
     const Phantom phantom = water_cylinder(110).add(Shape::cylinder({}, {rod_radius, rod_radius, 50}, 2 * kWaterPerMm));
+    // Without any noise, the views of a round object would be copies of each other, as a frozen detector's are.
     const Simulator simulator(scanner.setup(), phantom,
-                              {.photons = 0, .read_noise = 0, .gain_spread = 0.01, .shading = false});
+                              {.photons = 0, .read_noise = 1, .gain_spread = 0.01, .shading = false});
     const auto frames = raw_frames(simulator);
     auto setup = simulator.setup();
     const Volume truth = reconstruct(setup, frames, GetParam()).volume;
@@ -184,6 +185,19 @@ TEST_P(Scanners, RingsGoAndARodOnTheAxisStays) {
       return mean_near(volume, {}, std::max(rod_radius * 0.7, 0.8)) - kWaterPerMm;
     };
     EXPECT_NEAR(contrast(corrected) / contrast(truth), 1, 0.1);
+  }
+}
+
+TEST_P(Scanners, RingCorrectionDoesNoHarmOnACoarsePanel) {
+  scanner.detector = {.columns = 96, .rows = 72, .pixel_mm = {2.5, 2.5}, .values = Values::line_integrals};
+  for (const int views : {120, 70}) {
+    scanner.angles = even_angles(views, 0, 3);
+    for (const Phantom& phantom : {chest(130), water_with_inserts(130)}) {
+      auto setup = scanner.setup();
+      const Volume plain = scan(setup, phantom);
+      setup.corrections.rings = true;
+      EXPECT_LT(largest_difference_hu(scan(setup, phantom), plain), 15) << views;
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "pipeline/stream/partition.hpp"
+#include "pipeline/stream/ring_removal.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/streaming.hpp"
 
@@ -46,6 +47,28 @@ TEST_P(Slabs, CountEachClampedPixelOnce) {
     setup.corrections.rings = rings;
     Reconstructor reconstructor(setup, GetParam(), Feed::stored, 5);
     EXPECT_EQ(stream(reconstructor, frames, range(0, 120)).clamped_pixels, 32);
+  }
+}
+
+TEST_P(Slabs, RingsComeOffAlikeWithAStackAndWithoutOne) {
+  auto setup = scanner.setup();
+  setup.corrections.rings = true;
+  Partition partition = partition_for(setup, GetParam(), false);
+  EXPECT_EQ(partition.stack, GetParam() == BackendKind::cuda ? Location::gpu : Location::host);
+  const auto frames = exact_frames(setup, phantom);
+  const auto flawed = [&](int view) {
+    Image<float> integrals = to_image(frames[view]);
+    integrals.at(70, 55) += 0.2F;
+    return integrals;
+  };
+  for (const auto location : {std::optional(Location::host), std::optional<Location>()}) {
+    partition.stack = location;
+    RingRemoval rings(partition, GetParam(), flawed);
+    for (int view = 0; view < 120 && location; ++view) std::ranges::copy(flawed(view).pixels, rings.place_for(view));
+    rings.remove(range(3, 120));
+    std::vector<float> buffer(frames[7].pixel_count());
+    const std::span corrected(rings.corrected(7, buffer.data()), buffer.size());
+    EXPECT_LT(largest_difference(corrected, to_image(frames[7]).pixels), 0.02);
   }
 }
 

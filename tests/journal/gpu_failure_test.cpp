@@ -27,7 +27,7 @@ class FragileBackend : public Backend {
 
   std::shared_ptr<void> allocate_host(std::size_t bytes) const override { return inner().allocate_host(bytes); }
   void set_pixel_tables(const PixelTables& tables) override { inner().set_pixel_tables(tables); }
-  void begin(const Slab& slab, const Image<float>& offsets) override { inner().begin(slab, offsets); }
+  void begin(const Slab& slab) override { inner().begin(slab); }
   void set_field(const FieldOfView& field) override { inner().set_field(field); }
   Interval prepare(int slot, std::span<const BatchView> views, Depth depth) override {
     return inner().prepare(slot, views, depth);
@@ -35,7 +35,6 @@ class FragileBackend : public Backend {
   Interval backproject(int slot) override { return inner().backproject(slot); }
   ViewTrace trace(const BatchView& view) override { return inner().trace(view); }
   PixelCounts pixel_counts() const override { return inner().pixel_counts(); }
-  Image<float> line_integral_sum() const override { return inner().line_integral_sum(); }
   Volume sum() const override { return inner().sum(); }
   FinishedSlab finish(std::optional<int> slot, std::span<float> host) override { return inner().finish(slot, host); }
   void download(const Volume& volume, std::span<float> host) override { inner().download(volume, host); }

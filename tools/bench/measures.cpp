@@ -97,7 +97,7 @@ Measure Bench::backprojection(bool portable_kernel) const {
   for (auto& buffer : buffers) buffer = engine->allocate_host(plan.layout().frame_bytes());
   std::vector<double> times(repeats + 1);
   for (double& time : times) {
-    engine->begin(plan.slabs().front(), {});
+    engine->begin(plan.slabs().front());
     for (int first = 0; first < plan.views(); first += batch_views) {
       std::vector<BatchView> batch(std::min(batch_views, plan.views() - first));
       tbb::parallel_for(0, static_cast<int>(batch.size()), [&](int index) {
