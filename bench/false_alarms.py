@@ -57,6 +57,8 @@ def good_scan(seed: int) -> GoodScan:
     }
     if options["phantom"] == "beads":  # Its tube, if it were wider than the field, would rightly degrade the volume.
         options["size"] = field_mm * draw.choice([0.6, 0.85, 1.05])
+    if options["photons"] == 3e3 and field_mm > 200:  # So few would not get through.
+        options["photons"] = 2e4
     unwanted, wanted = ["degraded", "left out", "saturated", "contradicts"], []
     if draw.random() < 0.15:
         settings["values"] = "line_integrals"

@@ -53,7 +53,6 @@ class DoseFactors {
     // too, but over more of a view than air beside such an object could be. So is a hollow, but its wall is low.
     constexpr float kWideAir = 0.6F;
     const bool is_wide = share_of(views_, [](const auto& view) { return view.survey->highlight.share == 0; }) > 0.1;
-    std::vector<float> factors;
     bool rests_on_air = true;
     for (int index = 0; index < std::ssize(views_); ++index) {
       const FrameSurvey& survey = *views_[index].survey;
@@ -62,14 +61,36 @@ class DoseFactors {
       const bool may_be_object = survey.highlight.share > kWideAir || !survey.highlight.has_steep_outline;
       if (!survey.sees_air() || (is_air && is_wide && is_dim && may_be_object)) continue;
       witnesses_.push_back(index);
-      factors.push_back(factor(index));
       rests_on_air = rests_on_air && is_air;
     }
-    if (factors.empty()) return;
+    if (witnesses_.empty()) return;
+    if (is_wide) drop_dim_outliers();
+    std::vector<float> factors = witnessed_factors();
     const auto [least, most] = std::ranges::minmax(factors);
     usual_ = least == most ? least : quantile(factors, 0.5);
     spread_ = least == most ? 0 : quantile(factors, 0.95) - quantile(factors, 0.05);
     if (rests_on_air && witnesses_.size() < views_.size() && is_refuted()) witnesses_.clear();
+  }
+
+  std::vector<float> witnessed_factors() const {
+    std::vector<float> factors;
+    factors.reserve(witnesses_.size());
+    for (const int index : witnesses_) factors.push_back(factor(index));
+    return factors;
+  }
+
+  /// Where most witnesses agree, a small, far dimmer patch in another view is a lung or the like.
+  void drop_dim_outliers() {
+    constexpr float kSmallPatch = 0.1F;
+    std::vector<float> factors = witnessed_factors();
+    const float usual = quantile(factors, 0.5);
+    const auto agrees = [&](float other) { return std::abs(other - usual) < kSteadySpread / 3; };
+    if (2 * std::ranges::count_if(factors, agrees) < std::ssize(factors)) return;
+    std::erase_if(witnesses_, [&](int index) {
+      const FrameSurvey& survey = *views_[index].survey;
+      return survey.dose_source == DoseSource::air && survey.highlight.share < kSmallPatch &&
+             factor(index) < usual - kSteadySpread;
+    });
   }
 
   /// What a few views take for dim air is a thin part of the body, if other views are brighter than it.
