@@ -25,10 +25,11 @@ float hollowness(const Sketch& sketch, bool is_transposed) {
 /// In a negative, air is black and passes for blades. But it lies below the dark level, or follows the body's outline.
 bool has_black_air(std::span<const ReviewedView> views) {
   constexpr float kBelowDark = -0.005F, kBlack = 0.002F, kMoving = 0.05F;
+  constexpr float kThickBody = 3;  // Behind one, real blades are black too, and are missed in some views.
   if (share_of(views, [](const ReviewedView& view) { return view.survey->sketch.shade < kBelowDark; }) > 0.5)
     return true;
   const auto is_black = [](const ReviewedView& view) {
-    return view.survey->sketch.shade < kBlack && !view.survey->sees_air();
+    return view.survey->sketch.shade < kBlack && view.survey->sketch.mean < kThickBody && !view.survey->sees_air();
   };
   if (share_of(views, is_black) < 0.5) return false;
   // Blades that really move stay in one place for a while. An outline passes through all sizes.
