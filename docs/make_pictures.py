@@ -86,6 +86,7 @@ def rewrite(files: list[Path], change: Callable[[np.ndarray], np.ndarray]) -> No
 
 
 def rings(lab: Lab) -> Case:
+    lab = lab.with_at_least(192)  # On a coarser panel the same gain errors make only faint rings.
     scan = lab.scan("--phantom", "inserts", "--series", 32)
     folder, flawless = scan.parent, lab.slice(scan)
     drift = np.random.default_rng(1).normal(1, 0.02, tifffile.imread(folder / "flat.tif").shape)

@@ -94,13 +94,16 @@ Plane medians_along(const Plane& image) {
 
 constexpr float kDeviationsPerMedian = 1.4826F, kLeastSpread = 1e-6F;
 
-/// A standard deviation that outliers do not sway, of `value` at a sample of a picture's pixels.
+/// A standard deviation that outliers do not sway, of `value` at a sample of a picture's pixels. NaN does not count.
 template <class Function>
 float spread_of(int columns, int rows, const Function& value) {
   const int count = columns * rows, stride = count / 20'000 | 1;
   std::vector<float> sizes;
-  for (int pixel = 0; pixel < count; pixel += stride)
-    sizes.push_back(std::abs(value(pixel % columns, pixel / columns)));
+  for (int pixel = 0; pixel < count; pixel += stride) {
+    const float size = std::abs(value(pixel % columns, pixel / columns));
+    if (!std::isnan(size)) sizes.push_back(size);
+  }
+  if (sizes.empty()) return kLeastSpread;
   const auto middle = sizes.begin() + std::ssize(sizes) / 2;
   std::ranges::nth_element(sizes, middle);
   return std::max(kDeviationsPerMedian * *middle, kLeastSpread);
@@ -117,7 +120,9 @@ float gain_spread(const Plane& mean) {
     return mean.at(column - 1, row) - 2 * mean.at(column, row) + mean.at(column + 1, row);
   };
   const float of_pixels = spread_of(mean.columns, mean.rows, [&](int column, int row) {
-    return (bend(column, row - 1) - 2 * bend(column, row) + bend(column, row + 1)) / 6;
+    const float difference = bend(column, row - 1) - 2 * bend(column, row) + bend(column, row + 1);
+    const bool is_filled_in = difference == 0 && mean.at(column, row) != 0;  // From a neighbour, as under a collimator.
+    return is_filled_in ? NAN : difference / 6;
   });
   const int row_step = mean.rows / 128 + 1;
   const float of_columns = spread_of(mean.columns, 1, [&](int column, int) {
@@ -217,7 +222,8 @@ Plane offsets_across(const Plane& mean, AxisLine axis) {
   const Plane short_objects = widened<2>(object_likeness(rest, axis));
   const Plane offsets =
       each_pixel(rest, [&](int column, int row) { return (1 - short_objects.at(column, row)) * rest.at(column, row); });
-  return trusted(offsets, rest, gain_spread(mean));
+  constexpr float kUnevenness = 1.5F;  // A real panel's gains vary more in some parts than in others.
+  return trusted(offsets, rest, kUnevenness * gain_spread(mean));
 }
 
 }  // namespace

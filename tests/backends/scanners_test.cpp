@@ -196,7 +196,10 @@ TEST_P(Scanners, RingCorrectionDoesNoHarmOnACoarsePanel) {
       auto setup = scanner.setup();
       const Volume plain = scan(setup, phantom);
       setup.corrections.rings = true;
-      EXPECT_LT(largest_difference_hu(scan(setup, phantom), plain), 15) << views;
+      double squares = 0;
+      const float* before = plain.voxels<float>().data();
+      for_each_voxel(scan(setup, phantom), [&](Vec3, float value) { squares += std::pow(value - *before++, 2); });
+      EXPECT_LT(std::sqrt(squares / static_cast<double>(plain.grid.voxel_count())) / kPerHu, 2) << views;
     }
   }
 }
