@@ -77,4 +77,13 @@ void write_poses(const Geometry& geometry, Orientation orientation, const fs::pa
   config.set_path("geometry", "nominal_deg", angles_path);
 }
 
+void use_lag(const std::vector<LagTerm>& terms, ConfigRewrite& config) {
+  if (terms.empty()) return config.remove("detector", "lag");
+  std::vector<std::array<double, 2>> pairs;
+  pairs.reserve(terms.size());
+  for (const auto& [share, decay] : terms)
+    pairs.push_back({std::round(share * 1e6) / 1e6, std::round(decay * 1e4) / 1e4});
+  config.set("detector", "lag", pairs);
+}
+
 }  // namespace conestream

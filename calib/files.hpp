@@ -24,6 +24,9 @@ void write_flat_field(const FlatField& field, const Image<std::uint8_t>& bad_pix
 /// Points a configuration at those three files.
 void use_flat_field(const std::filesystem::path& folder, ConfigRewrite& config);
 
+/// Sets `detector.lag`, or removes it if there are no terms.
+void use_lag(const std::vector<LagTerm>& terms, ConfigRewrite& config);
+
 /// The file that goes with a configuration: NAME.yaml and "axis.html" give NAME.axis.html.
 std::filesystem::path beside(std::filesystem::path config, std::string_view ending);
 

@@ -38,7 +38,13 @@ int binning_for(const Detector& detector, int most_pixels) {
 Projections::Projections(const Scan& scan, int binning)
     : frame_(scan.frame),
       detector_(with_binning(scan.setup.detector, binning)),
-      tables_(detector_, scan.setup.corrections.beam_hardening) {}
+      tables_(detector_, water_curve_of(scan.setup.corrections)) {}
+
+Image<float> Projections::at(int view) const {
+  const Frame frame = frame_(view);
+  const auto dose = detector_.doses.empty() ? std::nullopt : std::optional(detector_.doses.at(view));
+  return tables_.line_integrals(frame, survey_frame(frame, tables_, dose).correction(detector_.binning));
+}
 
 void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice) {
   setup.geometry = std::move(fitted);

@@ -28,7 +28,7 @@ class Projections {
  public:
   Projections(const Scan& scan, int binning);
 
-  Image<float> at(int view) const { return corrected_line_integrals(frame_(view), tables_); }
+  Image<float> at(int view) const;
 
   /// The grid of at() when the detector has this pose.
   Panel panel(const Pose& pose) const { return Panel::binned(pose, detector_); }

@@ -5,24 +5,11 @@
 #include "config/limits.hpp"
 #include "core/setup/term_counts.hpp"
 #include "io/images/bad_pixel_map.hpp"
-#include "io/images/frame_source.hpp"
 #include "io/tables/table.hpp"
 
 namespace conestream::forms {
-namespace {
 
 namespace fs = std::filesystem;
-
-template <class T>
-Image<T> with_detector_size(Image<T> image, const Setting& setting, const Detector& detector) {
-  if (image.columns != detector.columns || image.rows != detector.rows) {
-    setting.refuse(fmt::format("{} has {}x{} pixels, but the detector has {}x{}", setting.text(), image.columns,
-                               image.rows, detector.columns, detector.rows));
-  }
-  return image;
-}
-
-}  // namespace
 
 std::vector<double> one_a_view(const Setting& setting, Range range, const std::vector<std::string_view>& headings) {
   if (setting.is_list()) return list_of(1, limits::kMaxViews, number(range))(setting);
@@ -68,14 +55,12 @@ std::vector<LagTerm> lag_terms(const Setting& setting) {
   return terms;
 }
 
-Image<float> level(const Setting& setting, const Detector& detector) {
-  if (setting.is_number()) return {detector.columns, detector.rows, static_cast<float>(setting.number(limits::kLevel))};
-  const auto average = [](const fs::path& path) { return mean_of(FrameSource(path)); };
-  return with_detector_size(setting.read_file(average), setting, detector);
-}
-
 Image<std::uint8_t> bad_pixel_map(const Setting& setting, const Detector& detector) {
-  Image<std::uint8_t> map = with_detector_size(setting.read_file(read_bad_pixel_map), setting, detector);
+  Image<std::uint8_t> map = setting.read_file(read_bad_pixel_map);
+  if (map.columns != detector.columns || map.rows != detector.rows) {
+    setting.refuse(fmt::format("{} has {}x{} pixels, but the detector has {}x{}", setting.text(), map.columns, map.rows,
+                               detector.columns, detector.rows));
+  }
   const std::size_t bad = std::ranges::count(map.pixels, 1);
   if (2 * bad > map.pixels.size()) setting.refuse("it marks most pixels as bad. Non-zero means bad");
   return map;

@@ -63,8 +63,6 @@ std::vector<LagTerm> lag_terms(const Setting& setting);
 
 // These need the detector's size to have been read.
 
-/// A number, a picture, or frames to average.
-Image<float> level(const Setting& setting, const Detector& detector);
 Image<std::uint8_t> bad_pixel_map(const Setting& setting, const Detector& detector);
 Rectangle rectangle(const Setting& setting, const Detector& detector);
 int binning(const Setting& setting, const Detector& detector);

@@ -53,6 +53,11 @@ Key picture(std::string_view name, Image<T>& member, Form form) {
           .use = Key::Use::not_in_reports};
 }
 
+/// A picture that its section reads in the end, together with others.
+inline Key picture(std::string_view name, Image<float>& member) {
+  return picture(name, member, [](const Setting&) { return Image<float>(); });
+}
+
 inline Key required(Key made) {
   made.is_required = true;
   return made;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/flat_field_files.hpp"
 #include "config/forms.hpp"
 #include "config/key_makers.hpp"
 #include "config/limits.hpp"
@@ -15,20 +16,14 @@ namespace {
 using namespace forms;
 using namespace key_makers;
 
-void check_detector(const Setting& section, const Detector& detector) {
+void conclude_detector(const Setting& section, Detector& detector) {
   if (detector.values == Values::line_integrals) {
     for (const std::string_view name : {"dark", "flat", "flat_dose", "doses", "saturation", "lag"}) {
       if (section[name]) section[name].refuse("contradicts 'values: line_integrals', which are already corrected");
     }
   }
+  read_dark_and_flat(section, detector);
   const FlatField& field = detector.flat_field;
-  bool is_lit = false;
-  for (std::size_t pixel = 0; pixel < field.flat.pixels.size() && !is_lit; ++pixel) {
-    is_lit = field.flat.pixels[pixel] > (field.dark.empty() ? 0 : field.dark.pixels[pixel]);
-  }
-  if (!field.flat.empty() && !is_lit) {
-    section["flat"].refuse("it is nowhere brighter than detector.dark. Are the two swapped?");
-  }
   if (detector.saturation && !field.dark.empty() && *detector.saturation <= std::ranges::min(field.dark.pixels)) {
     section["saturation"].refuse("it is not above detector.dark. Give the raw reading, dark level included");
   }
@@ -106,8 +101,8 @@ Section detector_section(Detector& detector) {
               required(key("rows", detector.rows, whole(limits::kDetectorSide))),
               required(key("pixel_mm", detector.pixel_mm, one_or_each<2>(limits::kPitchMm))),
               choice("values", detector.values, {"intensity", "line_integrals"}),
-              picture("dark", detector.flat_field.dark, on_panel(level)),
-              picture("flat", detector.flat_field.flat, on_panel(level)),
+              picture("dark", detector.flat_field.dark),
+              picture("flat", detector.flat_field.flat),
               key("flat_dose", detector.flat_field.dose, number(limits::kDose)),
               long_list(key("doses", detector.doses, doses)),
               picture("bad_pixels", detector.bad_pixels, on_panel(bad_pixel_map)),
@@ -120,7 +115,7 @@ Section detector_section(Detector& detector) {
               key("flip_rows", detector.orientation.flip_rows, flag),
               key("binning", detector.binning, on_panel(binning)),
           },
-          [&detector](const Setting& section) { check_detector(section, detector); }};
+          [&detector](const Setting& section) { conclude_detector(section, detector); }};
 }
 
 Section circle_section(Circle& circle) {

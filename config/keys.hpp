@@ -37,8 +37,8 @@ struct Key {
 struct Section {
   std::string_view name;
   std::vector<Key> keys;
-  /// Refuses a configuration whose keys contradict each other. It runs when all have been read.
-  std::function<void(const Setting& section)> check = [](const Setting&) {};
+  /// Runs when a configuration's keys have been read, for what concerns several, such as a contradiction.
+  std::function<void(const Setting& section)> conclude = [](const Setting&) {};
 
   /// The keys that a configuration may have.
   std::vector<std::string_view> key_names() const;

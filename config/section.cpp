@@ -15,7 +15,7 @@ void Section::read(const Setting& section) const {
     if (key.use == Key::Use::not_in_configurations) continue;
     if (const Setting setting = section[key.name]; setting || key.is_required) key.read(setting);
   }
-  check(section);
+  conclude(section);
 }
 
 }  // namespace conestream

@@ -60,8 +60,14 @@ class Setting {
   auto read_file(Function read) const {
     if (file_.empty()) refuse("a journal cannot name a file");
     const std::filesystem::path path = file_.parent_path() / text();
+    return blamed_for([&] { return read(path); });
+  }
+
+  /// Calls `work`, and adds this place to its complaints.
+  template <class Function>
+  auto blamed_for(Function work) const {
     try {
-      return read(path);
+      return work();
     } catch (const InputError& error) {
       refuse(error.what());
     }

@@ -22,7 +22,9 @@ bool inherit_flat_field(FlatField& wanted, const Journal& journal) {
   const bool dark_was_streamed = used.dark.pixels != configured.dark.pixels;
   if (same_dark && (dark_was_streamed || wanted.flat.empty())) wanted.dark = used.dark;
   if (same_flat && used.flat.pixels != wanted.flat.pixels) wanted.flat = used.flat, wanted.dose = used.dose;
-  return journal.flat_field && (same_dark || same_flat);
+  const bool is_from_stream = journal.flat_field && (same_dark || same_flat);
+  if (is_from_stream) wanted.findings = used.findings;
+  return is_from_stream;
 }
 
 void check_frames(const JournalledScan& scan) {

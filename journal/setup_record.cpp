@@ -61,6 +61,26 @@ void parse_section(const Section& section, const Json& json, const Bytes& data) 
   }
 }
 
+constexpr std::pair<Severity, std::string_view> kSeverityNames[] = {{Severity::correction, "correction"},
+                                                                    {Severity::warning, "warning"},
+                                                                    {Severity::degraded, "degraded"},
+                                                                    {Severity::failed, "failed"}};
+constexpr Names<Severity> kSeverities{kSeverityNames};
+
+void put_findings(const FlatField& flat_field, Json& json) {
+  for (const auto& [severity, code, text] : flat_field.findings) {
+    json["findings"].push_back({{"severity", kSeverities(severity)}, {"code", code}, {"text", text}});
+  }
+}
+
+std::vector<Finding> parse_findings(const Json& json) {
+  std::vector<Finding> findings;
+  for (const Json& finding : json.value("findings", Json::array())) {
+    findings.push_back({kSeverities.parse(finding.at("severity")), finding.at("code"), finding.at("text")});
+  }
+  return findings;
+}
+
 Json json_of(Vec3 vector) { return {vector.x, vector.y, vector.z}; }
 
 Vec3 parse_place(const Json& json) {
@@ -115,6 +135,7 @@ Record record_of(const Setup& setup) {
             {"patient_position", setup.patient_position ? Json(name_of(*setup.patient_position)) : Json()}};
   std::string data;
   json.update(settings_of(setup, &data));
+  put_findings(setup.detector.flat_field, json);
   return {text_of(json), Bytes::owning(std::move(data))};
 }
 
@@ -123,6 +144,7 @@ Setup parse_setup(const Json& json, const Bytes& data) {
   for (const Section& section : journalled_sections(setup)) {
     parse_section(section, json.value(section.name, Json::object()), data);
   }
+  setup.detector.flat_field.findings = parse_findings(json);
   if (const std::vector<double>& doses = setup.detector.doses; !doses.empty()) {
     if (doses.size() != setup.geometry.poses.size()) throw InputError("there is not one dose a pose");
   }
@@ -138,12 +160,13 @@ Record record_of(const FlatField& flat_field) {
   json["dark"] = put_image(flat_field.dark, data);
   json["flat"] = put_image(flat_field.flat, data);
   json["flat_dose"] = or_null(flat_field.dose);
+  put_findings(flat_field, json);
   return {text_of(json), Bytes::owning(std::move(data))};
 }
 
 FlatField parse_flat_field(const Json& json, const Bytes& data) {
   return {take_image<float>(json.at("dark"), data), take_image<float>(json.at("flat"), data),
-          optional_at<double>(json, "flat_dose")};
+          optional_at<double>(json, "flat_dose"), parse_findings(json)};
 }
 
 }  // namespace conestream::journal

@@ -7,6 +7,7 @@
 #include "library/boundary.hpp"
 #include "library/frames.hpp"
 #include "library/host_locale.hpp"
+#include "stages/flat_field/darks_and_flats.hpp"
 
 namespace conestream {
 namespace {
@@ -30,17 +31,14 @@ void check_named(std::string_view name, const FrameView& frame, const Detector& 
   detail::naming(name, [&] { detail::check_frame_view(frame, detector); });
 }
 
-Image<float> mean_level(std::string_view name, const std::vector<FrameView>& frames, const Detector& detector) {
+Series series_of(const std::string& kind, const std::vector<FrameView>& frames, const Detector& detector) {
   if (detector.values == Values::line_integrals) {
     throw InputError("detector.values is line_integrals, which takes no darks or flats");
   }
-  if (frames.empty()) throw InputError("a {} needs at least one frame", name);
-  FrameMean mean;
-  for (const FrameView& frame : frames) {
-    check_named(name, frame, detector);
-    mean.add(detail::frame_of(frame));
-  }
-  return mean.mean();
+  if (frames.empty()) throw InputError("a {} needs at least one frame", kind);
+  for (const FrameView& frame : frames) check_named(kind, frame, detector);
+  return {kind + "s", static_cast<int>(frames.size()),
+          [&frames](int index) { return detail::frame_of(frames[index]); }};
 }
 
 }  // namespace
@@ -56,7 +54,11 @@ Config Config::from_yaml(const std::string& text, const std::filesystem::path& f
 
 Config& Config::set_dark(const std::vector<FrameView>& frames) {
   const auto change = [&](Setup& setup) {
-    setup.detector.flat_field.dark = mean_level("dark", frames, setup.detector);
+    FlatField& field = setup.detector.flat_field;
+    const Series darks = series_of("dark", frames, setup.detector);
+    SeriesAverage average = average_darks(darks, known_flat_level(field));
+    report_left_out(darks, average, field.findings);
+    field.dark = std::move(average.plain_mean);
   };
   return *this = changed(*this, change);
 }
@@ -65,7 +67,10 @@ Config& Config::set_flat(const std::vector<FrameView>& frames, std::optional<dou
   const auto change = [&](Setup& setup) {
     detail::check_readings({.dose = dose});
     FlatField& field = setup.detector.flat_field;
-    field.flat = mean_level("flat", frames, setup.detector);
+    const Series flats = series_of("flat", frames, setup.detector);
+    SeriesAverage average = average_flats(flats, known_dark(setup.detector), setup.detector.saturation);
+    report_left_out(flats, average, field.findings);
+    field.flat = std::move(average.plain_mean);
     if (dose) field.dose = dose;
   };
   return *this = changed(*this, change);

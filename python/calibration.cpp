@@ -79,8 +79,8 @@ Memory memory_of(Image<T> image) {
   return Memory::given(std::move(image.pixels), image.rows, image.columns);
 }
 
-py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers) {
-  const Frames darks(dark_buffers), flats(flat_buffers);
+py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers, const Buffers& afterglow_buffers) {
+  const Frames darks(dark_buffers), flats(flat_buffers), afterglow(afterglow_buffers);
   Calibrating calibrating;
   auto [panel, report] = calibrating.run([&] {
     if (darks.views().empty() || flats.views().empty()) throw InputError("both darks and flats are needed");
@@ -93,11 +93,16 @@ py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers) {
       const FrameReader reader = detail::naming(name, [&] { return calibrating.reader_of(frames, like); });
       return Series{name, static_cast<int>(frames.views().size()), reader};
     };
-    const DetectorCalibration fit = calibrate_detector(series("darks", darks), series("flats", flats));
+    const DetectorCalibration fit =
+        calibrate_detector(series("darks", darks), series("flats", flats), series("afterglow", afterglow));
     return Finding{fit, report_on(fit, {})};
   });
+  std::vector<std::pair<double, double>> lag;
+  if (panel.lag) {
+    for (const auto& [share, decay] : panel.lag->terms) lag.emplace_back(share, decay);
+  }
   return with_report(report, py::dict("dark"_a = memory_of(panel.darks.mean), "flat"_a = memory_of(panel.flats.mean),
-                                      "bad_pixels"_a = memory_of(panel.bad_pixels())));
+                                      "bad_pixels"_a = memory_of(panel.bad_pixels()), "lag"_a = lag));
 }
 
 py::dict axis(const Config& config, const Buffers& frames) {
@@ -142,26 +147,25 @@ py::dict beads(const Config& config, const Buffers& frames, const std::filesyste
                               "nominal_deg"_a = found.geometry.angles_deg, "residual_pixels"_a = found.residual));
 }
 
-py::dict water(const Config& config, const Buffers& frames) {
-  const auto [found, report] = calibrate_scan(config, frames, [](const Scan& scan) {
-    const WaterCalibration fit = calibrate_water(scan);
+py::dict water(const Config& config, const Buffers& frames, std::optional<double> diameter_mm) {
+  const auto [found, report] = calibrate_scan(config, frames, [&](const Scan& scan) {
+    const WaterCalibration fit = calibrate_water(scan, diameter_mm);
     return Finding{fit, report_on(fit)};
   });
   Setup setup = Access::setup_of(config);
-  setup.volume.water_per_mm = found.water_per_mm;
-  setup.corrections.beam_hardening = found.beam_hardening;
-  return with_report(report,
-                     py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water_per_mm,
-                              "beam_hardening"_a = found.beam_hardening));
+  found.apply_to(setup);
+  return with_report(
+      report, py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water_per_mm,
+                       "beam_hardening"_a = found.beam_hardening, "beam_hardening_range"_a = found.thickest_integral));
 }
 
 }  // namespace
 
 void bind_calibration(py::module_& module) {
-  module.def("calibrate_detector", detector, "darks"_a, "flats"_a);
+  module.def("calibrate_detector", detector, "darks"_a, "flats"_a, "afterglow"_a);
   module.def("calibrate_axis", axis, "config"_a, "frames"_a);
   module.def("calibrate_beads", beads, "config"_a, "frames"_a, "phantom"_a, "recenter"_a);
-  module.def("calibrate_water", water, "config"_a, "frames"_a);
+  module.def("calibrate_water", water, "config"_a, "frames"_a, "diameter_mm"_a);
 }
 
 }  // namespace conestream::python

@@ -114,8 +114,10 @@ double View::measured(int column, int row) const {
       correction_.log_dose;
   const std::vector<double>& polynomial = scan_.setup.corrections.beam_hardening;
   double corrected = polynomial.empty() ? integral : 0;
-  for (int term = 0; term < std::ssize(polynomial); ++term)
-    corrected += polynomial[term] * std::pow(integral, term + 1);
+  const double fitted = std::min(integral, scan_.water_range);
+  for (int term = 0; term < std::ssize(polynomial); ++term) {
+    corrected += polynomial[term] * std::pow(fitted, term) * (fitted + (term + 1) * (integral - fitted));
+  }
   return corrected;
 }
 

@@ -95,6 +95,7 @@ Scan::Scan(Setup scan_setup)
     : setup(std::move(scan_setup)),
       plan(setup),
       least_transmission(PixelTables(setup.detector, {}).correction().half_count),
+      water_range(water_curve_of(setup.corrections).range),
       kernel(ramp_kernel(plan.layout().padded_columns, setup.filter, plan.sampling())) {}
 
 std::vector<double> Scan::reconstruct(const std::vector<Vec3>& points, const std::function<Frame(int)>& frame,

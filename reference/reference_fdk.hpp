@@ -24,6 +24,7 @@ class Scan {
   const Setup setup;
   const ScanPlan plan;
   const double least_transmission;
+  double water_range;                ///< Where the water curve turns into its tangent.
   const std::vector<double> kernel;  ///< The windowed ramp in space, by distance from -N to N - 1 around a ring of N.
 };
 

@@ -26,7 +26,10 @@ double frames_per_second(const std::vector<FrameMessage>& frames, std::size_t re
 void check_readable(const ReadingPlan& plan) {
   if (!plan.choice.doubt.empty()) throw InputError("{}", plan.choice.doubt);
   const bool needs_flat = plan.protocol().setup().detector.values == Values::intensity;
-  if (needs_flat && plan.flat_field->flat.empty()) throw InputError("{}", kNoFlat);
+  if (!needs_flat || !plan.flat_field->flat.empty()) return;
+  const std::vector<Finding>& findings = plan.flat_field->findings;
+  const auto cause = std::ranges::find(findings, Severity::failed, &Finding::severity);
+  throw InputError("{}", cause == findings.end() ? kNoFlat : cause->text);
 }
 
 }  // namespace

@@ -92,6 +92,7 @@ Simulator::Simulator(Setup setup, Phantom phantom, Exposure exposure)
   if (exposure_.collimator.is_in_flat) shade_flat(std::exchange(shade_, {}), detector.flat_field);
   plant(exposure_.defects, noise_.branch(weakness), detector);
   setup_.corrections.beam_hardening = exposure_.polychromatic ? water_polynomial() : std::vector<double>();
+  setup_.corrections.beam_hardening_range.reset();
 }
 
 Image<float> Simulator::line_integrals(int view) const {

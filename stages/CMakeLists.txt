@@ -1,3 +1,3 @@
 find_package(TBB REQUIRED)
 conestream_folder(stages PUBLIC conestream_core TBB::tbb)
-conestream_hot_loops(frames/rings.cpp)
+conestream_hot_loops(frames/lag_filter.cpp frames/rings.cpp)

@@ -7,15 +7,15 @@
 namespace conestream {
 namespace {
 
-FrameSource open_frames(const std::filesystem::path& path) {
+FrameSource open_frames(const std::filesystem::path& path, const Geometry& geometry) {
   if (is_journal(path)) throw InputError("{} is a journal, but this needs the frames in files", path.string());
-  return FrameSource(path);
+  return FrameSource(path, geometry.angles_deg);
 }
 
 }  // namespace
 
 ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup)
-    : frames_(open_frames(path)), detector_(setup.detector) {
+    : frames_(open_frames(path, setup.geometry)), setup_(setup) {
   if (count() != setup.geometry.views()) {
     throw InputError("{} has {} frames, but the geometry has {} views", path.string(), count(), setup.geometry.views());
   }
@@ -25,12 +25,27 @@ ScanFiles::ScanFiles(const std::filesystem::path& path, const Setup& setup)
 Frame ScanFiles::read(int view) const {
   Frame frame = frames_.read(view);
   try {
-    check_frame_size(frame, detector_);
-    check_frame_values(frame, detector_.values, detector_.flat_field);
+    check_frame_size(frame, setup_.detector);
+    check_frame_values(frame, setup_.detector.values, setup_.detector.flat_field);
   } catch (const InputError& error) {
     throw InputError("{}: {}", frames_.name(view), error.what());
   }
+  if (!frames_.is_order_certain()) check_order(view, frame);
   return frame;
+}
+
+void ScanFiles::check_order(int view, const Frame& frame) const {
+  const Thumbnail thumbnail = thumbnail_of(frame, setup_.detector);
+  const std::scoped_lock lock(mutex_);
+  if (!thumbnails_.emplace(view, thumbnail).second || std::ssize(thumbnails_) < count()) return;
+  std::vector<Thumbnail> views;
+  for (const auto& [number, each] : thumbnails_) views.push_back(each);
+  if (const std::optional<int> stray = view_out_of_order(views, setup_.geometry)) {
+    throw InputError(
+        "the frames' names put them in the wrong order: {} is followed by {}, which looks far less like it than other "
+        "frames do. Number the files in the order of the views",
+        frames_.name(*stray), frames_.name(*stray + 1));
+  }
 }
 
 JournalledScan read_lone_journal(const std::filesystem::path& path) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "core/setup.hpp"
 #include "io/images/frame_source.hpp"
 #include "journal/journalled_scan.hpp"
+#include "stages/frames/view_likeness.hpp"
 
 namespace conestream {
 
@@ -17,11 +20,16 @@ class ScanFiles {
   int count() const { return frames_.count(); }
 
   /// From any thread. Throws an InputError that names the file if the frame's size or kind of values is wrong.
+  /// If the names leave the order uncertain, the call that reads the last of the frames checks that too.
   Frame read(int view) const;
 
  private:
+  void check_order(int view, const Frame& frame) const;
+
   FrameSource frames_;
-  const Detector& detector_;
+  const Setup& setup_;
+  mutable std::mutex mutex_;
+  mutable std::map<int, Thumbnail> thumbnails_;
 };
 
 /// For a command that was given no FRAMES. Throws an InputError unless its one argument is a journal.

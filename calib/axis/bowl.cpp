@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

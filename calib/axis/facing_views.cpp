@@ -7,8 +7,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "calib/statistics.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

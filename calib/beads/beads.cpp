@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "calib/beads/matching.hpp"
-#include "calib/statistics.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
 #include "stages/plan/orbit.hpp"
 
 namespace conestream {

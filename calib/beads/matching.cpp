@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "calib/nonlinear_fit.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "calib/beads/rigid_motion.hpp"
 #include "calib/nonlinear_fit.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "calib/linear_fit.hpp"
 #include "calib/scan.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "calib/detector/flaw.hpp"
 #include "core/image.hpp"
+#include "stages/flat_field/flaw.hpp"
 
 namespace conestream {
 

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "calib/detector/local_range.hpp"
-#include "calib/statistics.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
+#include "stages/flat_field/darks_and_flats.hpp"
+#include "stages/flat_field/local_range.hpp"
 
 namespace conestream {
 namespace {
@@ -14,41 +15,7 @@ namespace {
 constexpr int kSmallTile = 8, kLargeTile = 48;
 constexpr float kDeadResponse = 0.1F;  // Of the usual one.
 constexpr float kHotDark = 0.1F;       // Above its neighbours', as a share of the usual response.
-constexpr double kMostSaturated = 0.005, kMostBad = 0.3;
-
-void check_order(double dark_level, double flat_level) {
-  const double least_signal = 0.02 * std::abs(dark_level);
-  if (flat_level < dark_level - least_signal) {
-    throw InputError("the flats (mean {:.6g}) are darker than the darks (mean {:.6g}): are they swapped?", flat_level,
-                     dark_level);
-  }
-  if (flat_level <= dark_level + least_signal) {
-    throw InputError(
-        "the flats (mean {:.6g}) are no brighter than the darks (mean {:.6g}): was the tube on for the flats alone?",
-        flat_level, dark_level);
-  }
-}
-
-/// A saturated pixel reaches the same ceiling as many others, or has lost the noise that it shows in the dark.
-void check_saturation(const SeriesAverage& darks, const SeriesAverage& flats, float usual_response) {
-  constexpr int kFramesToShowNoise = 4;
-  std::vector<float> peaks;
-  std::size_t frozen = 0;
-  for (std::size_t pixel = 0; pixel < flats.mean.pixels.size(); ++pixel) {
-    if (flats.mean.pixels[pixel] - darks.mean.pixels[pixel] < kDeadResponse * usual_response) continue;
-    peaks.push_back(flats.most.pixels[pixel]);
-    frozen += flats.frames_used() >= kFramesToShowNoise && flats.least.pixels[pixel] == flats.most.pixels[pixel] &&
-              darks.least.pixels[pixel] != darks.most.pixels[pixel];
-  }
-  const float ceiling = quantile(peaks, 1);
-  const std::size_t saturated = std::max<std::size_t>(frozen, std::ranges::count(peaks, ceiling));
-  const double share = static_cast<double>(saturated) / static_cast<double>(peaks.size());
-  if (saturated > 1 && share > kMostSaturated) {
-    throw InputError(
-        "the flats are saturated: {:.1f}% of the pixels are clipped, and the highest value is {:g}. Lower the exposure",
-        100 * share, ceiling);
-  }
-}
+constexpr double kMostBad = 0.3;
 
 /// The scatter of sound pixels about their neighbours, which slopes and steps do not change.
 float scatter_between_neighbours(const Image<float>& image) {
@@ -126,14 +93,14 @@ Image<std::uint8_t> DetectorCalibration::bad_pixels() const {
   return map;
 }
 
-DetectorCalibration calibrate_detector(const Series& darks, const Series& flats) {
-  const Frame first = darks.frame(0);
-  const std::vector<double> dark_levels = frame_levels(darks, first), flat_levels = frame_levels(flats, first);
-  check_order(median(dark_levels), median(flat_levels));
-
+DetectorCalibration calibrate_detector(const Series& darks, const Series& flats, const Series& afterglow) {
   DetectorCalibration panel;
-  panel.darks = average_series(darks, dark_levels);
-  panel.flats = average_series(flats, flat_levels, &panel.darks);
+  panel.darks = average_darks(darks, lit_level(flats));
+  panel.flats = average_flats(flats, panel.darks);
+  // Such pixels are marked as bad below, and the search for others needs numbers to compare.
+  for (Image<float>* mean : {&panel.darks.mean, &panel.flats.mean}) {
+    std::ranges::replace_if(mean->pixels, [](float value) { return !std::isfinite(value); }, 0.0F);
+  }
   panel.response = panel.flats.mean;
   std::ranges::transform(panel.flats.mean.pixels, panel.darks.mean.pixels, panel.response.pixels.begin(), std::minus());
   const float usual_response = median(panel.response.pixels);
@@ -141,9 +108,9 @@ DetectorCalibration calibrate_detector(const Series& darks, const Series& flats)
     throw InputError(
         "most pixels of the flats are no brighter than the darks: was the tube on, and the collimator open?");
   }
-  check_saturation(panel.darks, panel.flats, usual_response);
   panel.flaws = find_flaws(panel, usual_response);
   panel.groups = group_defects(panel.flaws);
+  if (afterglow.count > 0) panel.lag = calibrate_lag(afterglow, panel.darks, panel.flats);
   return panel;
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "calib/report/reports.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "calib/report/reports.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -75,6 +75,18 @@ void describe_change(Report& report, const Image<Flaw>& flaws, const Image<std::
               counts[1][0]);
 }
 
+void describe_lag(Report& report, const LagCalibration& lag) {
+  std::string terms;
+  for (const auto& [share, decay] : lag.terms) {
+    terms += fmt::format("{}{:.3g}% with a decay of {:.3g}", terms.empty() ? "" : ", ", 100 * share, decay);
+  }
+  report.fact("Lag", "{}", terms.empty() ? "none measurable" : terms);
+  report.plot("Afterglow", {"frames since the beam went off",
+                            "share of the lit signal",
+                            {},
+                            {{"fitted", lag.fitted}, {"measured", lag.measured}}});
+}
+
 }  // namespace
 
 Report report_on(const DetectorCalibration& panel, const Image<std::uint8_t>& earlier_map) {
@@ -83,6 +95,7 @@ Report report_on(const DetectorCalibration& panel, const Image<std::uint8_t>& ea
   describe_series(report, "Flats", panel.flats);
   describe_flaws(report, panel);
   if (!earlier_map.empty()) describe_change(report, panel.flaws, earlier_map);
+  if (panel.lag) describe_lag(report, *panel.lag);
   report.picture("Dark", thumbnail(panel.darks.mean));
   report.picture("Flat less dark", thumbnail(panel.response));
   report.plot("Level of each dark", {"frame", "mean", {}, {{"", panel.darks.levels}}});

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 #include "core/support/version.hpp"
 
 namespace conestream {

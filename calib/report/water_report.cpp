@@ -7,7 +7,7 @@ Plot polynomial_plot(const WaterCalibration& fit) {
   constexpr int kSteps = 40;
   Plot plot{"measured line integral", "corrected less measured", {}, {{}}};
   for (int step = 0; step <= kSteps; ++step) {
-    const double integral = plot.x.emplace_back(1.5 * fit.thickest_integral * step / kSteps);
+    const double integral = plot.x.emplace_back(fit.thickest_integral * step / kSteps);
     plot.curves[0].y.push_back(hardened(fit.beam_hardening, integral) - integral);
   }
   return plot;
@@ -28,9 +28,17 @@ Report report_on(const WaterCalibration& fit) {
   report.fact("Unevenness", "{:.1f} HU rms", fit.unevenness);
   report.fact("Cylinder", "{:.1f} mm wide, {:.1f} mm off the axis, line integrals up to {:.2f}", fit.diameter_mm,
               fit.off_center_mm, fit.thickest_integral);
-  constexpr GreyScale kNearWater{-100, 100};
-  report.picture("Uncorrected, from -100 to 100 HU", kNearWater(fit.before.slice));
-  report.picture("Corrected, from -100 to 100 HU", kNearWater(fit.after.slice));
+  if (fit.is_diameter_inferred) {
+    report.warn(
+        "the cylinder is wider than the field of view, so its width is inferred. Each 1% by which {:.1f} mm is "
+        "wrong costs 10 HU: if it is, state the diameter",
+        fit.diameter_mm);
+  }
+  if (!fit.after.slice.empty()) {
+    constexpr GreyScale kNearWater{-100, 100};
+    report.picture("Uncorrected, from -100 to 100 HU", kNearWater(fit.before.slice));
+    report.picture("Corrected, from -100 to 100 HU", kNearWater(fit.after.slice));
+  }
   report.plot("Water by distance from the cylinder's centre",
               {"mm", "HU", fit.ring_radii_mm, {{"corrected", fit.after.rings}, {"uncorrected", fit.before.rings}}});
   if (!fit.beam_hardening.empty()) report.plot("The correction", polynomial_plot(fit));

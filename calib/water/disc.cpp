@@ -5,8 +5,8 @@
 
 #include "calib/linear_fit.hpp"
 #include "calib/nonlinear_fit.hpp"
-#include "calib/statistics.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -77,7 +77,7 @@ Disc fit_disc(const std::vector<Point>& points, Disc disc) {
 
 }  // namespace
 
-Disc find_disc(const Slices& slices) {
+std::optional<Disc> find_disc(const Slices& slices) {
   const Image<float> slice = smoothed(slices.images.front(), 2);
   const float level = edge_level(slice);
   const Disc rough = rough_disc(slice, level);
@@ -86,18 +86,18 @@ Disc find_disc(const Slices& slices) {
                      2 * kSmallestRadius * slices.pixel_mm);
   }
   const std::vector<Point> points = outline(slice, level, rough);
+  const auto reaches_edge = [&](Point at, double radius) {
+    const double middle = (slice.columns - 1) / 2.0;
+    return std::hypot(at[0] - middle, at[1] - middle) + radius > slices.field_radius_mm / slices.pixel_mm - 1;
+  };
+  // A table may lead a few spokes to the edge.
+  if (std::ranges::count_if(points, [&](Point at) { return reaches_edge(at, 1); }) > kSpokes / 8) return std::nullopt;
   const Disc disc = fit_disc(points, rough);
   if (!(disc.radius > 0.7 * rough.radius && quantile(misses(points, disc), 0.7) < 1 + 0.01 * disc.radius)) {
     throw InputError(
         "the object in the middle slice is not a full, round cylinder: scan water in a plain tube along the axis");
   }
-  const double middle = (slice.columns - 1) / 2.0,
-               reach = std::hypot(disc.column - middle, disc.row - middle) + disc.radius;
-  if (reach > slices.field_radius_mm / slices.pixel_mm - 1) {
-    throw InputError(
-        "the cylinder reaches the edge of the field of view, which is {:.1f} mm wide: centre it or use a smaller one",
-        2 * slices.field_radius_mm);
-  }
+  if (reaches_edge({disc.column, disc.row}, disc.radius)) return std::nullopt;
   return disc;
 }
 

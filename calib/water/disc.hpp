@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "calib/scan.hpp"
 
@@ -15,8 +16,8 @@ struct Disc {
   }
 };
 
-/// The outline of the cylinder in the first slice, whatever it rests on. Throws an InputError unless the slice shows
-/// something round that lies inside the field of view.
-Disc find_disc(const Slices& slices);
+/// The outline of the cylinder in the first slice, whatever it rests on. There is none if the object reaches the edge
+/// of the field of view. Throws an InputError if it lies inside, and is not round.
+std::optional<Disc> find_disc(const Slices& slices);
 
 }  // namespace conestream

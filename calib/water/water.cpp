@@ -7,9 +7,10 @@
 #include <numeric>
 
 #include "calib/linear_fit.hpp"
-#include "calib/statistics.hpp"
 #include "calib/water/disc.hpp"
+#include "calib/water/wide_cylinder.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -145,11 +146,19 @@ double hardened(const std::vector<double>& polynomial, double integral) {
                          [&](double sum, double term) { return (sum + term) * integral; });
 }
 
-WaterCalibration calibrate_water(Scan scan) {
+void WaterCalibration::apply_to(Setup& setup) const {
+  setup.volume.water_per_mm = water_per_mm;
+  setup.corrections.beam_hardening = beam_hardening;
+  setup.corrections.beam_hardening_range = beam_hardening.empty() ? std::nullopt : std::optional(thickest_integral);
+}
+
+WaterCalibration calibrate_water(Scan scan, std::optional<double> diameter_mm) {
   scan.setup.corrections = {.truncation = false};
   const Slices plain = reconstruct_slices(scan, 1, kSlicePixels);
   const Image<float>& slice = plain.images.front();
-  const Disc disc = find_disc(plain);
+  const std::optional<Disc> in_field = find_disc(plain);
+  if (!in_field) return calibrate_on_wide_cylinder(scan, diameter_mm);
+  const Disc& disc = *in_field;
   const double middle = (slice.columns - 1) / 2.0;
   WaterCalibration fit{.diameter_mm = 2 * disc.radius * plain.pixel_mm,
                        .off_center_mm = std::hypot(disc.column - middle, disc.row - middle) * plain.pixel_mm,

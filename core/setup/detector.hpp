@@ -7,6 +7,7 @@
 
 #include "core/geometry/pose.hpp"
 #include "core/image.hpp"
+#include "core/scan/findings.hpp"
 
 namespace conestream {
 
@@ -14,9 +15,10 @@ enum class Values { intensity, line_integrals };
 
 /// What the panel reads without X-rays and with nothing in the beam. Each image has the detector's size.
 struct FlatField {
-  Image<float> dark;           ///< Empty means 0.
-  Image<float> flat;           ///< Dark level included. Empty until the stream brings one.
-  std::optional<double> dose;  ///< The flat's. Without it, a frame's dose says nothing.
+  Image<float> dark;              ///< Empty means 0.
+  Image<float> flat;              ///< Dark level included. Empty until the stream brings one.
+  std::optional<double> dose;     ///< The flat's. Without it, a frame's dose says nothing.
+  std::vector<Finding> findings;  ///< What came up as it was averaged. Every volume that uses it gets them.
 
   bool operator==(const FlatField&) const = default;
 };

@@ -26,7 +26,13 @@ struct Picture {
   std::string role;   ///< The word that marks it as something other than a projection, if any.
 
   std::string name() const { return path.filename(); }
-  std::string series() const { return stem.substr(0, stem.find_first_of(kDigits)) + '/' + role + extension_of(path); }
+
+  /// What the names of one series share. A sign belongs to the number.
+  std::string series() const {
+    std::string start = stem.substr(0, stem.find_first_of(kDigits));
+    if (start.ends_with('-') || start.ends_with('+')) start.pop_back();
+    return start + '/' + role + extension_of(path);
+  }
 };
 
 std::string with_padded_numbers(std::string_view stem) {
@@ -99,13 +105,14 @@ std::optional<double> telling_number(std::string_view stem, std::string_view oth
   return parse_number(stem.substr(start, stem.find_first_not_of(kNumeric, start) - start));
 }
 
-void check_numbering(const fs::path& folder, const std::vector<Picture>& frames) {
+/// `is_natural` says that the order rests on nothing but the natural order of the names.
+void check_numbering(const fs::path& folder, const std::vector<Picture>& frames, bool is_natural) {
   std::vector<std::size_t> gaps;
   std::size_t consecutive = 0;
   for (std::size_t index = 1; index < frames.size(); ++index) {
     const Picture &before = frames[index - 1], &after = frames[index];
     const auto from = telling_number(before.stem, after.stem), to = telling_number(after.stem, before.stem);
-    if (before.order == after.order || (from && to && *to < *from)) {
+    if (before.order == after.order || (is_natural && from && to && *to < *from)) {
       throw InputError("in {}, the order of {} and {} is in doubt: give each frame its own whole number",
                        folder.string(), before.name(), after.name());
     }
@@ -119,7 +126,7 @@ void check_numbering(const fs::path& folder, const std::vector<Picture>& frames)
 
 }  // namespace
 
-std::vector<fs::path> list_frame_files(const fs::path& folder) {
+FrameFiles list_frame_files(const fs::path& folder, const std::optional<ViewAngles>& angles) {
   const std::vector<Picture> pictures = pictures_in(folder);
   const std::vector<Picture> frames = choose_frames(folder, pictures);
   if (frames.size() < pictures.size()) {
@@ -127,10 +134,22 @@ std::vector<fs::path> list_frame_files(const fs::path& folder) {
     logging::info("left out {} of the pictures in {} as not frames, such as {}", pictures.size() - frames.size(),
                   folder.string(), stray->name());
   }
-  check_numbering(folder, frames);
-  std::vector<fs::path> paths(frames.size());
-  std::ranges::transform(frames, paths.begin(), &Picture::path);
-  return paths;
+  std::vector<std::string> stems(frames.size());
+  std::ranges::transform(frames, stems.begin(), &Picture::stem);
+  const FrameOrder order = order_of(stems, angles);
+  std::vector<Picture> ordered;
+  FrameFiles files{.is_order_certain = order.is_certain};
+  for (const std::size_t place : order.places) {
+    ordered.push_back(frames[place]);
+    files.paths.push_back(frames[place].path);
+  }
+  const bool is_natural = std::ranges::is_sorted(order.places);
+  check_numbering(folder, ordered, is_natural && !order.is_certain && angles);
+  if (!is_natural) {
+    logging::info("by the numbers in their names, the frames in {} run from {} to {}", folder.string(),
+                  ordered.front().name(), ordered.back().name());
+  }
+  return files;
 }
 
 }  // namespace conestream

@@ -17,10 +17,12 @@ struct FrameSource::Files {
   int count;
   std::function<Frame(int)> read;
   std::function<std::string(int)> name;
+  bool is_order_certain = true;
 
-  static Files pictures(const std::vector<fs::path>& paths) {
+  static Files pictures(const FrameFiles& files) {
+    const std::vector<fs::path>& paths = files.paths;
     return {static_cast<int>(paths.size()), [paths](int index) { return read_image(paths.at(index)); },
-            [paths](int index) { return paths.at(index).string(); }};
+            [paths](int index) { return paths.at(index).string(); }, files.is_order_certain};
   }
 
   static Files pages(const TiffPages& tiff) {
@@ -40,35 +42,24 @@ struct FrameSource::Files {
             [=](int index) { return fmt::format("{} (slice {} of {})", path.string(), index + 1, depth); }};
   }
 
-  static Files at(const fs::path& path) {
-    if (std::error_code ignored; fs::is_directory(path, ignored)) return pictures(list_frame_files(path));
+  static Files at(const fs::path& path, const std::optional<ViewAngles>& angles) {
+    if (std::error_code ignored; fs::is_directory(path, ignored)) return pictures(list_frame_files(path, angles));
     require_file(path);
     if (has_tiff_extension(path)) return pages(TiffPages(path));
-    if (has_image_extension(path)) return pictures({path});
+    if (has_image_extension(path)) return pictures({{path}, true});
     if (has_volume_extension(path)) return slices(path);
     throw InputError("{}: frames are a folder of pictures, or a TIFF, PNG, NIfTI, NRRD or MetaImage file",
                      path.string());
   }
 };
 
-FrameSource::FrameSource(const fs::path& path) : files_(std::make_unique<Files>(Files::at(path))) {}
+FrameSource::FrameSource(const fs::path& path, const std::optional<ViewAngles>& angles)
+    : files_(std::make_unique<Files>(Files::at(path, angles))) {}
 FrameSource::~FrameSource() = default;
 
 int FrameSource::count() const { return files_->count; }
+bool FrameSource::is_order_certain() const { return files_->is_order_certain; }
 Frame FrameSource::read(int index) const { return files_->read(index); }
 std::string FrameSource::name(int index) const { return files_->name(index); }
-
-Image<float> mean_of(const FrameSource& frames) {
-  FrameMean mean;
-  for (int index = 0; index < frames.count(); ++index) {
-    const Frame frame = frames.read(index);
-    try {
-      mean.add(frame);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", frames.name(index), error.what());
-    }
-  }
-  return mean.mean();
-}
 
 }  // namespace conestream

@@ -5,16 +5,21 @@
 #include <string>
 
 #include "core/frame.hpp"
+#include "io/images/frame_order.hpp"
 
 namespace conestream {
 
-/// The frames in a folder of 2D images, in natural order, or in one stack file.
+/// The frames in a folder of 2D images, or in one stack file.
 class FrameSource {
  public:
-  explicit FrameSource(const std::filesystem::path& path);
+  /// `angles` are given for a scan, whose order matters.
+  explicit FrameSource(const std::filesystem::path& path, const std::optional<ViewAngles>& angles = {});
   ~FrameSource();
 
   int count() const;
+
+  /// False if the order rests on names that do not count the frames, such as times.
+  bool is_order_certain() const;
 
   /// May be called from several threads at once. Throws an InputError that names the file.
   Frame read(int index) const;
@@ -26,8 +31,5 @@ class FrameSource {
   struct Files;
   std::unique_ptr<Files> files_;
 };
-
-/// The mean of every frame. Throws an InputError that names a frame of another size than the first.
-Image<float> mean_of(const FrameSource& frames);
 
 }  // namespace conestream

@@ -2,8 +2,11 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
+#include "core/scan/findings.hpp"
 #include "core/scan/message.hpp"
+#include "stages/flat_field/series.hpp"
 
 namespace conestream {
 
@@ -17,9 +20,16 @@ struct CalibrationFrame {
   std::optional<double> dose;
 };
 
-/// The darks, or the flats, that came with one scan.
+/// The darks, or the flats, that came with one scan. What it gives depends on which came, and not on their order.
+///
+/// It holds the frames with the lowest numbers, up to kMostHeldBytes or kFewestHeld frames. Of the others it keeps only
+/// the sum, which joins the average if each of them is like those that are held.
 class CalibrationSet {
  public:
+  static constexpr std::size_t kMostHeldBytes = std::size_t{80} << 20, kFewestHeld = 8;
+
+  explicit CalibrationSet(std::size_t most_held_bytes = kMostHeldBytes) : most_held_bytes_(most_held_bytes) {}
+
   enum class Match {
     missing,   ///< The set has no frame of this number.
     repeat,    ///< It has this very frame.
@@ -27,18 +37,30 @@ class CalibrationSet {
   };
   Match match(const CalibrationFrame& frame) const;
 
-  /// Takes a frame that is missing.
+  /// Copies a frame that is missing.
   void add(const CalibrationFrame& frame);
 
-  int count() const { return mean_.count(); }
-  Image<float> mean() const { return mean_.mean(); }
-  std::optional<double> mean_dose() const { return doses_ == 0 ? std::nullopt : std::optional(dose_sum_ / doses_); }
+  /// The frames that are held. The set must outlive this, and not change.
+  Series series() const;
+
+  struct Mean {
+    Image<float> picture;
+    std::optional<double> dose;
+  };
+  /// Completes the average of series() with the other frames, and says in `findings` which were left out.
+  Mean mean(const SeriesAverage& held, std::vector<Finding>& findings) const;
 
  private:
-  std::map<int, std::size_t> fingerprints_;
-  FrameMean mean_;
-  double dose_sum_ = 0;
-  int doses_ = 0;
+  struct Entry {
+    std::size_t fingerprint = 0;
+    std::optional<double> dose;
+    double level = 0;
+  };
+
+  std::size_t most_held_bytes_;
+  std::map<int, Entry> entries_;
+  std::vector<CalibrationFrame> held_;  ///< In the order of their numbers.
+  FrameMean others_;
 };
 
 }  // namespace conestream

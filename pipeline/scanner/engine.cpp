@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/error.hpp"
+
 namespace conestream {
 
 std::shared_ptr<Reconstructor> make_live_reconstructor(const Setup& setup, BackendKind backend) {
@@ -29,6 +31,9 @@ bool Engine::would_discard(const Frame& frame) const {
 }
 
 void Engine::begin(const std::shared_ptr<const FlatField>& flat_field) {
+  for (const Finding& finding : flat_field->findings) {
+    if (finding.severity == Severity::failed) throw InputError("{}", finding.text);
+  }
   if (!reconstructor_) use(backend_);
   if (flat_field != applied_) reconstructor_->set_flat_field(*flat_field);
   applied_ = flat_field;

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "core/error.hpp"
+#include "stages/flat_field/darks_and_flats.hpp"
 #include "stages/frames/frame_check.hpp"
 
 namespace conestream {
@@ -11,6 +12,30 @@ namespace {
 
 // The darks and the flats of four scans that are under way at once. The sets in force are kept as well.
 constexpr std::size_t kSetsKept = 8;
+
+/// The configuration's flat field, with whichever of the two sets there is in place of its own.
+FlatField averaged(const Detector& detector, const CalibrationSet* darks, const CalibrationSet* flats) {
+  FlatField field = detector.flat_field;
+  const std::optional<double> flat_level = flats ? lit_level(flats->series()) : known_flat_level(field);
+  const SeriesAverage dark = darks ? average_darks(darks->series(), flat_level) : known_dark(detector);
+  if (darks) field.dark = darks->mean(dark, field.findings).picture;
+  if (flats) {
+    auto [picture, dose] = flats->mean(average_flats(flats->series(), dark, detector.saturation), field.findings);
+    field.flat = std::move(picture);
+    if (dose) field.dose = dose;
+  } else if (flat_level) {
+    check_flats_are_brighter(dark.level(), *flat_level);
+  }
+  return field;
+}
+
+FlatField fallen_back(FlatField older, std::string_view cause) {
+  const bool has_flat = !older.flat.empty();
+  older.findings.push_back({has_flat ? Severity::degraded : Severity::failed, "unusable_flat_field",
+                            fmt::format("the newest darks and flats cannot be used, {}: {}",
+                                        has_flat ? "so older ones were" : "and there is no older flat", cause)});
+  return older;
+}
 
 }  // namespace
 
@@ -29,10 +54,6 @@ void FlatFieldKeeper::check(const CalibrationFrame& frame) const {
 
 FlatFieldKeeper::Outcome FlatFieldKeeper::add(const std::string& scan, const CalibrationFrame& frame, Use use) {
   check(frame);
-  if (frame.kind == FrameKind::flat) {
-    const OwnedSet* darks = set_for(scan, FrameKind::dark);
-    check_flat(frame.frame, darks ? darks->frames.mean() : configured_->dark);
-  }
   auto own =
       std::ranges::find_if(sets_, [&](const OwnedSet& set) { return set.scan == scan && set.kind == frame.kind; });
   if (own != sets_.end()) {
@@ -66,10 +87,14 @@ std::shared_ptr<const FlatField> FlatFieldKeeper::flat_field(const std::string& 
   if (!darks && !flats) return configured_;
   const std::pair versions(darks ? darks->version : 0, flats ? flats->version : 0);
   if (versions != cached_versions_) {
-    const std::optional<double> dose = flats ? flats->frames.mean_dose() : std::nullopt;
-    cached_ = std::make_shared<FlatField>(FlatField{.dark = darks ? darks->frames.mean() : configured_->dark,
-                                                    .flat = flats ? flats->frames.mean() : configured_->flat,
-                                                    .dose = dose ? dose : configured_->dose});
+    try {
+      cached_ = std::make_shared<FlatField>(
+          averaged(setup_->detector, darks ? &darks->frames : nullptr, flats ? &flats->frames : nullptr));
+      const auto lasts = [](const OwnedSet* set) { return !set || set->use == Use::all_later_scans; };
+      if (lasts(darks) && lasts(flats) && !cached_->flat.empty()) last_good_ = cached_;
+    } catch (const InputError& error) {
+      cached_ = std::make_shared<FlatField>(fallen_back(*last_good_, error.what()));
+    }
     cached_versions_ = versions;
   }
   return cached_;

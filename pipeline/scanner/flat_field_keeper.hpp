@@ -30,7 +30,7 @@ class FlatFieldKeeper {
     bool is_in_force = false;  ///< Its set is the one that later scans will get.
     bool begins_set = false;
   };
-  /// Throws an InputError for a frame that fails check(), and for a useless flat.
+  /// Throws an InputError for a frame that fails check().
   /// A frame whose number the scan has used for other pixels begins a new set.
   Outcome add(const std::string& scan, const CalibrationFrame& frame, Use use = Use::all_later_scans);
 
@@ -40,6 +40,7 @@ class FlatFieldKeeper {
   /// How many of the scan's own sets are still kept.
   int count_sets_of(const std::string& scan) const;
 
+  /// If the frames cannot be used, it is the last one that could, with a finding that degrades or fails the scan.
   /// The same pointer comes back for as long as the frames behind it are the same.
   std::shared_ptr<const FlatField> flat_field(const std::string& scan);
   const std::shared_ptr<const FlatField>& configured() const { return configured_; }
@@ -52,7 +53,7 @@ class FlatFieldKeeper {
     std::string scan;
     FrameKind kind;
     Use use;
-    CalibrationSet frames;
+    CalibrationSet frames{};
     std::uint64_t version = 0;  ///< Changes with every frame, and is never the same for two sets.
   };
 
@@ -62,6 +63,7 @@ class FlatFieldKeeper {
 
   std::shared_ptr<const Setup> setup_;
   std::shared_ptr<const FlatField> configured_;
+  std::shared_ptr<const FlatField> last_good_ = configured_;
   std::list<OwnedSet> sets_;  ///< Newest first.
   std::uint64_t frames_added_ = 0;
   std::shared_ptr<const FlatField> cached_;

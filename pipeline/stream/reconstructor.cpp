@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "pipeline/backend_factory.hpp"
+#include "pipeline/stream/lag_queue.hpp"
 #include "pipeline/stream/lane_team.hpp"
 #include "pipeline/stream/ring_removal.hpp"
 #include "pipeline/stream/scan_review.hpp"
@@ -56,31 +57,24 @@ class Reconstructor::State {
   }
 
   void begin() {
-    team_.cancel();
-    if (!tables_) use_detector(setup_.detector);
-    ledger_.clear();
-    are_rings_removed_ = false;
-    review_.emplace(setup_, plan_, *tables_);
-    projections_.assign(plan_.views(), {});
-    use_coverage(plan_.coverage(), plan_.field());
-    // Ring correction redoes every view, and with stored frames nobody watches the first pass.
-    const bool only_surveys = rings_ && feed_ == Feed::stored;
-    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered);
+    begin_pass();
+    lag_.reset();
+    if (!setup_.detector.lag.empty()) lag_.emplace(setup_.detector, plan_.views(), std::bind_front(&State::take, this));
   }
 
   void add(Projection projection) {
     const int view = projection.view;
-    if (view < 0 || view >= std::ssize(projections_) || ledger_.has(view)) {
+    if (view < 0 || view >= std::ssize(projections_) || (lag_ ? lag_->has(view) : ledger_.has(view))) {
       throw Error("view {} is repeated, or belongs to no open scan", view);
     }
-    if (!projection.dose && !setup_.detector.doses.empty()) projection.dose = setup_.detector.doses.at(view);
-    projections_[view] = std::move(projection);
-    ledger_.record(view, projections_[view].angle_deg, push_);
+    if (lag_) return lag_->add(std::move(projection));
+    take(std::move(projection));
   }
 
   Reconstruction finish() {
     const Stopwatch stopwatch;
     Reconstruction result;
+    if (lag_) lag_->finish([this] { begin_pass(); });
     const bool needs_redoing = review_frames(result);
     // The judgement changes no voxel, so the last batch need not wait for it.
     std::future<Findings> judgement = std::async(std::launch::async, [this] { return review_->judge(); });
@@ -107,12 +101,40 @@ class Reconstructor::State {
     result.findings.add(settlement.findings);
     if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
     report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
+    report_calibration(result.findings);
+    lag_.reset();
     return result;
   }
 
  private:
+  void begin_pass() {
+    team_.cancel();
+    if (!tables_) use_detector(setup_.detector);
+    ledger_.clear();
+    are_rings_removed_ = false;
+    review_.emplace(setup_, plan_, *tables_);
+    projections_.assign(plan_.views(), {});
+    use_coverage(plan_.coverage(), plan_.field());
+    // Ring correction redoes every view, and with stored frames nobody watches the first pass.
+    const bool only_surveys = rings_ && feed_ == Feed::stored;
+    team_.begin_round(0, only_surveys ? Backend::Depth::line_integrals : Backend::Depth::filtered);
+  }
+
+  void take(Projection projection) {
+    const int view = projection.view;
+    if (!projection.dose && !setup_.detector.doses.empty()) projection.dose = setup_.detector.doses.at(view);
+    projections_[view] = std::move(projection);
+    ledger_.record(view, projections_[view].angle_deg, push_);
+  }
+
+  void report_calibration(Findings& findings) const {
+    for (const auto& [severity, code, text] : setup_.detector.flat_field.findings) findings.add(severity, code, text);
+    if (lag_) lag_->report(findings);
+    report_water_curve(setup_.corrections, findings);
+  }
+
   void use_detector(const Detector& detector) {
-    tables_ = PixelTables(detector, setup_.corrections.beam_hardening);
+    tables_ = PixelTables(detector, water_curve_of(setup_.corrections));
     for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
   }
 
@@ -222,6 +244,7 @@ class Reconstructor::State {
   MeasuredField field_ = plan_.field();   ///< Likewise.
   std::atomic<bool> object_reaches_gap_ = false;
   std::optional<ScanReview> review_;
+  std::optional<LagQueue> lag_;
   std::optional<RingRemoval> rings_;
   bool are_rings_removed_ = false;  ///< Changes only while the lanes are idle.
   LaneTeam team_;                   // Last, so that it stops before what it uses goes.

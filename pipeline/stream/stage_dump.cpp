@@ -26,7 +26,7 @@ void dump_stages(const std::filesystem::path& folder, const Setup& setup, Backen
   }
   const Grid& grid = setup.volume.grid;
   const ScanPlan plan(setup);
-  const PixelTables tables(setup.detector, setup.corrections.beam_hardening);
+  const PixelTables tables(setup.detector, water_curve_of(setup.corrections));
   const auto backend = make_backend(kind, plan, {.batch_views = 1});
   const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
   ViewPlan view_plan = plan.plan_view(view);

@@ -33,6 +33,8 @@ class DetectorFit(_Fit):
     dark: NDArray[np.float32]
     flat: NDArray[np.float32]
     bad_pixels: NDArray[np.bool_]
+    lag: list[tuple[float, float]]
+    """Shares and decays, as `detector.lag` takes them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ class BeadFit(_ScanFit):
 class WaterFit(_ScanFit):
     water_per_mm: float
     beam_hardening: list[float]
+    beam_hardening_range: float
 
 
 def _fields(found: dict[str, Any]) -> dict[str, Any]:
@@ -75,9 +78,13 @@ def _scan(source: ConfigLike, frames: Frames) -> tuple[_core.Config, list[NDArra
     return config._core, scan_buffers(frames, config.frames_shape)
 
 
-def calibrate_detector(darks: Frames, flats: Frames) -> DetectorFit:
-    """Averages darks and flats, and finds the bad pixels. Config() takes all three."""
-    found = _fields(_core.calibrate_detector(frame_buffers(darks, "darks"), frame_buffers(flats, "flats")))
+def calibrate_detector(darks: Frames, flats: Frames, *, afterglow: Frames | None = None) -> DetectorFit:
+    """Averages darks and flats, and finds the bad pixels. Config() takes all three.
+
+    `afterglow` are consecutive frames during which the beam goes off. The lag is fitted to them.
+    """
+    fading = [] if afterglow is None else frame_buffers(afterglow, "afterglow")
+    found = _fields(_core.calibrate_detector(frame_buffers(darks, "darks"), frame_buffers(flats, "flats"), fading))
     found["bad_pixels"] = found["bad_pixels"] != 0
     return DetectorFit(**found)
 
@@ -106,6 +113,9 @@ def _bead_table(rows: ArrayLike) -> Any:
     return table_file(beads, "phantom", "x_mm,y_mm,z_mm,diameter_mm")
 
 
-def calibrate_water(config: ConfigLike, frames: Frames) -> WaterFit:
-    """Fits the Hounsfield scale and the beam's hardening to the scan of a water cylinder."""
-    return WaterFit(**_fields(_core.calibrate_water(*_scan(config, frames))))
+def calibrate_water(config: ConfigLike, frames: Frames, *, diameter_mm: float | None = None) -> WaterFit:
+    """Fits the Hounsfield scale and the beam's hardening to the scan of a water cylinder.
+
+    `diameter_mm` is for a cylinder that is wider than the field of view.
+    """
+    return WaterFit(**_fields(_core.calibrate_water(*_scan(config, frames), diameter_mm)))

@@ -83,7 +83,7 @@ def _read(source: ConfigLike | _core.Config) -> _core.Config:
 
 def _levels(given: Frames, what: str, core: _core.Config) -> list[NDArray[Any]]:
     if isinstance(given, int | float | np.number):
-        given = np.full((core.rows(), core.columns()), given)
+        given = np.full((core.rows(), core.columns()), float(given))
     return frame_buffers(given, what)
 
 

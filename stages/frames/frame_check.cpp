@@ -1,7 +1,6 @@
 #include "stages/frames/frame_check.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "core/error.hpp"
 #include "core/setup/detector.hpp"
@@ -79,17 +78,6 @@ void check_frame_size(const Frame& frame, const Detector& detector) {
   if (frame.columns == detector.columns && frame.rows == detector.rows) return;
   throw InputError("the frame has {} columns and {} rows, but detector.columns is {} and detector.rows is {}",
                    frame.columns, frame.rows, detector.columns, detector.rows);
-}
-
-void check_flat(const Frame& flat, const Image<float>& dark) {
-  flat.visit([&]<class Raw>(std::span<const Raw> pixels) {
-    const FrameSamples above_dark(flat.columns, flat.rows, [&](int pixel) {
-      return static_cast<float>(pixels[pixel]) - (dark.empty() ? 0 : 1.1F * dark.pixels[pixel]);
-    });
-    if (above_dark.quantile(0.75) <= 0) throw InputError("the flat is blank");
-    const float lowest = samples_of(pixels.data(), flat.columns, flat.rows).quantile(0.1);
-    if (lowest >= static_cast<float>(std::numeric_limits<Raw>::max())) throw InputError("the flat is saturated");
-  });
 }
 
 void check_frame_values(const Frame& frame, Values values, const FlatField& flat_field) {

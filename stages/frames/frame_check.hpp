@@ -12,7 +12,4 @@ void check_frame_size(const Frame& frame, const Detector& detector);
 /// Looks at a few thousand pixels.
 void check_frame_values(const Frame& frame, Values values, const FlatField& flat_field);
 
-/// Throws an InputError if a flat is blank or saturated, and so would spoil the mean of its set. `dark` may be empty.
-void check_flat(const Frame& flat, const Image<float>& dark);
-
 }  // namespace conestream

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "core/setup/term_counts.hpp"
 #include "core/support/host_device.hpp"
 #include "stages/frames/frame_correction.hpp"
 #include "stages/frames/saturation_fill.hpp"
+#include "stages/frames/water_curve.hpp"
 
 /// From raw pixels to line integrals: dark and gain, bad pixels, binning, log, dose and beam hardening.
 namespace conestream {
@@ -49,8 +49,7 @@ struct PixelCorrection {
   int raw_columns = 0, binning = 1;
   bool takes_log = true;
   float half_count = 0;  ///< As a transmission: the least that an integer detector can tell from nothing.
-  int hardening_terms = 0;
-  float hardening[kMaxBeamHardeningTerms] = {};
+  WaterCurve hardened;
 
   template <class Raw>
   CONESTREAM_HD float normalized(const Raw* raw, int pixel) const {
@@ -127,13 +126,6 @@ struct PixelCorrection {
   CONESTREAM_HD LineIntegral line_integral_of(float given, float log_dose) const {
     const float safe = takes_log ? safe_transmission<Raw>(given) : safe_integral(given);
     return {hardened((takes_log ? -logf(safe) : safe) + log_dose), safe != given};
-  }
-
-  CONESTREAM_HD float hardened(float integral) const {
-    if (hardening_terms == 0) return integral;
-    float sum = 0;
-    for (int term = kMaxBeamHardeningTerms - 1; term >= 0; --term) sum = (sum + hardening[term]) * integral;
-    return sum;
   }
 
   /// A row of a frame's line integrals, on the host. Saturated pixels are marked, to be filled once all rows are there.

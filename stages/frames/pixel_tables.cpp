@@ -54,12 +54,12 @@ FieldOutline open_field_of_flat(const Detector& detector, const FieldOutline& pa
 
 }  // namespace
 
-PixelTables::PixelTables(const Detector& detector, const std::vector<double>& beam_hardening)
+PixelTables::PixelTables(const Detector& detector, const WaterCurve& water_curve)
     : gains_(static_cast<std::size_t>(detector.columns) * detector.rows),
       settings_{.raw_columns = detector.columns,
                 .binning = detector.binning,
                 .takes_log = detector.values == Values::intensity,
-                .hardening_terms = static_cast<int>(beam_hardening.size())},
+                .hardened = water_curve},
       field_(detector.columns, detector.rows),
       is_field_stated_(detector.open_field.has_value()),
       pixel_aspect_(detector.pixel_mm[0] > 0 ? static_cast<float>(detector.pixel_mm[1] / detector.pixel_mm[0]) : 1),
@@ -67,7 +67,6 @@ PixelTables::PixelTables(const Detector& detector, const std::vector<double>& be
       saturation_(detector.saturation),
       flat_dose_(detector.flat_field.dose),
       raw_rows_(detector.rows) {
-  std::ranges::copy(beam_hardening, settings_.hardening);
   if (detector.open_field) field_.cut(*detector.open_field);
   auto bad = detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels;
   if (settings_.takes_log) {

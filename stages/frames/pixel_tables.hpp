@@ -17,7 +17,7 @@ class PixelTables {
  public:
   /// Pixels whose flat is barely above their dark count as bad too, unless a collimator shades them. Throws an
   /// InputError if most are bad, or if intensities have no flat.
-  PixelTables(const Detector& detector, const std::vector<double>& beam_hardening);
+  PixelTables(const Detector& detector, const WaterCurve& water_curve);
 
   const std::vector<PixelGain>& gains() const { return gains_; }
   const std::vector<Repair>& repairs() const { return repairs_; }

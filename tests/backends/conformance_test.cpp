@@ -26,7 +26,7 @@ class Stages : public OnBothBackends {
                         std::optional<double> dose = {}) const {
     const reference::Scan scan(setup);
     const ScanPlan& plan = scan.plan;
-    const PixelTables tables(setup.detector, setup.corrections.beam_hardening);
+    const PixelTables tables(setup.detector, water_curve_of(setup.corrections));
     const auto backend = make_backend(GetParam(), plan, {.batch_views = 2});
     const auto buffer = backend->allocate_host(plan.layout().frame_bytes());
     backend->set_pixel_tables(tables);
@@ -85,6 +85,8 @@ TEST_P(Stages, FlickerAndBeamHardening) {
   setup.detector.flat_field.dose = 2.5;
   expect_reference(setup, simulator.frame(5), 5, 2.5 * simulator.dose(5));
   setup.detector.air_region = Rectangle{2, 3, 6, 50};
+  expect_reference(setup, simulator.frame(5), 5);
+  setup.corrections.beam_hardening_range = 0.7;
   expect_reference(setup, simulator.frame(5), 5);
 }
 

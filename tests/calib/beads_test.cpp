@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "calib/report/reports.hpp"
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/simulated_scan.hpp"
 

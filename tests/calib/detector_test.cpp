@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "simulator/lagging_panel.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/simulated_scan.hpp"
 
@@ -113,6 +114,38 @@ TEST(CalibrateDetector, AFewFramesOrDarksClippedAtZeroStillWork) {
             256 * 200 / 10'000);
 }
 
+/// One dark frame, then so many lit ones, then 60 dark ones.
+std::vector<Frame> afterglow_of(const Simulator& panel, std::vector<LagTerm> lag, int lit) {
+  Detector detector = panel.setup().detector;
+  detector.lag = std::move(lag);
+  LaggingPanel lagging(detector);
+  std::vector<Frame> frames;
+  for (int index = 0; index <= lit + 60; ++index) {
+    frames.push_back(lagging.read(index > 0 && index <= lit ? panel.flat(index) : panel.dark(100 + index)));
+  }
+  return frames;
+}
+
+TEST(CalibrateDetector, FitsTheLagToTheAfterglow) {
+  const Simulator panel = panel_with();
+  const DetectorCalibration known = calibrate_detector(darks(panel), flats(panel));
+  const auto fit = [&](const std::vector<Frame>& frames, int first = 0) {
+    const auto frame = [&](int index) { return frames[first + index]; };
+    return calibrate_lag({"afterglow", static_cast<int>(frames.size()) - first, frame}, known.darks, known.flats).terms;
+  };
+  // A short flash, a long exposure whose start is not seen, and the dark frames alone.
+  for (const auto& [lit, first] : {std::pair{10, 0}, {70, 60}, {70, 71}}) {
+    const std::vector<LagTerm> terms = fit(afterglow_of(panel, typical_lag(0.02), lit), first);
+    ASSERT_EQ(terms.size(), 2) << first;
+    EXPECT_NEAR(terms[0].share, 0.012, 2e-4);
+    EXPECT_NEAR(terms[0].decay, 0.4, 0.01);
+    EXPECT_NEAR(terms[1].share, 0.008, 2e-4);
+    EXPECT_NEAR(terms[1].decay, 0.9, 0.003);
+  }
+  EXPECT_TRUE(fit(afterglow_of(panel, {}, 10)).empty());
+  EXPECT_THAT([&] { calibrate_lag(flats(panel), known.darks, known.flats); }, is_refused_with("beam goes off"));
+}
+
 TEST(CalibrateDetector, RefusesAScanGivenAsFlats) {
   const auto scanner = test::small_carm(256, 32, 360);
   const Scan scan = test::simulated_scan(scanner, scanner.geometry, chest(210));
@@ -125,7 +158,7 @@ TEST(CalibrateDetector, RefusesFramesThatCannotBeTrusted) {
   const Edit clip = [](int, Image<float>& image) {
     for (float& value : image.pixels) value = std::min(value, 44'000.0F);
   };
-  const Edit mixed = gain([](int index, int, int) { return index % 2; });
+  const Edit mixed = gain([](int index, int, int) { return index % 2 == 0 ? 1 : 0.5; });
   const Edit resized = [](int index, Image<float>& image) {
     if (index == 9) image = {4, 4};
   };

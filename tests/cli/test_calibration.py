@@ -153,3 +153,31 @@ def test_simulate_replaces_its_own_frames_and_no_others(tmp_path):
     (scan / "simulation.txt").unlink()
     assert "not simulated" in conestream("simulate", tmp_path / "small.yaml", "-o", scan, status=2)
     assert len(list((scan / "frames").iterdir())) == 50
+
+
+def test_lag_is_fitted_and_taken_out(tmp_path):
+    scan = simulate(tmp_path, "--lag", 0.03, "--series", 24, "--no-defects")
+    series = ["--darks", scan / "darks", "--flats", scan / "flats", "--afterglow", scan / "afterglow"]
+    conestream("calibrate", "detector", *series, "--config", tmp_path / "small.yaml", "-o", tmp_path / "panel")
+    fitted = yaml.safe_load((tmp_path / "panel/small.yaml").read_text())["detector"]["lag"]
+    assert np.array(fitted) == pytest.approx(np.array([[0.018, 0.4], [0.012, 0.9]]), rel=0.03)
+    corrected = reconstruct(tmp_path / "panel/small.yaml", scan / "frames", tmp_path / "corrected.nii")
+    simulate(tmp_path, "--no-defects")
+    prompt = reconstruct(scan / "scanner.yaml", scan / "frames", tmp_path / "prompt.nii")
+    assert np.abs(corrected - prompt).max() < 5
+
+
+def test_water_takes_a_wide_cylinder_and_stated_doses(tmp_path):
+    scan = simulate(tmp_path, "--phantom", "water", "--size", 300, "--spectrum", "--no-defects")
+    dark, doses = tifffile.imread(scan / "dark.tif"), 1 + 0.3 * np.sin(np.arange(90) / 7)
+    for dose, path in zip(doses, sorted((scan / "frames").iterdir()), strict=True):
+        tifffile.imwrite(path, (dark + dose * (tifffile.imread(path) - dark)).astype(np.float32))
+    config = yaml.safe_load((scan / "scanner.yaml").read_text())
+    config["detector"] |= {"doses": doses.tolist(), "flat_dose": 1}
+    (scan / "scanner.yaml").write_text(yaml.safe_dump(config))
+    words = "calibrate", "water", scan / "scanner.yaml", scan / "frames", "-o", scan / "water.yaml"
+    assert "inferred" not in conestream(*words, "--diameter", 300)
+    fitted = yaml.safe_load((scan / "water.yaml").read_text())
+    thickest = fitted["corrections"]["beam_hardening_range"]
+    assert thickest / fitted["volume"]["water_per_mm"] == pytest.approx(300, rel=0.003)
+    assert thickest == pytest.approx(6.373, abs=0.02)  # 300 mm of water in the simulator's spectrum.

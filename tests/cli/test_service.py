@@ -53,6 +53,18 @@ def test_send_brings_darks_flats_and_the_patient(tmp_path):
         assert abs(service.picture("scans/raw/slice", "index=45")[30:42, 34:46].mean()) < 10
 
 
+def test_send_brings_the_doses_of_its_own_configuration(tmp_path):
+    doses = 1 + 0.3 * np.sin(np.arange(VIEWS))
+    tifffile.imwrite(tmp_path / "raw.tif", (3e4 * doses[:, None, None] * np.exp(-FRAMES)).astype(np.uint16))
+    detector = CONFIG["detector"] | {"values": "intensity", "flat": 30_000, "flat_dose": 1}
+    with serve(tmp_path, detector=detector) as service:
+        config = write_config(tmp_path / "dosed.yaml", detector=detector | {"doses": doses.tolist()})
+        assert run("send", config, tmp_path / "raw.tif", "--to", service.endpoint).returncode == 0
+        assert service.report("raw")["status"] == "complete"
+        stated = re.findall(rb'"dose":([0-9.]+)', next(tmp_path.rglob("raw/frames.journal")).read_bytes())
+        assert np.allclose([float(dose) for dose in stated], doses)
+
+
 def test_send_says_if_nobody_listens_or_the_service_dies(tmp_path, stack):
     config = write_config(tmp_path / "scanner.yaml")
     alone = run("send", config, stack, "--to", f"ipc://{tmp_path}/nobody", "--wait", 0.2)

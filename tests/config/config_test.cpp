@@ -53,7 +53,7 @@ TEST_F(Config, HasDefaults) {
 TEST_F(Config, ReadsEveryKey) {
   std::filesystem::create_directory(folder / "darks");
   write_image(folder / "darks/1.tif", to_frame(Image<float>(8, 6, 10)));
-  write_image(folder / "darks/2.tif", to_frame(Image<float>(8, 6, 20)));
+  write_image(folder / "darks/2.tif", to_frame(Image<float>(8, 6, 10.5)));
   put("bad.xml", "<BadPixelMap SizeX='8' SizeY='6'><BadPixel X='7' Y='1'/></BadPixelMap>");
   put("angles.csv", "Angle\r\n5\r\n7,5\r\n");
   const auto setup = load_config(
@@ -64,7 +64,7 @@ TEST_F(Config, ReadsEveryKey) {
            "  center_mm: [1, 2, 3]\n  water_per_mm: 2e-2\n  mask_outside: false\nprotocol: fast\n"
            "filter: {window: Shepp-Logan, cutoff: .5}\nstream: {idle_timeout_s: 3}\n"
            "corrections: {truncation: false, rings: true, beam_hardening: [1, 0.1]}\n"));
-  EXPECT_THAT(setup.detector.flat_field.dark.pixels, Each(15));
+  EXPECT_THAT(setup.detector.flat_field.dark.pixels, Each(10.25));
   EXPECT_THAT(setup.detector.flat_field.flat.pixels, Each(100));
   EXPECT_EQ(setup.detector.flat_field.dose, 2);
   EXPECT_EQ(setup.detector.bad_pixels.at(7, 1), 1);

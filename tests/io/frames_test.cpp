@@ -95,7 +95,7 @@ TEST_F(Frames, NeedNoNumbers) {
 
 TEST_F(Frames, MayAllBeDarks) {
   put_pictures({"dark_1.tif", "dark_2.tif"});
-  EXPECT_THAT(mean_of(FrameSource(folder)).pixels, Each(0.5F));
+  EXPECT_THAT(first_pixels(folder), ElementsAre(0, 1));
 }
 
 TEST_F(Frames, OfTwoSeriesAreRefused) {
@@ -110,7 +110,7 @@ TEST_F(Frames, WithOneNumberTwiceAreRefused) {
 
 TEST_F(Frames, WhoseDecimalsSortOtherwiseAreRefused) {
   put_pictures({"at_0.25.tif", "at_0.5.tif"});
-  EXPECT_THAT([&] { first_pixels(folder); }, is_refused_with("at_0.25.tif", "order"));
+  EXPECT_THAT([&] { FrameSource(folder, ViewAngles{}); }, is_refused_with("at_0.25.tif", "order"));
 }
 
 TEST_F(Frames, ThatAreMissingOrCutOffAreNamed) {

@@ -37,7 +37,8 @@ TEST(Settings, EveryMemberHasAKey) {
   Circle circle;
   const std::vector<Section> recipe = recipe_sections(setup), machine = machine_sections(setup);
   EXPECT_EQ(detector_section(setup.detector).keys.size(),
-            member_count<Detector>() + (member_count<FlatField>() - 1) + (member_count<Orientation>() - 1));
+            member_count<Detector>() + (member_count<FlatField>() - 2) + (member_count<Orientation>() - 1))
+      << "only the flat field's findings need none";
   EXPECT_EQ(circle_section(circle).keys.size(), member_count<Circle>());
   EXPECT_EQ(recipe.at(0).key_names().size(), member_count<VolumeSettings>() + (member_count<Grid>() - 1));
   EXPECT_EQ(recipe.at(1).keys.size(), member_count<Filter>());
@@ -66,6 +67,7 @@ filter: {window: cosine, cutoff: 0.7}
 corrections: {truncation: false, rings: true, beam_hardening: [1, 0.01], beam_hardening_range: 2.6}
 )");
   conestream::Setup setup = load_config(file);
+  setup.detector.flat_field.findings = {{Severity::degraded, "old_flat", "the flat is old"}};
   EXPECT_TRUE(setup_in(record_of(setup)) == setup);
 
   std::vector<Section> sections = recipe_sections(setup);

@@ -112,7 +112,8 @@ TEST_F(Identity, BlankAndSaturatedFlatsStayOutOfTheMean) {
   bench.service.receive(FrameMessage{"arc", FrameKind::flat, 3, water().dark(9)});
   bench.service.receive(FrameMessage{"arc", FrameKind::flat, 4, to_frame(Image<std::uint16_t>(48, 32, 65'535))});
   bench.views("arc", water());
-  EXPECT_EQ(bench.report("arc")["rejected_messages"], 2);
+  EXPECT_EQ(bench.report("arc")["status"], "complete");
+  EXPECT_NE(bench.report("arc")["findings"].dump().find("2 of the 5 flats"), std::string::npos);
   EXPECT_LT(largest_difference(bench.volume("arc"), bench.volume("clean")), kRounding);
 }
 

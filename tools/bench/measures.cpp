@@ -88,7 +88,7 @@ Deviation Truth::deviation_of(const Volume& hounsfield) const {
 
 Measure Bench::backprojection(bool portable_kernel) const {
   const ScanPlan plan(scan.setup);
-  const PixelTables tables(scan.setup.detector, scan.setup.corrections.beam_hardening);
+  const PixelTables tables(scan.setup.detector, water_curve_of(scan.setup.corrections));
   const std::vector<FrameCorrection> corrections = corrections_of(scan);
   const int batch_views = best_batch_views(backend, plan);
   const auto engine = make_backend(backend, plan, {.batch_views = batch_views, .portable_kernel = portable_kernel});

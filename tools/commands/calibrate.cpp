@@ -20,12 +20,13 @@ namespace fs = std::filesystem;
 
 struct DetectorOptions {
   fs::path darks, flats, output;
-  std::optional<fs::path> previous, config;
+  std::optional<fs::path> afterglow, previous, config;
 };
 
 struct ScanOptions {
   fs::path config, frames, output, phantom;
   bool recenter = false;
+  std::optional<double> diameter_mm;
 };
 
 void publish(const Report& report, const fs::path& page) {
@@ -39,8 +40,9 @@ void publish(const ConfigRewrite& config, const fs::path& path) {
   fmt::print("Configuration: {}\n", path.string());
 }
 
-Series open_series(const std::string& name, const fs::path& path) {
-  const auto source = std::make_shared<FrameSource>(path);
+/// With `angles`, even with none in it, the order of the frames matters.
+Series open_series(const std::string& name, const fs::path& path, const std::optional<ViewAngles>& angles = {}) {
+  const auto source = std::make_shared<FrameSource>(path, angles);
   return {name, source->count(), [source](int index) { return source->read(index); }};
 }
 
@@ -64,7 +66,8 @@ void run_detector(const DetectorOptions& options) {
     check_frame_size(first, detector);
     if (detector.values != Values::intensity) throw InputError("darks and flats need detector.values: intensity");
   }
-  const DetectorCalibration panel = calibrate_detector(darks, flats);
+  const Series afterglow = options.afterglow ? open_series("afterglow", *options.afterglow, ViewAngles{}) : Series{};
+  const DetectorCalibration panel = calibrate_detector(darks, flats, afterglow);
 
   const fs::path& folder = options.output;
   make_folder(folder);
@@ -74,6 +77,7 @@ void run_detector(const DetectorOptions& options) {
   const fs::path path = folder / options.config->filename();
   ConfigRewrite config(*options.config, path);
   use_flat_field(folder, config);
+  if (panel.lag) use_lag(panel.lag->terms, config);
   publish(config, path);
 }
 
@@ -113,11 +117,16 @@ void run_beads(const ScanOptions& options) {
 
 void run_water(const ScanOptions& options) {
   const Scan scan = open_scan(options);
-  const WaterCalibration fit = calibrate_water(scan);
+  const WaterCalibration fit = calibrate_water(scan, options.diameter_mm);
   ConfigRewrite config(options.config, options.output);
   config.set("volume", "water_per_mm", rounded(fit.water_per_mm, 7));
-  if (fit.beam_hardening != scan.setup.corrections.beam_hardening)
+  if (fit.beam_hardening.empty()) {
+    config.remove("corrections", "beam_hardening");
+    config.remove("corrections", "beam_hardening_range");
+  } else {
     config.set("corrections", "beam_hardening", fit.beam_hardening);
+    config.set("corrections", "beam_hardening_range", rounded(fit.thickest_integral, 3));
+  }
   publish(report_on(fit), beside(options.output, "water.html"));
   publish(config, options.output);
 }
@@ -127,6 +136,8 @@ void add_detector(Command calibrate) {
   Command command = calibrate.subcommand("detector", "Average darks and flats, and find the bad pixels");
   command.option("--darks", &options->darks, "Frames without X-rays").required().shown_as("FRAMES");
   command.option("--flats", &options->flats, "Frames with nothing in the beam").required().shown_as("FRAMES");
+  command.option("--afterglow", &options->afterglow, "Frames during which the beam goes off, to fit the lag to")
+      .shown_as("FRAMES");
   command.option("-o,--output", &options->output, "For dark.tif, flat.tif, bad_pixels.tif and the report")
       .required()
       .shown_as("DIR");
@@ -161,8 +172,11 @@ void add_calibrate(Command program) {
       .required()
       .shown_as("CSV");
   beads.option("--recenter", &options->recenter, "Give poses about the fitted orbit, not in the phantom's frame");
-  add_scan_options(calibrate.subcommand("water", "Fit water_per_mm and beam hardening to the scan of a water cylinder"),
-                   run_water);
+  Command water = calibrate.subcommand("water", "Fit water_per_mm and beam hardening to the scan of a water cylinder");
+  const auto water_options = add_scan_options(water, run_water);
+  water.option("--diameter", &water_options->diameter_mm, "The cylinder's, if it is wider than the field of view")
+      .between(1, 1e4)
+      .shown_as("MM");
 }
 
 }  // namespace conestream

@@ -83,7 +83,7 @@ struct Extremes {
 void print_values(const Setup& setup, const ScanFiles& files) {
   const bool has_tables = setup.detector.values == Values::line_integrals || !setup.detector.flat_field.flat.empty();
   const auto tables =
-      has_tables ? std::optional(PixelTables(setup.detector, setup.corrections.beam_hardening)) : std::nullopt;
+      has_tables ? std::optional(PixelTables(setup.detector, water_curve_of(setup.corrections))) : std::nullopt;
   std::vector<Extremes> raw(files.count()), integrals(files.count());
   tbb::parallel_for(0, files.count(), [&](int view) {
     const Frame frame = files.read(view);

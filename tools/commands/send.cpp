@@ -82,6 +82,16 @@ std::vector<FrameMessage> calibration_frames(const Arguments& arguments, const S
   return messages;
 }
 
+/// The service's configuration need not have the doses, so they travel with the frames.
+void state_doses(std::vector<FrameMessage>& messages, const Detector& detector) {
+  if (detector.doses.empty()) return;
+  for (FrameMessage& message : messages) {
+    if (message.dose) continue;
+    if (message.kind == FrameKind::projection) message.dose = detector.doses.at(message.index);
+    if (message.kind == FrameKind::flat) message.dose = detector.flat_field.dose;
+  }
+}
+
 void describe_setup(StartMessage& start, const Setup& setup) {
   start.protocol_hint = setup.protocol;
   if (setup.patient_position) start.patient_position = name_of(*setup.patient_position);
@@ -91,6 +101,7 @@ OutgoingScan read_files(const Arguments& arguments, const Setup& setup) {
   OutgoingScan scan{.frames = calibration_frames(arguments, setup)};
   const ScanFiles files(*arguments.frames, setup);
   append_frames(scan.frames, FrameKind::projection, files.count(), [&](int view) { return files.read(view); });
+  state_doses(scan.frames, setup.detector);
   scan.start.scan = name_after(*arguments.frames);
   describe_setup(scan.start, setup);
   return scan;
@@ -101,6 +112,7 @@ OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read
   OutgoingScan scan{.start = {.scan = is_scan_name(read.note.scan) ? read.note.scan : "scan", .replay = true},
                     .frames = calibration_frames(arguments, read.setup, streamed)};
   scan.frames.insert(scan.frames.end(), read.frames.begin(), read.frames.end());
+  state_doses(scan.frames, read.setup.detector);
   if (read.note.start) scan.start.record = read.note.start->record;
   describe_setup(scan.start, read.setup);
   return scan;

@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "io/files/atomic_file.hpp"
 #include "io/images/image_file.hpp"
+#include "simulator/lagging_panel.hpp"
 #include "simulator/simulator.hpp"
 #include "tools/commands/subcommands.hpp"
 #include "tools/object_file.hpp"
@@ -19,23 +20,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRecord = "simulation.txt", kConfig = "scanner.yaml";
-constexpr std::string_view kOutputs[] = {"frames",
-                                         "darks",
-                                         "flats",
-                                         "dark.tif",
-                                         "flat.tif",
-                                         "bad_pixels.tif",
-                                         "beads.csv",
-                                         "doses.txt",
-                                         kConfig,
-                                         "scanner.vectors.txt",
-                                         "scanner.angles.txt"};
+constexpr std::string_view kOutputs[] = {
+    "frames",    "darks",     "flats", "afterglow",           "dark.tif",          "flat.tif", "bad_pixels.tif",
+    "beads.csv", "doses.txt", kConfig, "scanner.vectors.txt", "scanner.angles.txt"};
 
 struct Options {
   fs::path config, output;
   std::string phantom = "chest";
   std::optional<double> size_mm;
-  double shift_mm = 0, tilt_deg = 0, offset_mm = 0, roll_deg = 0, sway_mm = 0;
+  double shift_mm = 0, tilt_deg = 0, offset_mm = 0, roll_deg = 0, sway_mm = 0, lag = 0;
   Exposure exposure;
   double blades = 0;
   std::string breakdown = "none";
@@ -54,7 +47,7 @@ void clear_folder(const fs::path& folder) {
   }
 }
 
-/// The scanner with the flaws of geometry that the options ask for, which also go into the configuration.
+/// The scanner with the lag and the flaws of geometry that the options ask for, which also go into the configuration.
 Setup true_scanner(Setup setup, const Options& options, ConfigRewrite& config) {
   if (options.offset_mm != 0 || options.roll_deg != 0) {
     if (!setup.geometry.circle) throw InputError("--offset and --roll need a circular geometry, not a pose file");
@@ -63,6 +56,9 @@ Setup true_scanner(Setup setup, const Options& options, ConfigRewrite& config) {
     config.set("geometry", "roll_deg", circle.roll_deg += options.roll_deg);
     setup.geometry = circular_geometry(circle, setup.geometry.angles_deg, setup.detector);
   }
+  if (options.lag > 0 && setup.detector.values != Values::intensity)
+    throw InputError("--lag needs detector.values: intensity");
+  setup.detector.lag = options.lag > 0 ? typical_lag(options.lag) : std::vector<LagTerm>();
   if (options.sway_mm > 0) setup.geometry = with_sway(setup.geometry, options.sway_mm);
   return setup;
 }
@@ -122,17 +118,40 @@ void write_series(const fs::path& folder, std::string_view stem, int count, cons
                     [&](int index) { write_image(folder / fmt::format("{}_{:04}.tif", stem, index), frame(index)); });
 }
 
+/// A lagging panel's frame depends on all those before it, so these are made in turn.
+void write_with_lag(const fs::path& folder, std::string_view stem, int count, const Detector& detector,
+                    const std::function<Frame(int)>& prompt) {
+  if (count > 0) make_folder(folder);
+  LaggingPanel panel(detector);
+  for (int index = 0; index < count; ++index) {
+    write_image(folder / fmt::format("{}_{:04}.tif", stem, index), panel.read(prompt(index)));
+  }
+}
+
+void write_views(const Simulator& simulator, const Options& options) {
+  const Setup& setup = simulator.setup();
+  const auto frame = [&](int view) { return simulator.frame(view); };
+  if (options.lag == 0) return write_series(options.output / "frames", "view", setup.geometry.views(), frame);
+  write_with_lag(options.output / "frames", "view", setup.geometry.views(), setup.detector, frame);
+  const auto flash = [&](int index) {
+    return index > 0 && index < options.series ? simulator.flat(options.series + index)
+                                               : simulator.dark(options.series + index);
+  };
+  write_with_lag(options.output / "afterglow", "frame", 3 * options.series, setup.detector, flash);
+}
+
 void write_raw_scan(const Simulator& simulator, const Options& options, ConfigRewrite& config) {
   const Setup& setup = simulator.setup();
   const Detector& detector = setup.detector;
   const fs::path& folder = options.output;
-  write_series(folder / "frames", "view", setup.geometry.views(), [&](int view) { return simulator.frame(view); });
+  write_views(simulator, options);
   write_series(folder / "darks", "dark", options.series, [&](int index) { return simulator.dark(index); });
   write_series(folder / "flats", "flat", options.series, [&](int index) { return simulator.flat(index); });
   write_flat_field(
       detector.flat_field,
       detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels, folder);
   use_flat_field(folder, config);
+  use_lag(detector.lag, config);
   if (options.exposure.polychromatic) config.set("corrections", "beam_hardening", setup.corrections.beam_hardening);
   config.remove("detector", "doses");
   if (!varies_dose(options.exposure)) return;
@@ -161,6 +180,7 @@ void run(const Options& options) {
                                           geometry.views(), options.phantom, size_mm, options.seed);
   write_text_file(folder / kRecord, summary);
   if (!given.corrections.beam_hardening.empty()) config.remove("corrections", "beam_hardening");
+  config.remove("corrections", "beam_hardening_range");
   if (given.volume.water_per_mm) config.set("volume", "water_per_mm", kWaterPerMm);
   if (given.detector.values == Values::intensity) {
     write_raw_scan(simulator, options, config);
@@ -215,6 +235,9 @@ void add_simulate(Command program) {
       .shown_as("SHARE");
   command.option("--collimated-flat", &exposure.collimator.is_in_flat, "Take the flat through the blades and the iris");
   command.option("--breakdown", &options->breakdown, "Spoil the frames").one_of(breakdown_names()).shown_as("");
+  command.option("--lag", &options->lag, "Release this share of each frame's signal in later frames")
+      .between(0, 0.3)
+      .shown_as("SHARE");
   command.option("--no-defects", &options->no_defects, "Leave out bad pixels, clusters and lines");
   command.option("--offset", &options->offset_mm, "Add to the detector's offset along u")
       .between(-1e3, 1e3)

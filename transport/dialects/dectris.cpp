@@ -109,7 +109,7 @@ class Dectris : public Dialect {
       layout.columns = setup.detector.columns;
       layout.rows = setup.detector.rows;
       layout.views = setup.geometry.views();
-      layout.tables = std::make_shared<PixelTables>(setup.detector, std::vector<double>{});
+      layout.tables = std::make_shared<PixelTables>(setup.detector, WaterCurve{});
     }
   }
 

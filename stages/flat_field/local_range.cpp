@@ -1,10 +1,10 @@
-#include "calib/detector/local_range.hpp"
+#include "stages/flat_field/local_range.hpp"
 
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
 
-#include "calib/statistics.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {

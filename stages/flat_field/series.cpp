@@ -1,4 +1,4 @@
-#include "calib/detector/series.hpp"
+#include "stages/flat_field/series.hpp"
 
 #include <tbb/parallel_for.h>
 
@@ -8,9 +8,9 @@
 #include <limits>
 #include <numeric>
 
-#include "calib/detector/local_range.hpp"
-#include "calib/statistics.hpp"
 #include "core/error.hpp"
+#include "core/support/statistics.hpp"
+#include "stages/flat_field/local_range.hpp"
 
 namespace conestream {
 namespace {
@@ -27,18 +27,19 @@ float finite_or_zero(T raw) {
   return std::isfinite(value) ? value : 0;
 }
 
+template <class T>
+double finite_mean(std::span<const T> values) {
+  const auto finite = [](T value) -> double { return finite_or_zero(value); };
+  return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus(), finite) /
+         static_cast<double>(values.size());
+}
+
 /// Calls `work` with the first and the end of each run of pixels that fits a core's cache, on all cores.
 template <class Work>
 void for_pixel_runs(std::size_t count, const Work& work) {
   constexpr std::size_t kRun = 4096;
   tbb::parallel_for(std::size_t{0}, count, kRun,
                     [&](std::size_t first) { work(first, std::min(first + kRun, count)); });
-}
-
-double kept_level(const SeriesAverage& average) {
-  double sum = std::accumulate(average.levels.begin(), average.levels.end(), 0.0);
-  for (const int index : average.rejected) sum -= average.levels[index];
-  return sum / average.frames_used();
 }
 
 /// The sums that describe one pixel's values, in deviations of a usual pixel from the pixel's own median.
@@ -116,11 +117,14 @@ void check_nothing_moves(const std::vector<Image<float>>& flats, const Image<flo
 
 class Averager {
  public:
-  Averager(const Series& series, std::vector<double> levels, const SeriesAverage* darks)
-      : series_(series), darks_(darks), dark_level_(darks ? kept_level(*darks) : 0) {
+  Averager(const Series& series, std::vector<double> levels, LevelRange accepted, const SeriesAverage* darks)
+      : series_(series), darks_(darks), dark_level_(darks ? darks->level() : 0) {
     result_.levels = std::move(levels);
-    choose_frames();
-    level_ = kept_level(result_);
+    result_.accepted = accepted;
+    for (int index = 0; index < series_.count; ++index) {
+      (accepted.has(result_.levels[index]) ? kept_ : result_.rejected).push_back(index);
+    }
+    level_ = result_.level();
   }
 
   SeriesAverage run() {
@@ -129,6 +133,7 @@ class Averager {
     result_.least = {medians.columns, medians.rows, std::numeric_limits<float>::max()};
     result_.most = {medians.columns, medians.rows, std::numeric_limits<float>::lowest()};
     histories_.resize(medians.pixels.size());
+    sums_.resize(medians.pixels.size());
     for (std::size_t first = 0; first < kept_.size(); first += kFramesAtOnce) {
       add(std::span(kept_).subspan(first, std::min(kFramesAtOnce, kept_.size() - first)));
     }
@@ -137,18 +142,6 @@ class Averager {
   }
 
  private:
-  void choose_frames() {
-    const double usual = median(result_.levels), signal = std::abs(usual - dark_level_);
-    double tolerance = std::max(kOutlier * robust_deviation(result_.levels), 0.02 * signal);
-    if (darks_) tolerance = std::min(tolerance, 0.25 * signal);
-    for (int index = 0; index < series_.count; ++index) {
-      (std::abs(result_.levels[index] - usual) <= tolerance ? kept_ : result_.rejected).push_back(index);
-    }
-    if (kept_.size() > result_.rejected.size()) return;
-    throw InputError("the {} are not alike: their means run from {:.6g} to {:.6g}. Are other frames mixed in?",
-                     series_.name, std::ranges::min(result_.levels), std::ranges::max(result_.levels));
-  }
-
   /// A function of a pixel's index and its value in this frame, which gives the value at the series' mean level.
   auto without_drift(int index) const {
     const double level = result_.levels[index];
@@ -206,6 +199,7 @@ class Averager {
       for (std::size_t at = 0; at < frames.size(); ++at) {
         frames[at].visit([&, steadied = without_drift(indices[at])](auto raw) {
           for (std::size_t pixel = first; pixel < end; ++pixel) {
+            sums_[pixel] += static_cast<double>(raw[pixel]);
             const float value = finite_or_zero(raw[pixel]);
             result_.least.pixels[pixel] = std::min(result_.least.pixels[pixel], value);
             result_.most.pixels[pixel] = std::max(result_.most.pixels[pixel], value);
@@ -220,11 +214,18 @@ class Averager {
     const int count = result_.frames_used();
     const double limit = largest_variance(count);
     result_.unsteady = {noise_.columns, noise_.rows};
+    result_.plain_mean = {noise_.columns, noise_.rows};
     for (std::size_t pixel = 0; pixel < histories_.size(); ++pixel) {
       const History& history = histories_[pixel];
-      result_.mean.pixels[pixel] += noise_.pixels[pixel] * history.inlier_mean(count);
-      result_.unsteady.pixels[pixel] = history.flaw(count, limit);
-      if (result_.unsteady.pixels[pixel] == Flaw::none) result_.stray_hits += history.outliers();
+      const auto plain = static_cast<float>(sums_[pixel] / count);
+      const Flaw flaw = history.flaw(count, limit);
+      // An unsteady pixel strays in a scan as it does here, so all its values count.
+      const int hits = flaw == Flaw::none ? history.outliers() : 0;
+      float& mean = result_.mean.pixels[pixel];
+      mean = hits == 0 ? plain : mean + noise_.pixels[pixel] * history.inlier_mean(count);
+      result_.plain_mean.pixels[pixel] = plain;
+      result_.unsteady.pixels[pixel] = flaw;
+      result_.stray_hits += hits;
     }
   }
 
@@ -234,30 +235,46 @@ class Averager {
   std::vector<int> kept_;
   Image<float> noise_;
   std::vector<History> histories_;
+  std::vector<double> sums_;
   SeriesAverage result_;
 };
 
 }  // namespace
 
-std::vector<double> frame_levels(const Series& series, const Frame& like) {
+double level_of(const Frame& frame) {
+  return frame.visit([](auto raw) { return finite_mean(raw); });
+}
+
+std::vector<double> frame_levels(const Series& series, int columns, int rows) {
   std::vector<double> levels(series.count);
   tbb::parallel_for(0, series.count, [&](int index) {
     const Frame frame = series.frame(index);
-    if (frame.columns != like.columns || frame.rows != like.rows) {
+    if (frame.columns != columns || frame.rows != rows) {
       throw InputError("frame {} of the {} has {} columns and {} rows, but the first dark has {} and {}", index,
-                       series.name, frame.columns, frame.rows, like.columns, like.rows);
+                       series.name, frame.columns, frame.rows, columns, rows);
     }
-    const double sum = frame.visit([](auto raw) {
-      return std::transform_reduce(raw.begin(), raw.end(), 0.0, std::plus(),
-                                   [](auto value) -> double { return finite_or_zero(value); });
-    });
-    levels[index] = sum / static_cast<double>(like.pixel_count());
+    levels[index] = level_of(frame);
   });
   return levels;
 }
 
-SeriesAverage average_series(const Series& series, std::vector<double> levels, const SeriesAverage* darks) {
-  return Averager(series, std::move(levels), darks).run();
+SeriesAverage SeriesAverage::of(Image<float> picture) {
+  const double level = finite_mean(std::span<const float>(picture.pixels));
+  SeriesAverage average{.mean = picture, .unsteady = {picture.columns, picture.rows}, .levels = {level}};
+  average.accepted = {level, level};
+  average.plain_mean = std::move(picture);
+  return average;
+}
+
+double SeriesAverage::level() const {
+  double sum = 0;
+  for (const double level : levels) sum += accepted.has(level) ? level : 0;
+  return sum / frames_used();
+}
+
+SeriesAverage average_series(const Series& series, std::vector<double> levels, LevelRange accepted,
+                             const SeriesAverage* darks) {
+  return Averager(series, std::move(levels), accepted, darks).run();
 }
 
 }  // namespace conestream

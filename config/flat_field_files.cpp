@@ -1,0 +1,65 @@
+#include "config/flat_field_files.hpp"
+
+#include <memory>
+
+#include "config/limits.hpp"
+#include "core/setup/detector.hpp"
+#include "io/images/frame_source.hpp"
+#include "stages/flat_field/darks_and_flats.hpp"
+
+namespace conestream {
+namespace {
+
+/// A number goes straight into `picture`, and gives a series without frames.
+Series open_series(const Setting& setting, std::string name, const Detector& detector, Image<float>& picture) {
+  if (!setting) return {};
+  if (setting.is_number()) {
+    picture = {detector.columns, detector.rows, static_cast<float>(setting.number(limits::kLevel))};
+    return {};
+  }
+  return setting.read_file([&](const std::filesystem::path& path) -> Series {
+    const auto source = std::make_shared<FrameSource>(path);
+    const auto read = [source, &detector](int index) {
+      Frame frame = source->read(index);
+      if (frame.columns == detector.columns && frame.rows == detector.rows) return frame;
+      throw InputError("{} has {}x{} pixels, but the detector has {}x{}", source->name(index), frame.columns,
+                       frame.rows, detector.columns, detector.rows);
+    };
+    return {name, source->count(), [read, first = read(0)](int index) { return index == 0 ? first : read(index); }};
+  });
+}
+
+void check_is_lit(const Setting& flat, const FlatField& field) {
+  for (std::size_t pixel = 0; pixel < field.flat.pixels.size(); ++pixel) {
+    if (field.flat.pixels[pixel] > (field.dark.empty() ? 0 : field.dark.pixels[pixel])) return;
+  }
+  if (flat) flat.refuse("it is nowhere brighter than detector.dark. Are the two swapped?");
+}
+
+}  // namespace
+
+// Stray hits stay in these means, as `calibrate detector` is there to take them out. Stored darks and flats are named
+// after a configuration's pixels, so a better mean of the same good frames would orphan them.
+void read_dark_and_flat(const Setting& section, Detector& detector) {
+  const Setting dark = section["dark"], flat = section["flat"];
+  FlatField& field = detector.flat_field;
+  const Series darks = open_series(dark, "darks", detector, field.dark);
+  const Series flats = open_series(flat, "flats", detector, field.flat);
+  SeriesAverage dark_average;
+  if (darks.count > 0) {
+    std::optional<double> flat_level = known_flat_level(field);
+    if (flats.count > 0 && darks.count > 1) flat_level = flat.blamed_for([&] { return lit_level(flats); });
+    dark_average = dark.blamed_for([&] { return average_darks(darks, flat_level); });
+    report_left_out(darks, dark_average, field.findings);
+    field.dark = std::move(dark_average.plain_mean);
+  }
+  if (flats.count > 0) {
+    if (darks.count == 0) dark_average = known_dark(detector);
+    SeriesAverage average = flat.blamed_for([&] { return average_flats(flats, dark_average, detector.saturation); });
+    report_left_out(flats, average, field.findings);
+    field.flat = std::move(average.plain_mean);
+  }
+  check_is_lit(flat, field);
+}
+
+}  // namespace conestream
