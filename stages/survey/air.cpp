@@ -22,17 +22,19 @@ Highlight brightest_of(const Sites& sites) {
   std::ranges::partial_sort(values, values.begin() + kOutliers + 1);
   const float top = values[kOutliers];
   // The medians need no more than a share of a large bright area.
-  const auto median_below = [&](float limit, float Site::* member) {
+  const auto median_below = [&](float limit, const auto& value_of) {
     const auto count = std::ranges::count_if(sites, [&](const Site& site) { return site.darkness < limit; });
     values.clear();
     for (std::size_t index = 0; index < sites.size(); index += count > 150 ? 3 : 1) {
       const Site& site = sites[index];
-      if (site.is_measured() && site.darkness < limit && !std::isnan(site.*member)) values.push_back(site.*member);
+      if (site.is_measured() && site.darkness < limit && !std::isnan(value_of(site))) values.push_back(value_of(site));
     }
     return quantile(values, 0.5);
   };
-  const float noise = median_below(top + kNearby, &Site::roughness) / kMedianDeviation / 2;
-  const float level = median_below(top + Highlight{.noise = noise}.tolerance(), &Site::darkness);
+  const float noise =
+      median_below(top + kNearby, [](const Site& site) { return std::abs(site.roughness); }) / kMedianDeviation / 2;
+  const float level =
+      median_below(top + Highlight{.noise = noise}.tolerance(), [](const Site& site) { return site.darkness; });
   return {.darkness = values.empty() ? top : level, .brightest = top + 2 * noise, .noise = noise};
 }
 

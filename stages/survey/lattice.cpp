@@ -87,7 +87,7 @@ Sites sites_of(const LatticePixels& pixels, const PixelCorrection& correction, f
     site.is_saturated = count == 0 && most_saturated > 0 && std::isfinite(saturation);
     if (count == 0 && !site.is_saturated) continue;
     const float mean = site.is_saturated ? most_saturated : sum / count;
-    const float twist = count == kPerSite ? std::abs(values[0] - values[1] - values[2] + values[3]) / 2 : NAN;
+    const float twist = count == kPerSite ? (values[0] - values[1] - values[2] + values[3]) / 2 : NAN;
     if (correction.takes_log) {
       const float transmission = correction.safe_transmission<float>(mean);
       site.darkness = -std::log(transmission);
@@ -107,14 +107,18 @@ bool has_noise(const Sites& sites) {
   constexpr int kStride = 3, kFewestSites = 30;
   float brightest = INFINITY;
   for (const Site& site : sites) brightest = std::min(brightest, site.darkness);
-  int count = 0, rough = 0;
-  for (int index = 0; index < Lattice::kSites; index += kStride) {
+  int count = 0, rough = 0, pairs = 0, alike = 0;
+  for (int index = 0; index + 1 < Lattice::kSites; index += kStride) {
     const Site& site = sites[index];
     if (std::isnan(site.roughness)) continue;
     ++count;
-    if (site.roughness > kLeastRoughness * std::exp((site.darkness - brightest) / 2)) ++rough;
+    if (std::abs(site.roughness) > kLeastRoughness * std::exp((site.darkness - brightest) / 2)) ++rough;
+    const float product = site.roughness * sites[index + 1].roughness;
+    pairs += std::abs(product) > 0 ? 1 : 0;
+    alike += product > 0 ? 1 : 0;
   }
-  return count >= kFewestSites && 2 * rough > count;
+  // On a coarse panel a smooth body is rough too, but with one sign from site to site.
+  return count >= kFewestSites && 2 * rough > count && 3 * alike < 2 * pairs;
 }
 
 }  // namespace conestream

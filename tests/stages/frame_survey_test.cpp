@@ -129,9 +129,12 @@ TEST(Saturation, ItsLevelIsFoundAtAnyDepth) {
 
 TEST(Saturation, AirWithoutNoiseIsNone) {
   const Exposure ideal{.photons = 0, .read_noise = 0, .gain_spread = 0, .shading = false, .dose = 0.5};
-  const FrameSurvey found = survey({kScanner.setup(), chest(kFits), ideal});
-  EXPECT_FALSE(found.correction(1).saturates());
-  EXPECT_NEAR(found.log_dose, std::log(0.5), 1e-3);
+  const Scanner coarse{.detector = {.columns = 60, .rows = 40, .pixel_mm = {4, 4}}};
+  for (const FrameSurvey& found :
+       {survey({kScanner.setup(), chest(kFits), ideal}), survey({coarse.setup(), ball_with_beads(), ideal})}) {
+    EXPECT_FALSE(found.correction(1).saturates());
+    EXPECT_NEAR(found.log_dose, std::log(0.5), 1e-3);
+  }
 }
 
 TEST(FrameFaults, MisreadBytesAreNamed) {
