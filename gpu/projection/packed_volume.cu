@@ -61,8 +61,8 @@ __global__ void pack_volume_kernel(const float* __restrict__ voxels, PackedVolum
   bool has_any = false;
 #pragma unroll
   for (int n = 0; n < VoxelRun::kSlices; n += 2) {
-    run.pairs[n / 2] = {rounded_at_random(values[n] * scale, index_of(n)),
-                        rounded_at_random(values[n + 1] * scale, index_of(n + 1))};
+    run.pairs[n / 2] = __halves2half2(rounded_at_random(values[n] * scale, index_of(n)),
+                                      rounded_at_random(values[n + 1] * scale, index_of(n + 1)));
     has_any |= values[n] != 0 || values[n + 1] != 0;
   }
   turned[threadIdx.x][threadIdx.y] = reinterpret_cast<const uint4&>(run);

@@ -140,8 +140,10 @@ class TensorStaging {
 
     /// Must come before they are initialised again.
     __device__ void invalidate() {
-      for (int stage = 0; stage < kMostStages; ++stage)
-        __mbarrier_inval(&filled[stage]), __mbarrier_inval(&drained[stage]);
+      for (int stage = 0; stage < kMostStages; ++stage) {
+        __mbarrier_inval(&filled[stage]);
+        __mbarrier_inval(&drained[stage]);
+      }
     }
   };
 

@@ -79,7 +79,10 @@ __device__ __forceinline__ StagingWork list_planes(const TileJob& job, const Ten
   const bool has_shape = is_met && transfer.box.height <= Footprint::kMostRows && maps.shape(transfer);
   const int bytes = most_in_warp(has_shape ? transfer.stage_bytes<Cell>() : is_met ? job.staging_bytes : 0);
   const unsigned met = __ballot_sync(~0U, is_met);
-  if (lane == 0) block.counts[warp] = __popc(met), block.stage_bytes[warp] = bytes;
+  if (lane == 0) {
+    block.counts[warp] = __popc(met);
+    block.stage_bytes[warp] = bytes;
+  }
   __syncthreads();
   StagingWork work{block.transfers, 0, memory, job.staging_bytes, Transfer::kAlignment};
   for (int other = 0; other < Tile::kWarps; ++other) {

@@ -243,7 +243,8 @@ TEST_P(Operator, MetalAndTinyValuesKeepTheirDigits) {
 
 TEST_P(Operator, AStackThatDoesNotFitIsStreamedWithTheSameResult) {
   Scene scene = circle("", 44, 50, 0.2);
-  scene.columns = 1000, scene.rows = 900;
+  scene.columns = 1000;
+  scene.rows = 900;
   scene.grid = Grid::centered({24, 24, 24}, {4, 4, 4});
   const Volume body = body_on(scene.grid);
   const ProjectionStack resident = stack_for(scene);
