@@ -39,6 +39,7 @@ void ScanFiles::check_order(int view, const Frame& frame) const {
   const std::scoped_lock lock(mutex_);
   if (!thumbnails_.emplace(view, thumbnail).second || std::ssize(thumbnails_) < count()) return;
   std::vector<Thumbnail> views;
+  views.reserve(thumbnails_.size());
   for (const auto& [number, each] : thumbnails_) views.push_back(each);
   if (const std::optional<int> stray = view_out_of_order(views, setup_.geometry)) {
     throw InputError(

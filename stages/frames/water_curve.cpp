@@ -19,7 +19,7 @@ std::optional<double> calibrated_range(const std::vector<double>& polynomial) {
   for (int step = 0; step * kStep < kThickest; ++step) {
     const double integral = step * kStep;
     double ratio = 0;
-    for (auto term = polynomial.rbegin(); term != polynomial.rend(); ++term) ratio = ratio * integral + *term;
+    for (int term = 0; term < std::ssize(polynomial); ++term) ratio += polynomial[term] * std::pow(integral, term);
     if (ratio >= 1) return integral >= kThinnest ? std::optional(integral) : std::nullopt;
   }
   return std::nullopt;
