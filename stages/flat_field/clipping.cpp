@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 
 #include "core/error.hpp"
+#include "stages/frames/full_scale.hpp"
 
 namespace conestream {
 namespace {
@@ -38,15 +38,6 @@ LitPixels lit_pixels(const SeriesAverage& flats, const SeriesAverage& darks) {
   }
   std::ranges::sort(lit.peaks);
   return lit;
-}
-
-/// Such as 4095, or 65520, which is the same moved to the top of 16 bits.
-bool is_full_scale(float level) {
-  constexpr int kFewestBits = 8;
-  if (level < 1 || level > 1 << 24 || level != std::floor(level)) return false;
-  const auto whole = static_cast<std::uint32_t>(level);
-  return std::countr_one(whole >> std::countr_zero(whole)) == std::popcount(whole) &&
-         std::popcount(whole) >= kFewestBits;
 }
 
 /// How many pixels pile up at a ceiling. Unclipped readings thin out towards the top instead.

@@ -1,8 +1,9 @@
 #include "stages/survey/saturation_level.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+
+#include "stages/frames/full_scale.hpp"
 
 namespace conestream {
 namespace {
@@ -37,14 +38,6 @@ std::optional<float> pile_up(const LatticePixels::Values& readings) {
   return level.reading;
 }
 
-/// Such as 4095, or 65520, which is the same moved to the top of 16 bits.
-bool is_converters_last(float level) {
-  constexpr int kFewestBits = 8;
-  if (level < 1 || level > 1 << 24 || level != std::floor(level)) return false;
-  const auto whole = static_cast<std::uint32_t>(level), ones = whole >> std::countr_zero(whole);
-  return std::has_single_bit(ones + 1) && std::popcount(ones) >= kFewestBits;
-}
-
 }  // namespace
 
 float find_saturation(const LatticePixels& pixels, const PixelTables& tables, std::optional<float> stated_log_dose) {
@@ -67,7 +60,7 @@ float find_saturation(const LatticePixels& pixels, const PixelTables& tables, st
   constexpr float kFewestHalfCounts = 100;
   if (least < kFewestHalfCounts * correction.half_count) return kNone;
   const float shortfall = stated_log_dose ? *stated_log_dose - std::log(most) : 0;
-  const bool is_cut_off = is_converters_last(*level) || most > 1.02F * least || (shortfall > 0.1F && shortfall < 3) ||
+  const bool is_cut_off = is_full_scale(*level) || most > 1.02F * least || (shortfall > 0.1F && shortfall < 3) ||
                           has_noise(sites_of(pixels, correction, *level));
   return is_cut_off ? *level : kNone;
 }

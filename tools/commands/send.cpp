@@ -109,6 +109,12 @@ OutgoingScan read_files(const Arguments& arguments, const Setup& setup) {
 
 OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read) {
   const FlatField streamed = read.has_streamed_flat_field ? read.setup.detector.flat_field : FlatField{};
+  // The findings cannot travel with the frames, so the service would call the volume complete.
+  for (const Finding& finding : streamed.findings) {
+    if (finding.severity >= Severity::degraded && !arguments.flats) {
+      throw InputError("the journal's flat field is not to be trusted, so give --darks and --flats: {}", finding.text);
+    }
+  }
   OutgoingScan scan{.start = {.scan = is_scan_name(read.note.scan) ? read.note.scan : "scan", .replay = true},
                     .frames = calibration_frames(arguments, read.setup, streamed)};
   scan.frames.insert(scan.frames.end(), read.frames.begin(), read.frames.end());
