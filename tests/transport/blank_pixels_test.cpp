@@ -1,5 +1,6 @@
 #include "transport/dialects/blank_pixels.hpp"
 
+#include "core/setup/detector.hpp"
 #include "tests/support/refusal.hpp"
 
 namespace conestream {

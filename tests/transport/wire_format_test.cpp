@@ -31,12 +31,13 @@ TEST(WireFormat, AFrameKeepsItsPartIfThatIsAligned) {
   }
 }
 
-TEST(WireFormat, ATicketNeedsATokenAndAReceipt) {
-  const std::optional<Ticket> ticket = ticket_of(JsonHeader(R"({"token":"t","receipt":7})"));
-  ASSERT_TRUE(ticket);
-  EXPECT_EQ(std::pair(ticket->token, ticket->receipt), std::pair(std::string("t"), std::int64_t{7}));
-  EXPECT_FALSE(ticket_of(JsonHeader(R"({"token":"t"})")));
-  EXPECT_FALSE(ticket_of(JsonHeader(R"({"receipt":7})")));
+TEST(WireFormat, ATokenCountsWithOrWithoutAReceipt) {
+  const Ticket ticket = ticket_of(JsonHeader(R"({"token":"t","receipt":7})"));
+  EXPECT_EQ(ticket.token, "t");
+  EXPECT_EQ(ticket.receipt, 7);
+  const Ticket token_alone = ticket_of(JsonHeader(R"({"token":"t"})"));
+  EXPECT_EQ(token_alone.token, "t");
+  EXPECT_EQ(token_alone.receipt, 0);
 }
 
 TEST(WireFormat, NamesWhatIsWrongWithAFrame) {
