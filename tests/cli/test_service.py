@@ -53,6 +53,24 @@ def test_send_brings_darks_flats_and_the_patient(tmp_path):
         assert abs(service.picture("scans/raw/slice", "index=45")[30:42, 34:46].mean()) < 10
 
 
+def test_a_scan_whose_flats_were_unusable_is_not_replayed_as_complete(tmp_path):
+    tifffile.imwrite(tmp_path / "raw.tif", (3e4 * np.exp(-FRAMES)).astype(np.uint16))
+    tifffile.imwrite(tmp_path / "flats.tif", np.full_like(FRAMES[:2], 65_535, np.uint16))
+    with serve(tmp_path, detector=CONFIG["detector"] | {"values": "intensity", "flat": 30_000}) as service:
+        run(
+            "send",
+            tmp_path / "scanner.yaml",
+            tmp_path / "raw.tif",
+            "--flats",
+            tmp_path / "flats.tif",
+            "--to",
+            service.endpoint,
+        )
+        assert service.report("raw")["status"] == "degraded"
+        done = run("send", service.output / "raw/frames.journal", "--to", service.endpoint)
+    assert done.returncode == 2 and "--flats" in done.stderr
+
+
 def test_send_brings_the_doses_of_its_own_configuration(tmp_path):
     doses = 1 + 0.3 * np.sin(np.arange(VIEWS))
     tifffile.imwrite(tmp_path / "raw.tif", (3e4 * doses[:, None, None] * np.exp(-FRAMES)).astype(np.uint16))

@@ -13,7 +13,7 @@ constexpr std::uint16_t kReading = 500, kNoData = 0xFFFF;
 
 BlankPixels blanks_with_flat(const Image<float>& flat) {
   const Detector detector{.columns = kSide, .rows = kSide, .flat_field = {.flat = flat}};
-  return {std::make_shared<PixelTables>(detector, std::vector<double>{}), {}, INFINITY};
+  return {std::make_shared<PixelTables>(detector, WaterCurve{}), {}, INFINITY};
 }
 
 Frame with_blank_square(int side) {
