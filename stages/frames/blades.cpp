@@ -1,6 +1,7 @@
 #include "stages/frames/blades.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -181,6 +182,42 @@ PixelFunction side_of(const Blade& blade, float margin, PanelPoint middle, float
   return side;
 }
 
+/// The flat top of a rock or a turntable is as straight as a blade. But a round thing is thickest in its middle, so
+/// there both the shade and the step out of it are deeper than towards the ends. Behind a blade, at most one of them
+/// is.
+bool is_round_objects_end(const Blade& blade, const Darkness& darkness, const Rectangle& box, float pixel_aspect,
+                          PanelPoint middle, float size) {
+  constexpr float kLeastBulge = 0.7F, kMiddle = 0.18F, kEnds = 0.42F, kReach = 0.04F, kSpacing = 0.01F;
+  const PixelFunction& line = blade.line;
+  const float length = std::abs(line.y) > std::abs(line.x) ? static_cast<float>(box.width)
+                                                           : pixel_aspect * static_cast<float>(box.height);
+  // `along` is a share of the line's length, from its middle. Beyond the field this is NaN, which shows no bulge.
+  const auto darkness_at = [&](float along, float depth) {
+    const float inwards = depth - blade.depth(middle);
+    float sum = 0;
+    for (const float place : {along - kSpacing, along, along + kSpacing}) {
+      const float x = middle.x + inwards * line.x - place * length * line.y;
+      const float y = (middle.y + inwards * line.y + place * length * line.x) / pixel_aspect;
+      const bool is_inside = x >= box.column && x < box.column + box.width && y >= box.row && y < box.row + box.height;
+      sum += is_inside ? darkness({x, y}) : NAN;
+    }
+    return sum / 3;
+  };
+  struct Shade {
+    float darkness, step;
+  };
+  const auto shade_at = [&](float along) {
+    const float shade = darkness_at(along, -kReach * size);
+    return Shade{shade, shade - darkness_at(along, kReach * size / 2)};
+  };
+  const std::array ends{shade_at(-kEnds), shade_at(kEnds)};
+  return std::ranges::all_of(std::array{-kMiddle, 0.0F, kMiddle}, [&](float along) {
+    return std::ranges::all_of(ends, [here = shade_at(along)](const Shade& end) {
+      return here.darkness > end.darkness + kLeastBulge && here.step > end.step + kLeastBulge;
+    });
+  });
+}
+
 }  // namespace
 
 FieldOutline without_blades(const Darkness& darkness, FieldOutline field, float pixel_aspect) {
@@ -213,7 +250,8 @@ FieldOutline without_blades(const Darkness& darkness, FieldOutline field, float 
   const auto cut = [&](PixelFunction side) { field.cut(PixelFunction{side.x, side.y * pixel_aspect, side.constant}); };
   if (iris && search.is_explained(iris->first)) std::ranges::for_each(sides_of(iris->first, iris->second), cut);
   for (const auto& [blade, margin] : blades) {
-    if (search.is_explained(blade)) cut(side_of(blade, margin, middle, size));
+    if (!search.is_explained(blade) || is_round_objects_end(blade, darkness, box, pixel_aspect, middle, size)) continue;
+    cut(side_of(blade, margin, middle, size));
   }
   return field;
 }

@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/setup/detector.hpp"
+#include "core/support/statistics.hpp"
 #include "stages/frames/blades.hpp"
-#include "stages/frames/quantile.hpp"
 #include "stages/frames/repairs.hpp"
 
 namespace conestream {
@@ -34,7 +34,7 @@ float response_quantile(const FlatField& field, const FieldOutline& outline, dou
       responses.push_back(std::isfinite(response) ? response : 0);
     }
   }
-  const float response = quantile(responses, fraction);
+  const float response = quantile(std::move(responses), fraction);
   if (response <= 0) throw InputError("detector.flat is no brighter than detector.dark: are they swapped?");
   return response;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "stages/frames/quantile.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 
@@ -19,7 +19,7 @@ const FieldOutline* standing_field(std::span<const ReviewedView> views) {
   std::vector<float> shares;
   shares.reserve(views.size());
   for (const ReviewedView& view : views) shares.push_back(view.survey->open_share);
-  const float usual = quantile(shares, 0.5);
+  const float usual = median(shares);
   const auto agrees = [&](const ReviewedView& view) {
     return std::abs(view.survey->open_share - usual) < kSameOpenShare;
   };

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "stages/frames/quantile.hpp"
+#include "core/support/statistics.hpp"
+#include "stages/review/covered_air.hpp"
 
 namespace conestream {
 namespace {
@@ -64,10 +65,11 @@ class DoseFactors {
       rests_on_air = rests_on_air && is_air;
     }
     if (witnesses_.empty()) return;
+    drop_covered_air();
     if (is_wide) drop_dim_outliers();
-    std::vector<float> factors = witnessed_factors();
+    const std::vector<float> factors = witnessed_factors();
     const auto [least, most] = std::ranges::minmax(factors);
-    usual_ = least == most ? least : quantile(factors, 0.5);
+    usual_ = least == most ? least : median(factors);
     spread_ = least == most ? 0 : quantile(factors, 0.95) - quantile(factors, 0.05);
     if (rests_on_air && witnesses_.size() < views_.size() && is_refuted()) witnesses_.clear();
   }
@@ -79,11 +81,20 @@ class DoseFactors {
     return factors;
   }
 
+  void drop_covered_air() {
+    std::vector<AirSighting> sightings;
+    sightings.reserve(witnesses_.size());
+    for (const int index : witnesses_) sightings.push_back({&views_[index], stated(index), factor(index)});
+    if (const std::optional<float> limit = dimmest_open_air(sightings)) {
+      std::erase_if(witnesses_, [&](int index) { return factor(index) < *limit; });
+    }
+  }
+
   /// Where most witnesses agree, a small, far dimmer patch in another view is a lung or the like.
   void drop_dim_outliers() {
     constexpr float kSmallPatch = 0.1F;
-    std::vector<float> factors = witnessed_factors();
-    const float usual = quantile(factors, 0.5);
+    const std::vector<float> factors = witnessed_factors();
+    const float usual = median(factors);
     const auto agrees = [&](float other) { return std::abs(other - usual) < kSteadySpread / 3; };
     if (2 * std::ranges::count_if(factors, agrees) < std::ssize(factors)) return;
     std::erase_if(witnesses_, [&](int index) {
@@ -152,7 +163,32 @@ void report_air(std::span<const ReviewedView> views, const DoseFactors& factors,
   }
 }
 
+/// Whether the whole shadow grows darker or brighter at once before this view, and stays so. No turning body does that.
+bool dose_steps_at(std::span<const ReviewedView> views, std::size_t index, std::size_t lasting_views) {
+  constexpr float kPerDegree = 0.06F;
+  const auto change_over = [&](std::size_t reach) {
+    const ReviewedView &before = views[index - reach], &after = views[index + reach - 1];
+    return (after.survey->sketch.mean + after.log_dose) - (before.survey->sketch.mean + before.log_dose);
+  };
+  const float step = change_over(1);
+  if (std::abs(step) < kSteadySpread + kPerDegree * degrees_between(views[index - 1], views[index])) return false;
+  const auto changes = shadow_changes(views[index - 1], views[index]);
+  return std::ranges::max(changes) < std::abs(step) / 2 && change_over(lasting_views) / step > 0.5F;
+}
+
+void report_dose_step(std::span<const ReviewedView> views, Findings& findings) {
+  const std::size_t lasting_views = views.size() / 20 + 1;
+  for (std::size_t index = lasting_views; index + lasting_views <= views.size(); ++index) {
+    if (!dose_steps_at(views, index, lasting_views)) continue;
+    findings.add(Severity::degraded, "dose_unknown",
+                 fmt::format("the dose changes suddenly at view {}, and no air is in sight to measure it: {}",
+                             views[index].view, kStateDoses));
+    return;
+  }
+}
+
 void report_no_air(std::span<const ReviewedView> views, Findings& findings) {
+  report_dose_step(views, findings);
   const auto is_implausible = [](const ReviewedView& view) { return std::abs(view.log_dose) > kImplausible; };
   if (const auto view = std::ranges::find_if(views, is_implausible); view != views.end()) {
     findings.add(Severity::degraded, "dose_contradicted",

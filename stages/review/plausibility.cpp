@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "stages/frames/quantile.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -36,23 +36,12 @@ bool has_black_air(std::span<const ReviewedView> views) {
   std::vector<float> shares;
   shares.reserve(views.size());
   for (const ReviewedView& view : views) shares.push_back(view.survey->open_share);
-  const float usual = quantile(shares, 0.5);
+  const float usual = median(shares);
   return usual - quantile(shares, 0.15) > kMoving / 2 && quantile(shares, 0.85) - usual > kMoving / 2;
 }
 
-/// The change in each cell from one view to another, less the change of the whole, which flicker also makes.
-std::array<float, Sketch::kCells> changes(const ReviewedView& from, const ReviewedView& to) {
-  const Sketch &before = from.survey->sketch, &after = to.survey->sketch;
-  std::array<float, Sketch::kCells> result{};
-  for (int cell = 0; cell < Sketch::kCells; ++cell) {
-    const float change = std::abs(after.cells[cell] - before.cells[cell] - (after.mean - before.mean));
-    result[cell] = change >= 0 ? change : 0;
-  }
-  return result;
-}
-
 float total_change(const ReviewedView& from, const ReviewedView& to) {
-  const auto cells = changes(from, to);
+  const auto cells = shadow_changes(from, to);
   return std::accumulate(cells.begin(), cells.end(), 0.0F);
 }
 
@@ -64,7 +53,8 @@ bool jumps(const ReviewedView& from, const ReviewedView& to) {
   const float scale = std::max((before.sketch.mean + from.log_dose) / kUsualDarkness, 1.0F);
   const float limit = scale * (kLeastJump + kPerDegree * static_cast<float>(degrees_between(from, to))) +
                       10 * before.sketch.starved_share + before.highlight.noise;
-  return std::ranges::count_if(changes(from, to), [&](float change) { return change > limit; }) > Sketch::kCells / 3;
+  return std::ranges::count_if(shadow_changes(from, to), [&](float change) { return change > limit; }) >
+         Sketch::kCells / 3;
 }
 
 /// The views' places, in the order of their angles around the turn.

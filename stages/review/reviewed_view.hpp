@@ -29,6 +29,9 @@ inline double degrees_between(const ReviewedView& one, const ReviewedView& other
   return turn <= 180 ? turn : std::abs(std::remainder(turn, 360.0));
 }
 
+/// By how much each cell changes from one view to another, less the change of the whole, which a dose also makes.
+std::array<float, Sketch::kCells> shadow_changes(const ReviewedView& from, const ReviewedView& to);
+
 /// The share of the views that pass a test.
 template <class Test>
 double share_of(std::span<const ReviewedView> views, const Test& test) {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "stages/frames/quantile.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -27,7 +27,7 @@ bool shadow_moves(std::span<const ReviewedView> views) {
     }
     moves.push_back(move);
   }
-  return moves.size() >= 3 && quantile(moves, 0.5) > kLeastMove;
+  return moves.size() >= 3 && median(moves) > kLeastMove;
 }
 
 /// Whether a view differs from its mirror image about the axis by more than a shift of two pixels explains.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "stages/frames/quantile.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -29,7 +29,7 @@ Highlight brightest_of(const Sites& sites) {
       const Site& site = sites[index];
       if (site.is_measured() && site.darkness < limit && !std::isnan(value_of(site))) values.push_back(value_of(site));
     }
-    return quantile(values, 0.5);
+    return median(values);
   };
   const float noise =
       median_below(top + kNearby, [](const Site& site) { return std::abs(site.roughness); }) / kMedianDeviation / 2;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/support/statistics.hpp"
 #include "stages/frames/blades.hpp"
-#include "stages/frames/quantile.hpp"
 #include "stages/survey/air_region.hpp"
 #include "stages/survey/frame_faults.hpp"
 #include "stages/survey/saturation_level.hpp"
@@ -77,7 +77,7 @@ float saturated_darkness_of(const Sites& sites) {
   for (const Site& site : sites) {
     if (site.is_saturated) bounds.push_back(site.darkness);
   }
-  return bounds.size() < kFewestSites ? NAN : quantile(bounds, 0.5);
+  return bounds.size() < kFewestSites ? NAN : median(bounds);
 }
 
 /// Air that agrees with the expected dose leaves that as it is, so a good frame gains no noise.

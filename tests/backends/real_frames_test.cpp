@@ -10,6 +10,7 @@ using ::testing::Contains;
 using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 
 auto has(Severity severity, const std::string& code) {
   return Contains(AllOf(Field(&Finding::severity, severity), Field(&Finding::code, code)));
@@ -123,6 +124,31 @@ TEST_P(RealFrames, ViewsWithoutAirTakeASteadyDoseFromTheOthers) {
   EXPECT_THAT(scan(controlled).findings.all(), has(Severity::degraded, "dose_unknown"));
   expect_right(scan(controlled, stating()), 2);
   expect_right(scan(controlled, [&](auto& setup) { setup.detector.doses = doses; }), 2);
+}
+
+TEST_P(RealFrames, ATableWiderThanTheFieldIsNotAir) {
+  phantom = Phantom{}.add(Shape::cylinder({}, {55, 42, 300}, kWaterPerMm));
+  phantom.add(Shape::cylinder({0, 52, 0}, {300, 4, 300}, kWaterPerMm));
+  const Reconstruction steady = scan({});
+  EXPECT_EQ(steady.status(), ScanStatus::complete);
+  EXPECT_THAT(steady.findings.all(), Not(has(Severity::correction, "dose_from_air")));
+  expect_right(scan({.dose = 0.6}), 2);
+}
+
+TEST_P(RealFrames, ADoseThatStepsBehindAWidePatientIsNoticed) {
+  phantom = Phantom{}.add(Shape::sphere({}, 110, kWaterPerMm));
+  const Simulator steady(scanner.setup(), phantom, {.photons = 1e6});
+  const auto halved = raw_frames({scanner.setup(), phantom, {.photons = 1e6, .dose = 0.5}});
+  auto frames = raw_frames(steady);
+  frames[30] = halved[30];
+  EXPECT_EQ(shuffled(steady.setup(), frames).status(), ScanStatus::complete);
+  std::copy(halved.begin() + 60, halved.end(), frames.begin() + 60);
+  auto setup = steady.setup();
+  EXPECT_THAT(shuffled(setup, frames).findings.all(), has(Severity::degraded, "dose_unknown"));
+  setup.detector.flat_field.dose = 1;
+  setup.detector.doses.assign(60, 1);
+  setup.detector.doses.resize(120, 0.5);
+  EXPECT_EQ(shuffled(setup, frames).status(), ScanStatus::complete);
 }
 
 TEST_P(RealFrames, AStatedDoseThatIsWrongOrIgnoredIsAFinding) {

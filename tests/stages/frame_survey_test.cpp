@@ -71,6 +71,11 @@ TEST(OpenField, AnatomyIsNoCollimator) {
   }
 }
 
+TEST(OpenField, NorIsTheFlatTopOfAWideRock) {
+  const Phantom rock = Phantom{}.add(Shape::cylinder({0, 0, -110}, {90, 90, 100}, 2 * kWaterPerMm));
+  EXPECT_TRUE(survey(Simulator(kScanner.setup(), rock)).field.is_whole());
+}
+
 TEST(OpenField, AStatedOneIsTakenAsItIs) {
   const Simulator simulator(kScanner.setup(), chest(kFits), {.collimator = {.left = 0.3}});
   const auto state = [](Detector& detector) { detector.open_field = Rectangle{3, 10, 290, 200}; };
