@@ -102,18 +102,24 @@ class ViewInGrid {
     return std::ranges::minmax(values);
   }
 
+  /// The steepest climb of any ray. Along a row it peaks at an end, or where the ray runs along a diagonal of x and y.
   double slices_a_plane() const {
+    const double last_column = columns - 1;
+    const Vec3 step = voxels_.per_column;
     double most = 0;
-    for (int column = 0; column < columns + kColumnStep - 1; column += kColumnStep) {
-      for (const int row : {0, rows - 1}) {
-        const Vec3 ray = voxels_.ray(std::min(column, columns - 1), row);
+    for (const int row : {0, rows - 1}) {
+      const Vec3 first = voxels_.ray(0, row);
+      const double on_diagonal = (first.y - first.x) / (step.x - step.y);
+      const double on_other_diagonal = -(first.x + first.y) / (step.x + step.y);
+      for (const double column : {0.0, last_column, on_diagonal, on_other_diagonal}) {
+        const bool is_on_detector = column >= 0 && column <= last_column;
+        if (!is_on_detector) continue;
+        const Vec3 ray = voxels_.ray(column, row);
         most = std::max(most, std::abs(ray.z) / std::max(std::abs(ray.x), std::abs(ray.y)));
       }
     }
     return most;
   }
-
-  static constexpr int kColumnStep = 64;  // The climb changes slowly along a row, and kernels leave room to spare.
 
   const Grid& grid_;
   int view_, first_pixel_ = 0, column_stride_ = 1, row_stride_;

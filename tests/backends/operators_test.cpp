@@ -151,6 +151,13 @@ TEST_P(Operator, ProjectionMatchesTheReferenceOnAnyOrbitAndGrid) {
   }
 }
 
+TEST_P(Operator, AFewSteepRaysInTheMiddleOfARowMissNoSlice) {
+  // These voxels are long along the beam, so only the middle columns' rays climb by more than a slice a voxel.
+  const Scene scene{"", Grid::centered({20, 64, 200}, {8, 1, 0.5}), 65, 31, {pose_on({500, 750}, 90, {4, 4})}};
+  const Volume layers = volume_of(scene.grid, [](Vec3 at) { return kWaterPerMm * (1 + std::sin(250 * at.z)); });
+  EXPECT_LT(error_of(projected(layers, scene), layers), 2 * kMostError);
+}
+
 TEST_P(Operator, ProjectionMatchesExactSpheres) {
   const Phantom phantom = ball_with_beads(0.8);
   for (const Scene& scene : {circle("circle", 5, 360), tilted("tilted", 50)}) {
