@@ -26,9 +26,16 @@ void check_values(std::span<const float> values, bool is_hounsfield, const std::
     throw InputError("{} has voxels that are not finite", path.string());
   }
   const auto [least, most] = std::ranges::minmax(values);
-  if (is_hounsfield == (std::max(-least, most) > kLargestPerMm)) return;
-  throw InputError("{} has values from {:.4g} to {:.4g}, which cannot be {}: {}", path.string(), least, most,
-                   is_hounsfield ? "Hounsfield units" : "attenuation per mm", advice);
+  const std::string range = fmt::format("{} has values from {:.4g} to {:.4g}", path.string(), least, most);
+  if (is_hounsfield != (std::max(-least, most) > kLargestPerMm)) {
+    throw InputError("{}, which cannot be {}: {}", range, is_hounsfield ? "Hounsfield units" : "attenuation per mm",
+                     advice);
+  }
+  // Many CT files store air as 0. Taken for Hounsfield units, all their air would be water.
+  if (is_hounsfield && least >= 0) {
+    throw InputError("{}, but a CT has negative ones, since air is -1000 HU: if air is 0 here, subtract the offset",
+                     range);
+  }
 }
 
 }  // namespace

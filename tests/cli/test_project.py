@@ -23,6 +23,8 @@ def run(tmp_path):
     hounsfield = np.pad(np.zeros((20, 20, 10), "i2"), 4, constant_values=-3024)
     affine = nibabel.affines.from_matvec(np.diag([2, 2, 4]), [0, 0, 900])
     nibabel.Nifti1Image(hounsfield, affine).to_filename(tmp_path / "ct.nii.gz")
+    nibabel.Nifti1Image(np.maximum(hounsfield + 1024, 0).astype("u2"), affine).to_filename(tmp_path / "offset.nii")
+    nibabel.Nifti1Image(np.full((4, 4, 4), -1000, "i2"), affine).to_filename(tmp_path / "air.nii")
     nibabel.Nifti1Image(np.full((4, 4, 4), 0.02, "f4"), np.eye(4)).to_filename(tmp_path / "per_mm.nii")
     return lambda words: subprocess.run(
         [os.environ["CONESTREAM"], *words.split()], cwd=tmp_path, capture_output=True, text=True
@@ -51,6 +53,9 @@ def test_the_central_ray_crosses_the_cube(run, tmp_path, words, file, path_mm):
         ("project scanner.yaml ct.nii.gz --center", "give --water"),
         ("project scanner.yaml per_mm.nii --water 0.02", "give --per-mm"),
         ("project scanner.yaml ct.nii.gz --water 0.02", "--center"),
+        ("project scanner.yaml air.nii --water 0.02 --center", "only air\n"),
+        ("project scanner.yaml offset.nii --water 0.02 --center", "subtract the offset"),
+        ("simulate scanner.yaml --phantom offset.nii", "subtract the offset"),
         ("project scanner.yaml per_mm.nii --view 90", "no view 90"),
         ("simulate scanner.yaml --phantom per_mm.nii", "cannot be Hounsfield units"),
         ("simulate scanner.yaml --phantom chets", "chest"),

@@ -67,6 +67,7 @@ void run(const Options& options) {
   Operators operators(choose_backend(options.backend), {setup.gpu.devices.front(), setup.gpu.memory_limit});
   write_new_folder(options.output, [&](const fs::path& folder) {
     if (write_views(operators, operators.to_backend(object), setup, views, folder)) return;
+    if (options.center) throw InputError("every ray meets only air");
     const Vec3 center = object.grid.center();
     throw InputError(
         "every ray meets only air; the volume's middle is at ({:.0f}, {:.0f}, {:.0f}) mm, and --center "
