@@ -46,6 +46,7 @@ struct detail::OperatorsState {
   template <class Float, class Holder>
   void borrow(std::string_view what, FloatsView<Float> floats, std::size_t count, Holder& holder) {
     if (floats.count != count) throw InputError("{} must have {} values, not {}", what, count, floats.count);
+    if (floats.values == nullptr) throw InputError("{} must not be a null pointer", what);
     if (floats.is_on_gpu) naming(what, [&] { operators.await_foreign(floats.values); });
     holder.location = floats.is_on_gpu ? Location::gpu : Location::host;
     // An operator only reads what came as const.

@@ -44,6 +44,8 @@ class Operators:
             raise ValueError(f"poses must have the shape (views, 4, 3) or (views, 12), not {table.shape}")
         if matrix.shape != (4, 4):
             raise ValueError(f"affine must have the shape (4, 4), not {matrix.shape}")
+        if not np.allclose(matrix[3], [0, 0, 0, 1]):
+            raise ValueError(f"the last row of affine must be 0, 0, 0, 1, not {matrix[3]}: is it transposed?")
         if (len(frame_shape), len(volume_shape)) != (2, 3):
             raise ValueError("frame_shape must be (rows, columns), and volume_shape must be (k, j, i)")
         rows, columns = map(operator.index, frame_shape)

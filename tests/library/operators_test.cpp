@@ -30,6 +30,8 @@ volume: {size: [32, 32, 32], voxel_mm: 2})"));
 
   EXPECT_THAT([&] { operators.project(cube, views, std::vector{7}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("must have 3185 values")));
+  EXPECT_THAT([&] { one_view.backproject(view, {nullptr, volume.size()}); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("null pointer")));
   EXPECT_THAT([&] { one_view.project(cube, {view.data(), view.size(), true}); },
               ThrowsMessage<std::invalid_argument>(HasSubstr("GPU memory")));
 }

@@ -56,8 +56,17 @@ def test_subsets_poses_and_outputs(operators, backend):
     assert np.array_equal(through_dlpack, whole)
 
 
+def test_fdk_neither_clamps_nor_hides_a_value():
+    operators = conestream.Operators(SCANNER, "cpu")
+    projections = operators.project(bump(operators))
+    assert np.allclose(operators.fdk(projections * np.float32(-1e9)) / -1e9, operators.fdk(projections), atol=1e-6)
+    projections[3, 48, 64] = np.nan
+    assert np.isnan(operators.fdk(projections)).any()
+
+
 def test_wrong_arrays_are_refused_by_name(operators):
     volume, views = bump(operators), np.zeros(operators.projections_shape, "f4")
+    poses, affine = operators.poses, operators.affine
     for error, words, call in [
         (ValueError, r"shape \(20, 60, 64\), not \(64, 60, 20\)", lambda: operators.project(volume.T)),
         (ValueError, r"shape \(2, 96, 128\)", lambda: operators.backproject(views, [1, 2])),
@@ -75,6 +84,7 @@ def test_wrong_arrays_are_refused_by_name(operators):
         (ValueError, "twice", lambda: operators.project(volume, [3, 3])),
         (ValueError, "needs a view", lambda: operators.project(volume, [])),
         (ValueError, "arc", lambda: operators.fdk(views[:20], range(20))),
+        (ValueError, "transposed", lambda: conestream.Operators.for_poses(poses, (4, 4), volume.shape, affine.T)),
         (ValueError, "view 0", lambda: conestream.Operators.for_poses(np.zeros((1, 12)), (4, 4), (4, 4, 4), np.eye(4))),
     ]:
         with pytest.raises(error, match=words):
