@@ -15,8 +15,11 @@ void VoxelColumns::assign(const Volume& volume) {
   if (!memory_ || grid.size != size_) {
     memory_.reset();
     size_ = grid.size;
-    filled_.assign(index_of(width, length) + 1, {depth, -1});
-    memory_ = allocate_zeros(sizeof(float) * (filled_.size() * pitch() + kBorderSlices));
+    const std::size_t columns = index_of(width, length) + 1;
+    const std::size_t bytes = sizeof(float) * (columns * pitch() + kBorderSlices);
+    require_host_memory(bytes, "the projector's copy of the volume");  // With its border, a thin one grows many times.
+    filled_.assign(columns, {depth, -1});
+    memory_ = allocate_zeros(bytes);
   }
   tbb::parallel_for(0, length, [&](int j) {
     for (int first = 0; first < width; first += kColumnsAtOnce) {

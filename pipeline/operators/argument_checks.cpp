@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "core/support/memory.hpp"
 
 namespace conestream {
 namespace {
@@ -56,6 +57,13 @@ void check_arguments(const ProjectionStack& stack, const Volume& volume, Views v
   if (volume.type != PixelType::float32) throw InputError("the volume must be of float32");
   if (!volume.data || !stack.data) throw InputError("the {} a null pointer", volume.data ? "views are" : "volume is");
   check_poses(stack, views);
+}
+
+void check_gpu_limit(std::size_t needed_bytes, std::size_t left_bytes, std::string_view what) {
+  if (needed_bytes > left_bytes) {
+    throw InputError("{} needs {} of GPU memory, and gpu.memory_limit_gb leaves {}", what, format_bytes(needed_bytes),
+                     format_bytes(left_bytes));
+  }
 }
 
 void check_poses(const ProjectionStack& stack, Views views) {

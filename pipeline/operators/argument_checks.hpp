@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "stages/projection/projection_stack.hpp"
 
 /// Each throws an InputError that names what no kernel could work with.
@@ -12,5 +14,7 @@ void check_poses(const ProjectionStack& stack, Views views);
 
 /// All of those.
 void check_arguments(const ProjectionStack& stack, const Volume& volume, Views views);
+
+void check_gpu_limit(std::size_t needed_bytes, std::size_t left_bytes, std::string_view what);
 
 }  // namespace conestream

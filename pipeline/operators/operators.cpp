@@ -52,9 +52,21 @@ Operators::Operators(BackendKind kind, const OperatorOptions& options)
 Operators::Operators(Operators&&) noexcept = default;
 Operators::~Operators() = default;
 
+std::size_t Operators::held_on_gpu() const {
+  std::size_t held = 0;
+  for (const auto& [memory, bytes] : on_gpu_) held += memory.expired() ? 0 : bytes;
+  return held;
+}
+
+std::size_t Operators::left_of_gpu_limit() const {
+  return options_.gpu_memory_limit.value_or(SIZE_MAX) - held_on_gpu();
+}
+
 std::shared_ptr<void> Operators::allocate(std::size_t bytes, Location location) {
+  constexpr std::string_view kWhat = "a volume or a stack of views";
   check_location(location);
-  if (location == Location::host) require_host_memory(bytes, "a volume or a stack of views");
+  if (location == Location::host) require_host_memory(bytes, kWhat);
+  if (location == Location::gpu) check_gpu_limit(bytes, left_of_gpu_limit(), kWhat);
   std::shared_ptr<void> memory = projector_->allocate(bytes, location);
   std::erase_if(on_gpu_, [](const auto& made) { return made.first.expired(); });
   if (location == Location::gpu) on_gpu_.emplace_back(memory, bytes);
@@ -71,8 +83,7 @@ Volume Operators::make_volume(const Grid& grid) {
 ProjectionStack Operators::make_stack(int columns, int rows, std::vector<Pose> poses) {
   Location location = Location::host;
   if (kind_ == BackendKind::cuda) {
-    std::size_t held = 0;
-    for (const auto& [memory, bytes] : on_gpu_) held += memory.expired() ? 0 : bytes;
+    const std::size_t held = held_on_gpu();
     const std::size_t memory =
         std::min(held + free_gpu_memory(options_.gpu), options_.gpu_memory_limit.value_or(SIZE_MAX));
     const std::size_t bytes = ProjectionStack{columns, rows, poses}.bytes();
@@ -157,7 +168,8 @@ void Operators::fdk(const ProjectionStack& stack, const Volume& volume, Views vi
   if (!fdk_ || fdk_->setup() != setup) {
     fdk_.reset();  // First, so that the memory of both is never held at once.
     fdk_ = std::make_unique<StackFdk>(std::move(setup), kind_,
-                                      BackendOptions{.gpu = options_.gpu, .portable_kernel = options_.portable_kernel});
+                                      BackendOptions{.gpu = options_.gpu, .portable_kernel = options_.portable_kernel},
+                                      left_of_gpu_limit());
   }
   fdk_->reconstruct(stack, views, volume);
 }

@@ -23,7 +23,7 @@ struct OperatorOptions {
 /// per mm, unmasked, and on any grid. One step of an iteration looks like this:
 ///
 ///     operators.project(volume, predicted, subset);
-///     operators.apply(Residual{elements_of(measured), elements_of(predicted)});   // A step in element_steps.hpp.
+///     operators.apply(step);   // Turns `predicted` into residuals. element_steps.hpp says how to write a step.
 ///     operators.backproject(predicted, volume, subset);
 ///
 /// Volumes and stacks may lie in the back end's memory or in the host's. The host's are copied there and back, a stack
@@ -83,6 +83,8 @@ class Operators {
 
  private:
   Location own_location() const { return kind_ == BackendKind::cuda ? Location::gpu : Location::host; }
+  std::size_t held_on_gpu() const;
+  std::size_t left_of_gpu_limit() const;
   std::shared_ptr<void> allocate(std::size_t bytes, Location location);
   void check_location(Location location) const;
   void check(const ProjectionStack& stack, const Volume& volume, Views views) const;

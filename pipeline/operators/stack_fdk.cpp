@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "pipeline/backend_factory.hpp"
+#include "pipeline/operators/argument_checks.hpp"
 
 namespace conestream {
 
@@ -33,10 +34,14 @@ Setup StackFdk::setup_for(const ProjectionStack& stack, Views views, const Grid&
   return setup;
 }
 
-StackFdk::StackFdk(Setup setup, BackendKind kind, BackendOptions options)
+StackFdk::StackFdk(Setup setup, BackendKind kind, BackendOptions options, std::size_t most_gpu_bytes)
     : setup_(std::move(setup)), plan_(setup_), batch_views_(best_batch_views(kind, plan_)), views_(plan_.views()) {
   tbb::parallel_for(0, plan_.views(), [&](int view) { views_[view].plan = plan_.plan_view(view); });
   options.batch_views = batch_views_;
+  const auto gpu_bytes = [&] { return backend_memory_need(kind, plan_, options).gpu; };
+  while (options.batch_views > 1 && gpu_bytes() > most_gpu_bytes) options.batch_views /= 2;
+  check_gpu_limit(gpu_bytes(), most_gpu_bytes, "FDK");
+  batch_views_ = options.batch_views;
   backend_ = make_backend(kind, plan_, options);
 }
 

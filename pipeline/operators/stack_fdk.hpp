@@ -17,8 +17,9 @@ class StackFdk {
   static Setup setup_for(const ProjectionStack& stack, Views views, const Grid& grid, const Filter& filter,
                          bool extends_rows);
 
-  /// Throws an InputError if the trajectory cannot give a right volume.
-  StackFdk(Setup setup, BackendKind kind, BackendOptions options);
+  /// Throws an InputError if the trajectory cannot give a right volume, or if even batches of one view need more than
+  /// `most_gpu_bytes`.
+  StackFdk(Setup setup, BackendKind kind, BackendOptions options, std::size_t most_gpu_bytes);
 
   const Setup& setup() const { return setup_; }
 

@@ -268,6 +268,22 @@ TEST_P(Operator, AStackThatDoesNotFitIsStreamedWithTheSameResult) {
                                  pixels_of(operators().to_host(operators().binned(resident, 4)))));
 }
 
+TEST_P(Operator, WhatExceedsTheGpusMemoryLimitIsRefused) {
+  const Scene scene = circle("", 30, 360);
+  const Volume volume = Volume::zeros(scene.grid, PixelType::float32);
+  Operators tight(GetParam(), {.gpu_memory_limit = volume.bytes() / 2});
+  const ProjectionStack stack = tight.make_stack(scene.columns, scene.rows, scene.poses, Location::host);
+  const auto projecting = [&] { tight.project(volume, stack, stack.all_views()); };
+  const auto reconstructing = [&] { tight.fdk(stack, volume, stack.all_views()); };
+  if (GetParam() == BackendKind::cpu) {
+    EXPECT_NO_THROW(projecting());
+    EXPECT_NO_THROW(reconstructing());
+  } else {
+    EXPECT_THAT(projecting, is_refused_with("gpu.memory_limit_gb"));
+    EXPECT_THAT(reconstructing, is_refused_with("gpu.memory_limit_gb"));
+  }
+}
+
 TEST_P(Operator, ABinnedStackKeepsItsPlace) {
   const Scene scene = circle("", 5, 360, 1);
   const Volume bump = volume_of(scene.grid, [](Vec3 at) { return std::exp(-5 * dot(at, at)); });

@@ -113,6 +113,22 @@ def test_arrays_on_the_gpu_are_used_where_they_lie(operators, library):
         assert np.array_equal(result.get() if library == "cupy" else result.cpu().numpy(), expected)
 
 
+def test_a_wide_slice_that_would_exhaust_the_host_is_refused():
+    script = """
+import resource, numpy as np, conestream
+pose = [[500, 0, 0], [-250, 0, 0], [0, 1, 0], [0, 0, -1]]
+operators = conestream.Operators.for_poses([pose], (2, 2), (1, 8192, 8192), np.eye(4), "cpu")
+volume = np.zeros(operators.volume_shape, "f4")
+resource.setrlimit(resource.RLIMIT_AS, (16 << 30, 16 << 30))
+try:
+    operators.project(volume)
+except ValueError as error:
+    print(error)
+"""
+    package = {"PYTHONPATH": str(Path(conestream.__file__).parents[1])}
+    assert "copy of the volume needs 21.8 GB" in run(sys.executable, "-c", script, env=os.environ | package)
+
+
 def test_the_example_iterates_to_a_better_volume_than_fdk():
     package = {"PYTHONPATH": str(Path(conestream.__file__).parents[1])}
     output = run(sys.executable, ROOT / "examples/python/iterate.py", env=os.environ | package)
