@@ -1,5 +1,7 @@
 #include "pipeline/backend_factory.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -9,6 +11,28 @@
 #include "gpu/device.hpp"
 
 namespace conestream {
+namespace {
+
+bool is_staged_as_float(const Frame& frame) {
+  return frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
+}
+
+void copy_rows(const Frame& frame, Span rows, void* buffer) {
+  frame.visit([&]<class Raw>(std::span<const Raw> pixels) {
+    const int skipped = rows.first * frame.columns;
+    pixels = pixels.subspan(skipped, rows.size() * frame.columns);
+    const auto store = [&]<class Staged>(Staged* staged) {
+      if constexpr (std::is_same_v<Staged, Raw>) {
+        cpu::copy_past_cache(std::as_bytes(pixels), staged + skipped);
+      } else {
+        std::ranges::copy(pixels, staged + skipped);
+      }
+    };
+    is_staged_as_float(frame) ? store(static_cast<float*>(buffer)) : store(static_cast<std::uint16_t*>(buffer));
+  });
+}
+
+}  // namespace
 
 int best_batch_views(BackendKind kind, const ScanPlan& plan) {
   // Every batch reads and writes the whole slab, so a large one earns more memory for its batches.
@@ -42,9 +66,9 @@ Volume to_host(Backend& backend, const Volume& volume) {
 }
 
 BatchView stage_frame(const Frame& frame, const FrameCorrection& correction, const PixelTables& tables,
-                      const ViewPlan& plan, void* buffer) {
+                      const ViewPlan& plan, void* buffer, Span copied) {
   BatchView view{buffer, {}, plan};
-  view.plan.is_float = frame.type != PixelType::uint8 && frame.type != PixelType::uint16;
+  view.plan.is_float = is_staged_as_float(frame);
   view.plan.correction = correction;
   Span& rows = view.plan.panel_rows;
   if (correction.saturates()) {
@@ -54,19 +78,18 @@ BatchView stage_frame(const Frame& frame, const FrameCorrection& correction, con
   }
   const OpenField& open = correction.open_field;
   view.raw_rows = tables.raw_rows_for({open.nearest_row(rows.first), open.nearest_row(rows.last)});
-  frame.visit([&]<class Raw>(std::span<const Raw> pixels) {
-    const int skipped = view.raw_rows.first * frame.columns;
-    pixels = pixels.subspan(skipped, view.raw_rows.size() * frame.columns);
-    const auto store = [&]<class Staged>(Staged* staged) {
-      if constexpr (std::is_same_v<Staged, Raw>) {
-        cpu::copy_past_cache(std::as_bytes(pixels), staged + skipped);
-      } else {
-        std::ranges::copy(pixels, staged + skipped);
-      }
-    };
-    view.plan.is_float ? store(static_cast<float*>(buffer)) : store(static_cast<std::uint16_t*>(buffer));
-  });
+  if (!copied.contains(view.raw_rows.first) || !copied.contains(view.raw_rows.last))
+    copy_rows(frame, view.raw_rows, buffer);
   return view;
+}
+
+Span stage_rows_ahead(const Frame& frame, const PixelTables& tables, const ViewPlan& plan, void* buffer) {
+  constexpr int kPixelsWorthACore = 1 << 17;
+  const Span rows = tables.raw_rows_for(plan.panel_rows);
+  if (rows.size() <= 0) return {};
+  const tbb::blocked_range<int> all(rows.first, rows.last + 1, std::max(kPixelsWorthACore / frame.columns, 1));
+  tbb::parallel_for(all, [&](const auto& part) { copy_rows(frame, {part.begin(), part.end() - 1}, buffer); });
+  return rows;
 }
 
 }  // namespace conestream

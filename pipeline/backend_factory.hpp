@@ -23,8 +23,11 @@ using BackendMaker = std::function<decltype(make_backend)>;
 Volume to_host(Backend& backend, const Volume& volume);
 
 /// Copies the rows that its plan needs of a frame into a buffer of ViewLayout::frame_bytes(), and completes its plan
-/// with what the pixels say.
+/// with what the pixels say. `copied` are rows that the buffer has already.
 BatchView stage_frame(const Frame& frame, const FrameCorrection& correction, const PixelTables& tables,
-                      const ViewPlan& plan, void* buffer);
+                      const ViewPlan& plan, void* buffer, Span copied = {});
+
+/// Copies the rows that a frame will need unless it needs a correction, on several cores, and returns them.
+Span stage_rows_ahead(const Frame& frame, const PixelTables& tables, const ViewPlan& plan, void* buffer);
 
 }  // namespace conestream

@@ -1,7 +1,9 @@
 #include "pipeline/stream/reconstructor.hpp"
 
+#include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
+
 #include <atomic>
-#include <future>
 
 #include "core/error.hpp"
 #include "pipeline/backend_factory.hpp"
@@ -9,6 +11,7 @@
 #include "pipeline/stream/lane_team.hpp"
 #include "pipeline/stream/ring_removal.hpp"
 #include "pipeline/stream/scan_review.hpp"
+#include "pipeline/stream/side_thread.hpp"
 #include "stages/plan/gap_watch.hpp"
 #include "stages/review/collimated_field.hpp"
 
@@ -75,10 +78,11 @@ class Reconstructor::State {
     const Stopwatch stopwatch;
     Reconstruction result;
     if (lag_) lag_->finish([this] { begin_pass(); });
+    ViewLedger::Settlement settlement = drain_and_settle(result);
     const bool needs_redoing = review_frames(result);
+    if (!result.discarded.empty()) settlement = ledger_.settle();
     // The judgement changes no voxel, so the last batch need not wait for it.
-    std::future<Findings> judgement = std::async(std::launch::async, [this] { return review_->judge(); });
-    const ViewLedger::Settlement settlement = ledger_.settle();
+    auto judgement = helper_.start([this] { return review_->judge(); });
     result.views_used = static_cast<int>(settlement.all.size());
     result.missing_views = settlement.missing_views;
     if (settlement.new_coverage) use_coverage(*settlement.new_coverage, settlement.new_field.value_or(plan_.field()));
@@ -97,7 +101,7 @@ class Reconstructor::State {
       collect_round(result, stopwatch);
     }
     projections_.clear();
-    result.findings.add(judgement.get());
+    result.findings.add(judgement.future.get());
     result.findings.add(settlement.findings);
     if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
     report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
@@ -111,6 +115,8 @@ class Reconstructor::State {
     team_.cancel();
     if (!tables_) use_detector(setup_.detector);
     ledger_.clear();
+    views_taken_ = 0;
+    closing_view_ = -1;
     are_rings_removed_ = false;
     review_.emplace(setup_, plan_, *tables_);
     projections_.assign(plan_.views(), {});
@@ -124,6 +130,7 @@ class Reconstructor::State {
     const int view = projection.view;
     if (!projection.dose && !setup_.detector.doses.empty()) projection.dose = setup_.detector.doses.at(view);
     projections_[view] = std::move(projection);
+    if (++views_taken_ == plan_.views() && feed_ == Feed::live) closing_view_ = view;
     ledger_.record(view, projections_[view].angle_deg, push_);
   }
 
@@ -153,11 +160,17 @@ class Reconstructor::State {
     if (shows_object_at_gap(plan_, field_, view, line_integral)) object_reaches_gap_ = true;
   }
 
+  /// The settlement is worked out while the last frame is loaded. It stands unless a frame is then left out.
+  ViewLedger::Settlement drain_and_settle(Reconstruction& result) {
+    ledger_.release_waiting(push_);
+    auto settlement = helper_.start([this] { return ledger_.settle(); });
+    team_.drain(result.batches);
+    return settlement.future.get();
+  }
+
   /// Only once every frame has been looked at is it known which views the scan has, and at what dose.
   /// Returns whether the views that are in the volume went in wrongly.
   bool review_frames(Reconstruction& result) {
-    ledger_.release_waiting(push_);
-    team_.drain(result.batches);
     const auto [faults, needs_redoing, findings] = review_->settle([&](int view) { return projections_[view].load(); });
     for (const auto& [view, fault] : faults) {
       ledger_.withdraw(view);
@@ -217,8 +230,19 @@ class Reconstructor::State {
   BatchView load_frame(const Contribution& contribution, int slab, void* buffer) {
     const Projection& projection = projections_[contribution.view];
     const Frame frame = projection.load();
-    const bool fault =
-        review_->survey(contribution.view, contribution.angle_deg, frame, projection.dose).fault.has_value();
+    const auto is_faulty = [&] {
+      return review_->survey(contribution.view, contribution.angle_deg, frame, projection.dose).fault.has_value();
+    };
+    Span copied;
+    if (contribution.view == closing_view_) {
+      // The volume waits for this frame alone, so other cores copy it while it is surveyed.
+      const auto copy = [&] {
+        const ViewPlan usual = plan_.plan_view(contribution.view, contribution.angle_deg, 0, coverage_, slab);
+        copied = stage_rows_ahead(frame, *tables_, usual, buffer);
+      };
+      tbb::this_task_arena::isolate([&] { tbb::parallel_invoke(copy, is_faulty); });
+    }
+    const bool fault = is_faulty();
     // A faulty frame keeps its place in the batch, with no weight.
     ViewPlan plan =
         plan_.plan_view(contribution.view, contribution.angle_deg, fault ? 0 : contribution.share_deg, coverage_, slab);
@@ -226,7 +250,7 @@ class Reconstructor::State {
     // For rings every lane corrects the whole panel, so one alone counts its pixels and keeps it.
     const bool keeps = rings_ && slab == team_.first_slab();
     if (rings_) plan.counted_rows = keeps ? Span{} : plan.panel_rows;
-    BatchView staged = stage_frame(frame, review_->correction(contribution.view), *tables_, plan, buffer);
+    BatchView staged = stage_frame(frame, review_->correction(contribution.view), *tables_, plan, buffer, copied);
     if (keeps) staged.kept = rings_->place_for(contribution.view);
     if (!fault) watch_gaps(contribution, frame, staged.plan.correction);
     return staged;
@@ -243,6 +267,9 @@ class Reconstructor::State {
   Coverage coverage_ = plan_.coverage();  ///< Changes only while the lanes are idle.
   MeasuredField field_ = plan_.field();   ///< Likewise.
   std::atomic<bool> object_reaches_gap_ = false;
+  int views_taken_ = 0;
+  std::atomic<int> closing_view_ = -1;  ///< The one that made a live scan whole.
+  SideThread helper_;
   std::optional<ScanReview> review_;
   std::optional<LagQueue> lag_;
   std::optional<RingRemoval> rings_;

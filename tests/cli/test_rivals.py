@@ -46,7 +46,7 @@ def test_two_connections_under_one_name_make_two_scans(tmp_path):
         send_views(second, range(VIEWS - 1, 20, -1), gain=2)
         wait_for(lambda: service.api("state")["waiting"] == ["x"])
         send_views(first, range(30, VIEWS))
-        send_views(second, range(21), gain=2)
+        send_views(second, range(20, -1, -1), gain=2)
         assert outcomes(service) == {"A": ("complete", 0), "B": ("complete", 0)}
 
 
