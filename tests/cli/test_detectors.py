@@ -126,7 +126,9 @@ def test_adzmq_keeps_its_numbering_across_a_crash_although_the_axis_lags(tmp_pat
     def send_views(send, views):
         for view in views:
             place = 0.95 * view  # By the restart it is over three steps behind, which would pass for a jump.
-            send(adzmq(500 + view, COUNTS[round(place)], f'"Theta":{place * STEP}'))
+            before, share = int(place), place % 1
+            frame = (1 - share) * COUNTS[before] + share * COUNTS[before + 1]
+            send(adzmq(500 + view, frame.round().astype(COUNTS.dtype), f'"Theta":{place * STEP}'))
 
     with link(tmp_path, "adzmq", "--angle-attribute", "Theta") as (service, send):
         send_views(send, range(70))
