@@ -59,10 +59,21 @@ bool measure_edge(const Profile& profile, float foot, float reach, std::span<con
     return profile.crossing(inner - std::log(std::lerp(std::exp(-step), 1.0F, share)), from, to);
   };
   const float quarter = passing(0.25F), three_quarters = passing(0.75F);
-  ray.edge = profile.point((quarter + three_quarters) / 2);
+  // A bone just inside the edge can move the second of these by pixels, but hardly the first.
+  ray.edge = profile.point(quarter);
   // Averaging four pixels widens even a sharp edge by one.
-  ray.penumbra = 1.5F * std::max(three_quarters - quarter - 1, 0.0F);
+  const float width = three_quarters - quarter;
+  ray.penumbra = width / 2 + 1.5F * std::max(width - 1, 0.0F);
   return true;
+}
+
+/// A wide blade lets through the body's shadow, so its shade can be brighter at the rim than the body is in the open.
+/// Its step is then a deep one, and unlike a steel rod's it does not end a little further out.
+bool is_wide_blades_step(const Profile& profile, float foot, float reach) {
+  constexpr float kDeepStep = 1.2F;
+  const float inner = profile.at(foot + 2 * reach);
+  return std::ranges::all_of(std::array{1.0F, 3.0F},
+                             [&](float reaches) { return profile.at(foot - reaches * reach) - inner > kDeepStep; });
 }
 
 ShadeRay trace(const Darkness& darkness, PanelPoint start, PanelPoint middle, float reach) {
@@ -80,8 +91,10 @@ ShadeRay trace(const Darkness& darkness, PanelPoint start, PanelPoint middle, fl
     const float here = values[stop], next = values[stop + 1];
     const float beyond = std::min(next, values[std::min(stop + 2, kStops - 1)]);
     least_shade = std::min(least_shade, here);
-    if (!(here - next > kLeastStep / 2) || least_shade - beyond < kLeastStep / 2) continue;
+    const bool is_dark_from_rim = least_shade - beyond >= kLeastStep / 2;
+    if (!(here - next > kLeastStep / 2) || (!is_dark_from_rim && least_shade < kLeastShade)) continue;
     const float foot = profile.crossing((here + next) / 2, distances[stop], distances[stop + 1]);
+    if (!is_dark_from_rim && !is_wide_blades_step(profile, foot, reach)) continue;
     ray.has_edge = measure_edge(profile, foot, reach, std::span(values).first(stop + 1), brightest, ray);
   }
   return ray;

@@ -14,7 +14,7 @@ using Darkness = std::function<float(PanelPoint)>;
 struct ShadeRay {
   PanelPoint start;
   bool has_edge = false;
-  PanelPoint edge;     ///< Where half of the beam passes.
+  PanelPoint edge;     ///< Where a quarter of the beam passes.
   float penumbra = 0;  ///< How many pixels further in all of it passes.
 };
 

@@ -14,16 +14,16 @@ MeasuredView collimated_view(const ScanPlan& plan, int view, double source_angle
 }
 
 const FieldOutline* standing_field(std::span<const ReviewedView> views) {
-  constexpr double kMost = 0.6;
-  if (share_of(views, [](const auto& view) { return !view.survey->field.is_whole(); }) < kMost) return nullptr;
+  constexpr double kFewest = 0.15;
+  if (share_of(views, [](const auto& view) { return !view.survey->field.is_whole(); }) < kFewest) return nullptr;
   std::vector<float> shares;
   shares.reserve(views.size());
   for (const ReviewedView& view : views) shares.push_back(view.survey->open_share);
-  const float usual = median(shares);
+  const float usual = quantile(shares, kFewest / 2);
   const auto agrees = [&](const ReviewedView& view) {
     return std::abs(view.survey->open_share - usual) < kSameOpenShare;
   };
-  if (share_of(views, agrees) < kMost) return nullptr;
+  if (share_of(views, agrees) < kFewest) return nullptr;
   return &std::ranges::find(views, usual, [](const auto& view) { return view.survey->open_share; })->survey->field;
 }
 

@@ -9,7 +9,8 @@ namespace conestream {
 
 MeasuredView collimated_view(const ScanPlan& plan, int view, double source_angle_deg, const OpenField& open);
 
-/// The open field that most views agree on, if it is not the whole panel. Scatter may hide its blades in the others.
+/// The smallest open field that a good part of the views agree on, if it is not the whole panel. Scatter and anatomy
+/// may hide some or all of its blades in the others.
 const FieldOutline* standing_field(std::span<const ReviewedView> views);
 
 /// Whether a view is one of the few dozen that shape the mask. A scan's last views are not, so that the mask is ready

@@ -97,7 +97,7 @@ TEST_P(RealFrames, BladesOverAPatientAreTheEdgeOfTheField) {
   for (const Vec3 at : {Vec3{65, 0, 0}, {0, -65, 0}, {0, 0, 30}}) EXPECT_EQ(mean_near(result.volume, at, 5), 0);
 }
 
-TEST_P(RealFrames, BladesThatAFewViewsHideAreTakenFromTheOthers) {
+TEST_P(RealFrames, BladesThatMostViewsHideAreTakenFromTheOthers) {
   phantom = water_cylinder(200);
   const auto frames_behind = [&](double leak) {
     return raw_frames(
@@ -106,7 +106,7 @@ TEST_P(RealFrames, BladesThatAFewViewsHideAreTakenFromTheOthers) {
   const auto setup = Simulator(scanner.setup(), phantom).setup();
   std::vector<Frame> frames = frames_behind(0.01);
   const Volume expected = shuffled(setup, frames).volume;
-  std::copy_n(frames_behind(0.7).begin() + 40, 25, frames.begin() + 40);
+  std::copy_n(frames_behind(0.7).begin() + 40, 75, frames.begin() + 40);
   EXPECT_LT(error_hu(shuffled(setup, frames).volume, expected), 1);
 }
 

@@ -60,6 +60,11 @@ TEST(OpenField, IsFoundWhateverTheCollimatorAndWhereverItWas) {
   }
 }
 
+TEST(OpenField, IsFoundWhereTheBodyIsDarkerThanTheBladesAreOverAir) {
+  expect_field({.left = 0.33, .right = 0.33, .leak = 0.05},
+               Phantom{}.add(Shape::cylinder({}, {70, 70, 300}, 1.4 * kWaterPerMm)));
+}
+
 TEST(OpenField, AnatomyIsNoCollimator) {
   Phantom legs;
   for (const double x : {-70, 70}) legs.add(Shape::cylinder({x, 0, 0}, {45, 45, 300}, kWaterPerMm));
@@ -68,6 +73,14 @@ TEST(OpenField, AnatomyIsNoCollimator) {
     int shaded = 0;
     for (int view = 0; view < 60; view += 4) shaded += survey(simulator, view).field.is_whole() ? 0 : 1;
     EXPECT_LE(shaded, 1);  // A dense rod passes for a blade just while it crosses the panel's edge.
+  }
+}
+
+TEST(OpenField, NorIsALongSteelRodInAThickBody) {
+  for (const double x : {20, 35, 50}) {
+    Phantom body = Phantom{}.add(Shape::cylinder({}, {120, 120, 300}, kWaterPerMm));
+    body.add(Shape::cylinder({x, 0, 0}, {2.75, 2.75, 300}, 0.6));
+    EXPECT_TRUE(survey(Simulator(kScanner.setup(), body, {.photons = 1e6})).field.is_whole()) << x;
   }
 }
 
