@@ -76,7 +76,8 @@ std::vector<double> tail_before(const std::vector<double>& row, int room, std::s
   double variance = -std::pow(squares.front() - squares.back(), 2) / 12;
   const double whole_mean = mean(0, static_cast<int>(row.size()));
   for (const double square : squares) variance += std::pow(square - whole_mean, 2) / length;
-  const double natural = std::max(6 * bulge, std::sqrt(180 * std::max(variance, 0.0))) / (length * length);
+  const double natural =
+      std::max(6 * bulge, std::sqrt(180 * std::max(variance, 0.0)) - 2 * std::max(bulge, 0.0)) / (length * length);
   const double slope =
       std::max((mean(window, window) - mean(0, window)) / window + natural * (2 * window - 1), natural * length / 2);
   const double curvature = std::max(natural, (squares.front() - slope * room) / (1.0 * room * room));

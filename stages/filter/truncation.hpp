@@ -56,7 +56,9 @@ CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], 
   const float mean = moments.all / length, tilt = square - far_edge * far_edge;
   const float by_mean = 6 * (mean - (square + far_edge * far_edge) / 2);
   const float by_spread = sqrtf(180 * fmaxf(moments.all_squared / length - mean * mean - tilt * tilt / 12, 0));
-  const float curvature = fmaxf(by_mean, by_spread) / (length * length);
+  // The spread is there for rows that lungs have flattened. In a row that bulges it counts for less, since metal adds
+  // to it.
+  const float curvature = fmaxf(by_mean, by_spread - fmaxf(by_mean, 0) / 3) / (length * length);
   // A centred ellipse has twice the least slope.
   const float measured = (moments.inner[side] - moments.outer[side]) / (width * width) + curvature * (2 * width - 1);
   const float slope = fmaxf(measured, curvature * length / 2);

@@ -109,6 +109,14 @@ TEST_P(Scanners, APatientWiderThanThePanelReadsRight) {
   EXPECT_GT(mean_near(scan(setup, patient), {62, 0, 0}, 5) / kPerHu, 1200);
 }
 
+TEST_P(Scanners, MetalDoesNotShortenTheExtensionOfAWidePatient) {
+  scanner.grid = Grid::centered({70, 70, 3}, {2, 2, 2});
+  Phantom patient = Phantom{}.add(Shape::cylinder({6, -4, 0}, {125, 90, 200}, kWaterPerMm));
+  for (const double x : {-20, 20}) patient.add(Shape::cylinder({x, 30, 0}, {3, 3, 200}, 12 * kWaterPerMm));
+  const Volume extended = scan(scanner.setup(), patient);
+  for (const Vec3 at : {Vec3{58, -10, 0}, {0, -58, 0}}) EXPECT_NEAR(mean_near(extended, at, 8) / kPerHu, 1000, 25);
+}
+
 TEST_P(Scanners, AnObjectThatFitsIsNotExtended) {
   const Simulator simulator(scanner.setup(), water_cylinder(150));
   auto plain = simulator.setup();
