@@ -33,7 +33,7 @@ FUZZ_SECONDS := 60
 install = @.ci/install-packages $(foreach package,$(1),'$(package)')
 sources = $$(find .ci $(filter-out build/ shared/ $(2),$(wildcard */)) -regextype egrep -regex '.*\.($(1))')
 
-.PHONY: build configure demo package test lint asan tsan fuzz
+.PHONY: build configure tools demo package test lint asan tsan fuzz
 .NOTPARALLEL:
 
 build: configure
@@ -55,10 +55,17 @@ package: build
 test: configure $(TEST_SITE)/installed
 	$(call install,$(TEST_PACKAGES))
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel 2
 	CONESTREAM=$(CURDIR)/$(BUILD)/conestream PYTHONPATH=$(TEST_SITE):$(BUILD)/python $(PYTHON) -m pytest
 
-lint: configure $(VENV)/installed
+# All that test and lint need beside the build, so that the two can then run side by side.
+tools: $(TEST_SITE)/installed $(VENV)/installed
+	$(call install,$(TEST_PACKAGES) $(LINT_PACKAGES))
+
+$(BUILD)/compile_commands.json:
+	$(MAKE) configure
+
+lint: $(BUILD)/compile_commands.json $(VENV)/installed
 	$(call install,$(LINT_PACKAGES))
 	clang-format-22 --dry-run --Werror $(call sources,c|h|cpp|hpp|cu|cuh)
 	$(PYTHON) .ci/check_includes.py
