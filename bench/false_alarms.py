@@ -35,7 +35,11 @@ def good_scan(seed: int) -> GoodScan:
     shape = [columns, int(columns * draw.uniform(0.5, 1))]
     transpose = draw.random() < 0.25
     detector = dict(zip(["rows", "columns"] if transpose else ["columns", "rows"], shape, strict=True))
-    settings = {"pixel_mm": panel_mm / columns, "transpose": transpose, "binning": draw.choice([1, 1, 2])}
+    settings: dict[str, object] = {
+        "pixel_mm": panel_mm / columns,
+        "transpose": transpose,
+        "binning": draw.choice([1, 1, 2]),
+    }
     trajectory, views = draw.choice(["full", "short", "half fan"]), draw.choice([48, 90, 150])
     geometry = {
         "source_to_axis_mm": SOURCE_TO_AXIS_MM,

@@ -136,7 +136,7 @@ std::function<ScanHolding()> ScanJournal::holding() const {
 std::string ScanJournal::seal(const fs::path& folder) {
   make_marked(folder);
   writer_.value().open(folder / kUnfinishedFile);
-  const std::string cause = writer_->flush() ? "" : "the journal is incomplete: " + writer_->fault();
+  std::string cause = writer_->flush() ? "" : "the journal is incomplete: " + writer_->fault();
   if (!cause.empty() && !writer_->is_too_large()) throw Error("{}", cause);
   writer_.reset();
   if (!cause.empty()) return cause;
