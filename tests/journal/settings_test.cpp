@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include "config/config.hpp"
 #include "config/keys.hpp"
 #include "config/sections.hpp"
@@ -17,7 +19,9 @@ using journal::record_of;
 
 struct Anything {
   template <class T>
-  operator T() const;  // NOLINT(google-explicit-constructor): it stands for a value of any member's type.
+  operator T() const {
+    std::abort();
+  }  // NOLINT(google-explicit-constructor): it stands for a value of any member's type.
 };
 
 /// The most values that can initialise the struct.
