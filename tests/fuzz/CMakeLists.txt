@@ -11,15 +11,16 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS CONESTREAM_VERSION="fuzz")
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 set(patterns core/frame.cpp core/log.cpp core/patient.cpp core/support/text.cpp core/support/utf8.cpp core/support/version.cpp
-             stages/frames/frame_check.cpp stages/frames/pixel_tables.cpp stages/frames/repairs.cpp
+             core/geometry/pose.cpp core/scan/findings.cpp core/setup/geometry.cpp stages/frames/*.cpp
+             config/forms.cpp config/keys.cpp config/section.cpp config/setting.cpp
              io/files/atomic_file.cpp io/files/file.cpp io/tables/table.cpp journal/journal.cpp journal/*record.cpp
              transport/zmq/request_format.cpp transport/api/grow_request.cpp transport/dialects/*.cpp
              transport/dialects/numbering/*.cpp sender/json.c sender/text.c)
 list(TRANSFORM patterns PREPEND ${root})
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 find_package(spdlog REQUIRED)
-add_library(decoders STATIC ${sources} targets.cpp)
-target_link_libraries(decoders PUBLIC spdlog::spdlog blosc isal lz4 tbb z)
+add_library(decoders STATIC ${sources} targets.cpp no_files.cpp)
+target_link_libraries(decoders PUBLIC spdlog::spdlog blosc isal lz4 tbb yaml-cpp z)
 
 foreach(name wire dialects journal tables replies)
   add_executable(fuzz_${name} fuzzer.cpp ${name}.cpp)

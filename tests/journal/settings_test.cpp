@@ -17,11 +17,12 @@ namespace {
 using journal::Json;
 using journal::record_of;
 
+/// Stands for a value of any member's type. It is never evaluated.
 struct Anything {
   template <class T>
   operator T() const {
     std::abort();
-  }  // NOLINT(google-explicit-constructor): it stands for a value of any member's type.
+  }
 };
 
 /// The most values that can initialise the struct.
