@@ -1,4 +1,4 @@
-"""Run by test_sender.py in a network namespace of its own, whose only cable is its loopback device."""
+"""Run by test_sender_delivery.py in a network namespace of its own, whose only cable is its loopback device."""
 
 import signal
 import subprocess

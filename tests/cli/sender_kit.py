@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import zmq
+from service_kit import CONFIG, FRAMES, VIEWS
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = (ROOT / "sender/include/conestream/sender.h").read_text()
@@ -19,6 +20,15 @@ C = SimpleNamespace(**{name: int(value) for name, value in re.findall(r"CONESTRE
 LONG_MS = 60_000
 Release = ctypes.CFUNCTYPE(None, c_void_p, c_void_p)
 TYPES = {"void": None, "int": c_int, "int64_t": c_int64, "double": c_double, "const char*": c_char_p}
+DARK, FLAT, ALL = 5, 120, range(VIEWS)  # Every pixel type holds these.
+COUNTS = np.round(DARK + (FLAT - DARK) * np.exp(-FRAMES)).astype(np.uint16)
+UNCALIBRATED = CONFIG["detector"] | {"values": "intensity"}
+DETECTOR = UNCALIBRATED | {"dark": DARK, "flat": FLAT}
+
+
+def calibrate(sender):
+    for kind, level in [(C.DARK, DARK), (C.FLAT, FLAT)]:
+        assert sender.send(0, np.full_like(COUNTS[0], level), kind) == C.OK
 
 
 def install(folder):
