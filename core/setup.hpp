@@ -4,11 +4,13 @@
 #include <string>
 
 #include "core/patient.hpp"
+#include "core/setup/beam_settings.hpp"
 #include "core/setup/corrections.hpp"
 #include "core/setup/detector.hpp"
 #include "core/setup/filter.hpp"
 #include "core/setup/geometry.hpp"
 #include "core/setup/gpu_settings.hpp"
+#include "core/setup/refine_settings.hpp"
 #include "core/setup/volume_settings.hpp"
 
 namespace conestream {
@@ -20,11 +22,13 @@ struct Setup {
   // The scanner.
   Detector detector;
   Geometry geometry;
+  BeamSettings beam;
 
   // The recipe for a volume.
   VolumeSettings volume;
   Filter filter;
   Corrections corrections;
+  RefineSettings refine;
 
   // The machine that runs it. These change no volume, so journals leave them out.
   double idle_timeout_s = 10;

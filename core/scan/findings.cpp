@@ -17,6 +17,10 @@ std::string_view name_of(Severity severity) {
   return names[static_cast<int>(severity)];
 }
 
+bool Finding::is_cured_by_refinement() const {
+  return code == "truncated_rows" || code == "object_in_unmeasured_rays" || code == "approximate_orbit";
+}
+
 void Findings::add(Severity severity, std::string code, std::string text) {
   all_.push_back({severity, std::move(code), std::move(text)});
 }

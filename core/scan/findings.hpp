@@ -24,6 +24,9 @@ struct Finding {
   std::string code;  ///< A fixed word for programs, such as "missing_views".
   std::string text;  ///< For people. It names the cause, and the cure if there is one.
 
+  /// Whether it names a limit of FDK that the refined volume does not have.
+  bool is_cured_by_refinement() const;
+
   bool operator==(const Finding&) const = default;
 };
 

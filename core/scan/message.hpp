@@ -35,7 +35,8 @@ struct FrameMessage {
   Frame frame;
   std::optional<double> angle_deg;
   std::optional<double> dose;
-  Stopwatch age;  ///< Since it was received.
+  Stopwatch age;             ///< Since it was received.
+  std::optional<double> kv;  ///< The tube's, where exposure control changes it.
 };
 
 struct EndMessage {

@@ -25,6 +25,7 @@ struct ScanIdentity {
 /// the viewer, the library and the command. A scan can have several.
 struct ScanResult {
   static constexpr const char* kQuick = "quick";
+  static constexpr const char* kRefined = "refined";
 
   ScanIdentity scan;
   std::string label = kQuick;  ///< What kind of volume it is. The quick one comes from FDK.

@@ -5,12 +5,14 @@
 namespace conestream {
 
 enum class Values;
+struct BeamSettings;
 struct Corrections;
 struct Detector;
 struct Filter;
 struct FlatField;
 struct Geometry;
 struct GpuSettings;
+struct RefineSettings;
 struct Setup;
 struct VolumeSettings;
 

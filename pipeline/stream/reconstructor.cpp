@@ -9,6 +9,7 @@
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/lag_queue.hpp"
 #include "pipeline/stream/lane_team.hpp"
+#include "pipeline/stream/measured_scan.hpp"
 #include "pipeline/stream/ring_removal.hpp"
 #include "pipeline/stream/scan_review.hpp"
 #include "pipeline/stream/side_thread.hpp"
@@ -100,12 +101,13 @@ class Reconstructor::State {
       team_.drain(result.batches);
       collect_round(result, stopwatch);
     }
-    projections_.clear();
     result.findings.add(judgement.future.get());
     result.findings.add(settlement.findings);
     if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
     report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
     report_calibration(result.findings);
+    if (is_to_be_refined(setup_, result.findings)) result.to_refine = hand_over(settlement.all, mask, result.findings);
+    projections_.clear();
     lag_.reset();
     return result;
   }
@@ -134,6 +136,20 @@ class Reconstructor::State {
     ledger_.record(view, projections_[view].angle_deg, push_);
   }
 
+  std::shared_ptr<const MeasuredScan> hand_over(const std::vector<Contribution>& used,
+                                                const std::optional<MeasuredField>& field, const Findings& findings) {
+    MeasuredScan scan{.setup = setup_in_use_, .field = field, .findings = findings};
+    scan.frames.reserve(used.size());
+    for (const Contribution& each : used) {
+      Projection& projection = projections_[each.view];
+      scan.frames.push_back(
+          {each.view, std::move(projection.load), each.angle_deg, review_->correction(each.view), projection.kv});
+    }
+    if (!std::ranges::is_sorted(used, {}, &Contribution::view))
+      std::ranges::sort(scan.frames, {}, &MeasuredFrame::view);
+    return std::make_shared<const MeasuredScan>(std::move(scan));
+  }
+
   void report_calibration(Findings& findings) const {
     for (const auto& [severity, code, text] : setup_.detector.flat_field.findings) findings.add(severity, code, text);
     if (lag_) lag_->report(findings);
@@ -143,6 +159,9 @@ class Reconstructor::State {
   void use_detector(const Detector& detector) {
     tables_ = PixelTables(detector, water_curve_of(setup_.corrections));
     for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
+    Setup in_use = setup_;
+    in_use.detector = detector;
+    setup_in_use_ = std::make_shared<const Setup>(std::move(in_use));
   }
 
   void use_coverage(const Coverage& coverage, const MeasuredField& field) {
@@ -257,6 +276,7 @@ class Reconstructor::State {
   }
 
   Setup setup_;
+  std::shared_ptr<const Setup> setup_in_use_;  ///< A copy that a refinement can keep while the flat field changes.
   Feed feed_;
   Partition partition_;
   const ScanPlan& plan_ = partition_.plan;

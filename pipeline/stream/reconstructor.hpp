@@ -17,12 +17,15 @@
 
 namespace conestream {
 
+struct MeasuredScan;
+
 struct Projection {
   int view = 0;
   /// Runs on a worker thread when a buffer is free, and again if the view must be redone.
   std::function<Frame()> load;
   std::optional<double> angle_deg;  ///< Measured.
   std::optional<double> dose;       ///< In the unit of FlatField::dose.
+  std::optional<double> kv;
 };
 
 /// A view whose frame came, but was left out.
@@ -43,6 +46,7 @@ struct Reconstruction {
   double resident_ms = 0;              ///< From the call of finish() until `resident` was complete.
   double host_ms = 0;                  ///< The same for `volume`.
   std::vector<BatchTimes> batches;
+  std::shared_ptr<const MeasuredScan> to_refine;  ///< Set if the scan is to be refined. It keeps the frames alive.
 
   ScanStatus status() const { return findings.status(); }
 };

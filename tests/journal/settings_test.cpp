@@ -51,7 +51,7 @@ TEST(Settings, EveryMemberHasAKey) {
   EXPECT_EQ(machine.at(1).keys.size(), member_count<GpuSettings>());
 
   // The protocol, the patient's position, the detector and the geometry are in neither list.
-  EXPECT_EQ(recipe.size() + machine.size() + 4, member_count<conestream::Setup>());
+  EXPECT_EQ(recipe.size() + machine.size() + 6, member_count<conestream::Setup>());
   EXPECT_EQ(member_count<Geometry>(), 3) << "journal/setup_record.cpp writes these itself";
 }
 

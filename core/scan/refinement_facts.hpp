@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/geometry/vec3.hpp"
+
+namespace conestream {
+
+/// How far the patient was from their mean pose in one view.
+struct ViewMotion {
+  int view = 0;
+  Vec3 shift_mm, turn_deg;  ///< Along and about the scanner's axes.
+};
+
+/// What a report says about a refinement, beside its findings.
+struct RefinementFacts {
+  int passes = 0;  ///< At full resolution.
+  /// How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains.
+  double misfit = 0;
+  std::optional<double> scatter_to_primary;  ///< The median behind the body, after the grid.
+  std::vector<ViewMotion> motion;            ///< Empty unless motion was corrected.
+  double milliseconds = 0;
+};
+
+}  // namespace conestream
