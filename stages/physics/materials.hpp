@@ -10,6 +10,11 @@ namespace conestream {
 /// Refined values are the attenuation at this energy.
 constexpr double kReferenceKev = 70;
 
+/// The span of the cross sections. Beyond it, a material has those at the nearer end.
+constexpr double kLowestKev = 1, kHighestKev = 800;
+
+constexpr double kElectronKev = 510.999;
+
 class Material {
  public:
   struct Element {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/setup/beam_settings.hpp"
+#include "stages/physics/materials.hpp"
 
 namespace conestream {
 
@@ -14,7 +15,7 @@ class Spectrum {
   /// it. Throws an InputError if no photon gets through the filtration.
   explicit Spectrum(const BeamSettings& beam, std::optional<double> kv = {});
 
-  /// By rising energy. Their photons add up to 1.
+  /// At most 64, by rising energy. Their photons add up to 1.
   const std::vector<SpectrumLine>& lines() const { return lines_; }
 
   /// The energy, in keV, that the panel takes from one photon that falls squarely on it.
@@ -25,7 +26,8 @@ class Spectrum {
 
  private:
   std::vector<SpectrumLine> lines_;
-  std::optional<Layer> scintillator_;
+  std::optional<Material> scintillator_;
+  double scintillator_mm_ = 0;
 };
 
 }  // namespace conestream
