@@ -7,8 +7,9 @@ namespace conestream {
 namespace {
 
 void read_section(const Setting& root, const Section& section) {
-  root[section.name].allow_keys(section.key_names());
-  section.read(root[section.name]);
+  const Setting setting = root[section.name];
+  if (!section.may_be_a_flag || !setting.is_single_value()) setting.allow_keys(section.key_names());
+  section.read(setting);
 }
 
 PatientPosition read_patient_position(const Setting& setting) {
@@ -46,6 +47,9 @@ Setup read_setup(const Setting& root, const std::string& protocol, const std::fi
   if (const auto doses = std::ssize(setup.detector.doses); doses > 0 && doses != setup.geometry.views()) {
     root["detector"]["doses"].refuse(
         fmt::format("{} doses for the geometry's {} views", doses, setup.geometry.views()));
+  }
+  if (const auto voltages = std::ssize(setup.beam.kv); voltages > 1 && voltages != setup.geometry.views()) {
+    root["beam"]["kv"].refuse(fmt::format("{} voltages for the geometry's {} views", voltages, setup.geometry.views()));
   }
   return setup;
 }

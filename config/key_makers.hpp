@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "config/keys.hpp"
+#include "core/setup/beam_settings.hpp"
 #include "core/setup/detector.hpp"
 
 // The words in which keys.cpp declares the settings. A form is a function from a Setting to the member's value.
@@ -24,6 +25,20 @@ inline Json json_of(const std::vector<LagTerm>& terms) {
   Json pairs = Json::array();
   for (const LagTerm& term : terms) pairs.push_back({term.share, term.decay});
   return pairs;
+}
+
+inline Json json_of(const std::vector<SpectrumLine>& lines) {
+  Json pairs = Json::array();
+  for (const SpectrumLine& line : lines) pairs.push_back({line.kev, line.photons});
+  return pairs;
+}
+
+inline Json json_of(const Layer& layer) { return Json::object({{layer.material, layer.mm}}); }
+
+inline Json json_of(const std::vector<Layer>& layers) {
+  Json all = Json::object();
+  for (const Layer& layer : layers) all.update(json_of(layer));
+  return all;
 }
 
 template <class T>
@@ -72,6 +87,16 @@ inline Key used(Key::Use use, Key made) {
 inline Key long_list(Key made) {
   made.may_name_a_file = true;
   return used(Key::Use::not_in_reports, std::move(made));
+}
+
+/// One number for the whole scan, or else a long list with one for each view.
+template <class Form>
+Key one_or_long_list(std::string_view name, std::vector<double>& member, Form form) {
+  Key made = key(name, member, form);
+  if (member.size() > 1) return long_list(std::move(made));
+  made.write = [&member] { return member.size() == 1 ? Json(member.front()) : Json(member); };
+  made.may_name_a_file = true;
+  return made;
 }
 
 }  // namespace conestream::key_makers

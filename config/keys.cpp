@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/beam_forms.hpp"
 #include "config/flat_field_files.hpp"
 #include "config/forms.hpp"
 #include "config/key_makers.hpp"
@@ -77,6 +78,33 @@ Section corrections_section(Corrections& corrections) {
           check};
 }
 
+Section beam_section(BeamSettings& beam) {
+  return {"beam",
+          {
+              long_list(key("spectrum", beam.spectrum, spectrum)),
+              one_or_long_list("kv", beam.kv, voltages),
+              key("filtration", beam.filtration, filtration),
+              key("scintillator", beam.scintillator, scintillator),
+              key("scatter", beam.scatter, number(limits::kScatterShare)),
+          },
+          [&beam](const Setting& section) { conclude_beam(section, beam); }};
+}
+
+Section refine_section(RefineSettings& refine) {
+  const auto conclude = [&refine](const Setting& section) {
+    if (section) refine.enabled = !section.is_single_value() || section.flag();
+    if (section["smoothing"] && refine.iterate == false) {
+      section["smoothing"].refuse("contradicts 'iterate: false', since only those passes smooth");
+    }
+  };
+  return {.name = "refine",
+          .keys = {used(Key::Use::not_in_configurations, key("enabled", refine.enabled, flag)),
+                   key("iterate", refine.iterate, flag), key("smoothing", refine.smoothing, number(limits::kSmoothing)),
+                   key("motion", refine.motion, flag)},
+          .conclude = conclude,
+          .may_be_a_flag = true};
+}
+
 Section gpu_section(GpuSettings& gpu) {
   const auto gigabytes = [](const Setting& setting) {
     return static_cast<std::size_t>(setting.number({0.001, 1e4}) * 1e9);
@@ -135,7 +163,8 @@ Section circle_section(Circle& circle) {
 }
 
 std::vector<Section> recipe_sections(Setup& setup) {
-  return {volume_section(setup.volume), filter_section(setup.filter), corrections_section(setup.corrections)};
+  return {volume_section(setup.volume), filter_section(setup.filter), corrections_section(setup.corrections),
+          beam_section(setup.beam), refine_section(setup.refine)};
 }
 
 std::vector<Section> machine_sections(Setup& setup) {

@@ -39,6 +39,7 @@ struct Section {
   std::vector<Key> keys;
   /// Runs when a configuration's keys have been read, for what concerns several, such as a contradiction.
   std::function<void(const Setting& section)> conclude = [](const Setting&) {};
+  bool may_be_a_flag = false;  ///< Whether true or false may stand in place of the keys. `conclude` reads that.
 
   /// The keys that a configuration may have.
   std::vector<std::string_view> key_names() const;

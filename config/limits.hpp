@@ -25,6 +25,13 @@ constexpr Range kWaterPerMm{1e-4, 10};
 constexpr Range kCutoff{0.01, 1};
 constexpr Range kBeamHardeningTerm{-1e3, 1e3};
 constexpr Range kBeamHardeningRange{0.01, 100};
+constexpr Range kKv{20, 450};
+constexpr std::size_t kMaxSpectrumLines = 10'000, kMaxFilters = 8;
+constexpr double kLeastTopKev = 5, kMostPhotons = 1e100;
+constexpr Range kFilterMm{0, 2000};  // Air may be one.
+constexpr Range kScintillatorMm{0.001, 100};
+constexpr Range kScatterShare{0, 1};
+constexpr Range kSmoothing{0, 10};
 
 constexpr Range binning(int columns, int rows) { return {1, std::min({16.0, columns / 2.0, rows / 2.0})}; }
 

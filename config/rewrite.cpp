@@ -78,8 +78,13 @@ std::string_view comment_on(std::string_view line) {
 }
 
 std::string on_one_line(const YAML::Node& value) {
-  if (!value.IsSequence()) return YAML::Dump(value);
   std::vector<std::string> items;
+  if (value.IsMap()) {
+    for (const auto& entry : value)
+      items.push_back(fmt::format("{}: {}", entry.first.Scalar(), on_one_line(entry.second)));
+    return fmt::format("{{{}}}", fmt::join(items, ", "));
+  }
+  if (!value.IsSequence()) return YAML::Dump(value);
   for (const YAML::Node& item : value) items.push_back(item.IsSequence() ? on_one_line(item) : item.Scalar());
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
@@ -142,6 +147,13 @@ void ConfigRewrite::set(std::string_view section, std::string_view key,
     items.push_back(fmt::format("[{}, {}]", format_number(first), format_number(second)));
   }
   edit(section, key, fmt::format("[{}]", fmt::join(items, ", ")));
+}
+
+void ConfigRewrite::set(std::string_view section, std::string_view key, const std::vector<Layer>& layers) {
+  std::vector<std::string> items;
+  items.reserve(layers.size());
+  for (const auto& [material, mm] : layers) items.push_back(fmt::format("{}: {}", material, format_number(mm)));
+  edit(section, key, fmt::format("{{{}}}", fmt::join(items, ", ")));
 }
 
 void ConfigRewrite::set_path(std::string_view section, std::string_view key, const fs::path& file) {

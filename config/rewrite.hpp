@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/setup/beam_settings.hpp"
+
 namespace conestream {
 
 /// A changed copy of a configuration. Lines that no change touches stay as they were typed, comments included, and
@@ -18,6 +20,7 @@ class ConfigRewrite {
   void set(std::string_view section, std::string_view key, double number);
   void set(std::string_view section, std::string_view key, const std::vector<double>& numbers);
   void set(std::string_view section, std::string_view key, const std::vector<std::array<double, 2>>& pairs);
+  void set(std::string_view section, std::string_view key, const std::vector<Layer>& layers);
   /// `file` is as the program would open it, and is stated relative to the copy.
   void set_path(std::string_view section, std::string_view key, const std::filesystem::path& file);
   void remove(std::string_view section, std::string_view key);

@@ -130,6 +130,14 @@ const YAML::Node& Setting::given() const {
 
 bool Setting::is_list() const { return given().IsSequence(); }
 bool Setting::is_number() const { return parse_number(given().Scalar()).has_value(); }
+bool Setting::is_single_value() const { return node_ && node_->IsScalar(); }
+
+std::vector<std::string> Setting::keys() const {
+  std::vector<std::string> keys;
+  if (!given().IsMap()) return keys;
+  for (const auto& entry : *node_) keys.push_back(entry.first.Scalar());
+  return keys;
+}
 
 std::size_t Setting::size() const { return is_list() ? node_->size() : 0; }
 

@@ -42,6 +42,10 @@ class Setting {
 
   bool is_list() const;
   bool is_number() const;
+  /// Whether it is given, and is one word or number.
+  bool is_single_value() const;
+  /// The keys under it, as they are typed. None for anything but lines of 'key: value'.
+  std::vector<std::string> keys() const;
   /// How many items a list has. 0 for anything else.
   std::size_t size() const;
 

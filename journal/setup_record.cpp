@@ -148,6 +148,9 @@ Setup parse_setup(const Json& json, const Bytes& data) {
   if (const std::vector<double>& doses = setup.detector.doses; !doses.empty()) {
     if (doses.size() != setup.geometry.poses.size()) throw InputError("there is not one dose a pose");
   }
+  if (setup.beam.kv.size() > 1 && setup.beam.kv.size() != setup.geometry.poses.size()) {
+    throw InputError("there is not one kV a pose");
+  }
   if (const auto position = optional_at<std::string>(json, "patient_position")) {
     setup.patient_position = parse_patient_position(*position);
   }

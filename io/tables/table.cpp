@@ -83,8 +83,10 @@ class TableFile {
     }
   }
 
-  std::vector<TableRow> whole() const {
-    std::vector<Line> lines = without_comments(lines_);
+  std::vector<TableRow> whole(std::string_view below = {}) const {
+    const auto is_mark = [&](const Line& line) { return !below.empty() && line.text.find(below) != line.text.npos; };
+    const auto mark = std::ranges::find_if(lines_, is_mark);
+    std::vector<Line> lines = without_comments({mark == lines_.end() ? lines_.begin() : mark + 1, lines_.end()});
     lines.erase(lines.begin(), std::ranges::find_if(lines, holds_numbers));
     if (lines.empty()) throw InputError("{} holds no numbers", path_.string());
     const auto telling = std::ranges::find_if(lines, [](auto& line) { return separator_of(line.text) != ' '; });
@@ -209,10 +211,14 @@ std::vector<double> flattened(const std::vector<TableRow>& rows) {
 
 }  // namespace
 
-std::vector<TableRow> read_table(const fs::path& path) { return TableFile(path).whole(); }
+std::vector<TableRow> read_table(const fs::path& path, std::string_view below) { return TableFile(path).whole(below); }
+
+std::optional<std::vector<TableRow>> find_columns(const fs::path& path, const std::vector<std::string_view>& headings) {
+  return TableFile(path).under(headings);
+}
 
 std::vector<TableRow> read_columns(const fs::path& path, const std::vector<std::string_view>& headings) {
-  if (auto rows = TableFile(path).under(headings)) return std::move(*rows);
+  if (auto rows = find_columns(path, headings)) return std::move(*rows);
   throw InputError("{} has no line with the headings {}", path.string(), fmt::join(headings, ","));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -14,11 +15,15 @@ struct TableRow {
   std::vector<double> values;
 };
 
-/// Rows that all have the same length.
-std::vector<TableRow> read_table(const std::filesystem::path& path);
+/// Rows that all have the same length. If some line holds the text `below`, only the rows under that line count.
+std::vector<TableRow> read_table(const std::filesystem::path& path, std::string_view below = {});
 
 /// The columns with these headings, in this order. Headings match in any case, and other columns may hold anything.
 std::vector<TableRow> read_columns(const std::filesystem::path& path, const std::vector<std::string_view>& headings);
+
+/// The same, or nothing if no line has those headings.
+std::optional<std::vector<TableRow>> find_columns(const std::filesystem::path& path,
+                                                  const std::vector<std::string_view>& headings);
 
 /// The column under the first of `headings` that the table has, or else its only column or only row.
 std::vector<double> read_number_list(const std::filesystem::path& path, const std::vector<std::string_view>& headings);

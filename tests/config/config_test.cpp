@@ -183,6 +183,75 @@ TEST_F(Config, RtkRowsRunUpwardsFromTheImagesOrigin) {
   expect_near(load_config(file("", "  rtk: g.xml\n"), folder / "p.mha").geometry.poses.at(0), expected(2, 1));
 }
 
+TEST_F(Config, AnyStatedRefineSectionTurnsItOn) {
+  const auto refine = [&](std::string_view text) { return load_config(file("", kCircle, text)).refine; };
+  EXPECT_EQ(refine(""), RefineSettings{});
+  EXPECT_EQ(refine("refine: false\n"), RefineSettings{.enabled = false});
+  for (const char* on : {"refine: true\n", "refine:\n", "refine: {}\n"})
+    EXPECT_EQ(refine(on), RefineSettings{.enabled = true});
+  EXPECT_EQ(refine("refine: {iterate: false, motion: true}\n"), (RefineSettings{true, false, 1, true}));
+}
+
+TEST_F(Config, ATubeHasOneVoltageOrOneAView) {
+  put("kv.csv", "view;kV\n0;80\n1;90,5\n2;100\n");
+  EXPECT_EQ(load_config(file("", kCircle, "beam: {kv: 110}\n")).beam, (BeamSettings{{}, {110}, {{"Al", 2.5}}, {}, 1}));
+  EXPECT_EQ(load_config(file("", kCircle, "beam:\n  kv: kv.csv\n  filtration:\n    Al: 3\n    copper: 0.1\n")).beam,
+            (BeamSettings{{}, {80, 90.5, 100}, {{"Al", 3}, {"copper", 0.1}}}));
+}
+
+TEST_F(Config, ASpectrumIsReadAsProgramsAndPeopleSaveIt) {
+  for (const char* text :
+       {"kev,photons\n20,0\n40,2.5\n60,1\n", "Tube A\r\nPhotons;Energy (keV)\r\n2,5;40\r\n1;60\r\n",
+        "E\tFluence\n0\t0\n40\t2.5\n60\t1\n",
+        "# spekpy version: 2.5.4\n# Tube Voltage: 60 [kVp]; Target: W\n4.0e+01;2.5;0\n6.0e+01;1;0.5\n",
+        "**** INPUTS ****\nkVp [kV] hvMIN [keV] Dhv [keV]\n60  6  1\n**** CALCULATED SPECTRUM ****\n"
+        "Energy[keV]  N[keV cm^2 mAs]^-1 @ 1 meter\n40  2.5\n60  1\n"}) {
+    put("tube.txt", text);
+    EXPECT_THAT(load_config(file("", kCircle, "beam: {spectrum: tube.txt}\n")).beam.spectrum,
+                ElementsAre(SpectrumLine{40, 2.5}, SpectrumLine{60, 1}))
+        << text;
+  }
+}
+
+TEST_F(Config, ABeamThatCannotBeIsRefused) {
+  put("swapped.txt", "0.1 40\n0.7 50\n0.2 60\n");
+  put("wide.txt", "1 40 2\n2 50 3\n");
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"beam: {scatter: 0.2}", "give spectrum or kv"},
+           {"beam: {kv: 90, spectrum: [[50, 1]]}", "contradicts beam.spectrum"},
+           {"beam: {spectrum: [[50, 1]], filtration: {Al: 1}}", "it goes with beam.kv"},
+           {"beam: {spectrum: [[50000, 1]]}", "not eV"},
+           {"beam: {spectrum: [[0.05, 1]]}", "not MeV"},
+           {"beam: {spectrum: [[50, -1]]}", "-1 photons"},
+           {"beam: {spectrum: swapped.txt}", "line 3: the first column falls"},
+           {"beam: {spectrum: wide.txt}", "Head those two columns"},
+           {"beam: {kv: 110 kV}", "with no unit"},
+           {"beam: {kv: 110000}", "from 20 to 450"},
+           {"beam: {kv: [80, 90]}", "2 voltages for the geometry's 3 views"},
+           {"beam: {kv: 90, filtration: 3}", "like {Al: 3, Cu: 0.1}"},
+           {"beam: {kv: 90, filtration: {Alu: 3}}", "unknown material 'Alu'"},
+           {"beam: {kv: 90, filtration: {Al: 3, Al: 1}}", "repeated"},
+           {"beam: {kv: 90, filtration: {Cu: 100}}", "no photons get through"},
+           {"beam: {kv: 90, scintillator: {CsI: 600}}", "out of range"},
+           {"beam: {kv: 90, scatter: 25}", "from 0 to 1"},
+           {"refine: maybe", "neither true nor false"},
+           {"refine: {enabled: false}", "unknown key"},
+           {"refine: {iterate: false, smoothing: 2}", "contradicts 'iterate: false'"}}) {
+    EXPECT_THAT(loading(file("", kCircle, text)), is_refused_with(cause)) << text;
+  }
+}
+
+TEST_F(Config, ARewriteKeepsTheBeam) {
+  put("kv.txt", "80 90 100");
+  put("out/empty", "");
+  const auto path = file("", kCircle, "refine: false\nbeam: {kv: kv.txt, scintillator: {CsI: 0.6}}\n");
+  ConfigRewrite rewrite(path, folder / "out/b.yaml");
+  rewrite.set("beam", "filtration", std::vector<Layer>{{"Al", 3}, {"Cu", 0.1}});
+  rewrite.write();
+  EXPECT_EQ(load_config(folder / "out/b.yaml").beam,
+            (BeamSettings{{}, {80, 90, 100}, {{"Al", 3}, {"Cu", 0.1}}, Layer{"CsI", 0.6}}));
+}
+
 TEST_F(Config, ARewriteChangesOnlyWhatIsAsked) {
   const auto path = put("a.yaml",
                         "# Room 3\ngeometry:\n    roll_deg: 0   # by eye\n    offset_mm:\n    - 0\n    - 1\n\n"

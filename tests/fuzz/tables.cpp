@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/error.hpp"
+#include "io/tables/spectrum_file.hpp"
 #include "io/tables/table.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -29,7 +30,7 @@ void tables(std::string_view input) {
   const int file = memfd_create("table", MFD_CLOEXEC);
   require(write(file, input.data(), input.size()) == std::ssize(input), "the table is written");
   const std::string path = fmt::format("/proc/self/fd/{}", file);
-  const std::function<void()> readings[] = {[&] { check(read_table(path)); },
+  const std::function<void()> readings[] = {[&] { check(read_table(path)); }, [&] { read_spectrum(path); },
                                             [&] { check(read_columns(path, {"x_mm", "y_mm"})); },
                                             [&] { check(read_number_list(path, {"angle_deg", "angle"})); }};
   for (const auto& reading : readings) {

@@ -48,10 +48,12 @@ TEST(Settings, EveryMemberHasAKey) {
   EXPECT_EQ(recipe.at(0).key_names().size(), member_count<VolumeSettings>() + (member_count<Grid>() - 1));
   EXPECT_EQ(recipe.at(1).keys.size(), member_count<Filter>());
   EXPECT_EQ(recipe.at(2).keys.size(), member_count<Corrections>());
+  EXPECT_EQ(recipe.at(3).keys.size(), member_count<BeamSettings>());
+  EXPECT_EQ(recipe.at(4).keys.size(), member_count<RefineSettings>());
   EXPECT_EQ(machine.at(1).keys.size(), member_count<GpuSettings>());
 
   // The protocol, the patient's position, the detector and the geometry are in neither list.
-  EXPECT_EQ(recipe.size() + machine.size() + 6, member_count<conestream::Setup>());
+  EXPECT_EQ(recipe.size() + machine.size() + 4, member_count<conestream::Setup>());
   EXPECT_EQ(member_count<Geometry>(), 3) << "journal/setup_record.cpp writes these itself";
 }
 
@@ -70,6 +72,8 @@ volume: {size: [3, 4, 5], voxel_mm: [0.1, 0.2, 0.3], center_mm: [0.3333, -2, 7],
          mask_outside: false}
 filter: {window: cosine, cutoff: 0.7}
 corrections: {truncation: false, rings: true, beam_hardening: [1, 0.01], beam_hardening_range: 2.6}
+beam: {kv: [80, 110.1], filtration: {Cu: 0.1, al: 3}, scintillator: {CsI: 0.6}, scatter: 0.3}
+refine: {iterate: true, smoothing: 0.7, motion: true}
 )");
   conestream::Setup setup = load_config(file);
   setup.detector.flat_field.findings = {{Severity::degraded, "old_flat", "the flat is old"}};
@@ -79,12 +83,29 @@ corrections: {truncation: false, rings: true, beam_hardening: [1, 0.01], beam_ha
   sections.push_back(detector_section(setup.detector));
   for (const Section& section : sections) {
     for (const std::string_view key : section.key_names()) {
+      if (key == "spectrum") continue;  // It excludes kv, and has the next test.
       EXPECT_TRUE(Setting::root_of(file)[section.name][key]) << "give " << key << " a value above";
     }
   }
   const Json summary = journal::summary_of(setup);
   EXPECT_EQ(summary["detector"]["lag"][1][1], 0.97);
   EXPECT_FALSE(summary["detector"].contains("doses") || summary["detector"].contains("flat"));
+  EXPECT_EQ(summary["beam"]["filtration"]["Cu"], 0.1);
+  EXPECT_FALSE(summary["beam"].contains("kv"));
+}
+
+TEST_F(StoredSettings, AJournalHoldsTheSpectrumItself) {
+  put("tube.csv", "kev,photons\n30,0\n40.5,1e-200\n60,0.30000000000000004\n");
+  for (const std::string beam : {"{spectrum: tube.csv}", "{kv: 90}"}) {
+    const conestream::Setup setup = load_config(put("beam.yaml", R"(
+detector: {columns: 8, rows: 6, pixel_mm: 6}
+geometry: {source_to_axis_mm: 500, source_to_detector_mm: 750, views: 2, step_deg: 12}
+volume: {size: [2, 2, 2], voxel_mm: 1}
+refine: false
+beam: )" + beam));
+    EXPECT_TRUE(setup_in(record_of(setup)) == setup);
+    EXPECT_EQ(journal::summary_of(setup)["beam"]["kv"], setup.beam.kv.empty() ? Json::array() : Json(90));
+  }
 }
 
 /// As release 0.1 wrote it, for the configuration below.
