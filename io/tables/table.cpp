@@ -117,10 +117,12 @@ class TableFile {
       std::ranges::transform(found, found.begin(), heading_of);
       std::vector<std::size_t> columns;
       for (const std::string_view heading : headings) {
-        if (std::ranges::count(found, heading) > 1) refuse(line->number, fmt::format("two columns named {}", heading));
         columns.push_back(std::ranges::find(found, heading) - found.begin());
       }
       if (std::ranges::max(columns) == found.size()) continue;
+      for (const std::string_view heading : headings) {
+        if (std::ranges::count(found, heading) > 1) refuse(line->number, fmt::format("two columns named {}", heading));
+      }
       const std::vector<Line> below = without_comments({line + 1, lines_.end()});
       if (below.empty()) throw InputError("{} holds no numbers", path_.string());
       const bool is_sentence =
