@@ -7,3 +7,6 @@ if(CONESTREAM_HAS_CUDA)
   # The same as gpu/ needs for fmt.
   target_compile_definitions(pass_by_pass PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1;FMT_CONSTEVAL=>")
 endif()
+
+add_executable(scatter_pictures EXCLUDE_FROM_ALL scatter_pictures.cpp)
+target_link_libraries(scatter_pictures PRIVATE conestream_pipeline)
