@@ -3,7 +3,9 @@
 #include <tbb/blocked_range2d.h>
 #include <tbb/parallel_for.h>
 
-#include "stages/pictures/pictures.hpp"
+#include "stages/pictures/maximum_intensity.hpp"
+#include "stages/pictures/slices.hpp"
+#include "stages/pictures/volume_rendering.hpp"
 
 namespace conestream::cpu {
 
@@ -26,5 +28,9 @@ template void paint(const ValueSlice&, Image<float>&);
 template void paint(const MaskSlice&, Image<std::uint8_t>&);
 template void paint(const MaximumIntensity&, Image<float>&);
 template void paint(const ShadedSurface&, Image<std::uint8_t>&);
+template void paint(const ObliqueSlice&, Image<float>&);
+template void paint(const ObliqueMaskSlice&, Image<std::uint8_t>&);
+template void paint(const BrickMaxima&, Image<float>&);
+template void paint(const VolumeRendering&, Image<Rgb>&);
 
 }  // namespace conestream::cpu

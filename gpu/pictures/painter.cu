@@ -2,7 +2,9 @@
 
 #include "gpu/pictures/painter.hpp"
 #include "gpu/runtime.cuh"
-#include "stages/pictures/pictures.hpp"
+#include "stages/pictures/maximum_intensity.hpp"
+#include "stages/pictures/slices.hpp"
+#include "stages/pictures/volume_rendering.hpp"
 
 namespace conestream::gpu {
 namespace {
@@ -51,5 +53,9 @@ template void Painter::paint(const ValueSlice&, Image<float>&);
 template void Painter::paint(const MaskSlice&, Image<std::uint8_t>&);
 template void Painter::paint(const MaximumIntensity&, Image<float>&);
 template void Painter::paint(const ShadedSurface&, Image<std::uint8_t>&);
+template void Painter::paint(const ObliqueSlice&, Image<float>&);
+template void Painter::paint(const ObliqueMaskSlice&, Image<std::uint8_t>&);
+template void Painter::paint(const BrickMaxima&, Image<float>&);
+template void Painter::paint(const VolumeRendering&, Image<Rgb>&);
 
 }  // namespace conestream::gpu

@@ -12,7 +12,7 @@ class Painter {
   Painter();
   ~Painter();
 
-  /// Fills `image` from one of the pictures in stages/pictures/pictures.hpp, whose data is on the GPU.
+  /// Fills `image` from one of the pictures in stages/pictures/, whose data is on the GPU.
   template <class Picture, class Pixel>
   void paint(const Picture& picture, Image<Pixel>& image);
 

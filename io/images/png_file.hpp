@@ -1,16 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <string>
 
 #include "core/frame.hpp"
+#include "core/rgb.hpp"
 
 namespace conestream {
-
-struct Rgb {
-  std::uint8_t red = 0, green = 0, blue = 0;
-};
 
 /// The stored values, with no gamma applied.
 Frame read_png(const std::filesystem::path& path);

@@ -6,20 +6,15 @@
 
 #include "core/geometry/camera.hpp"
 #include "core/mask.hpp"
+#include "stages/pictures/float3.hpp"
 
 namespace conestream {
-
-/// A place or a step in voxel indices.
-using Float3 = std::array<float, 3>;
-
-CONESTREAM_HD float dot(Float3 a, Float3 b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-CONESTREAM_HD Float3 moved(Float3 from, float steps, Float3 step) {
-  return {from[0] + steps * step[0], from[1] + steps * step[1], from[2] + steps * step[2]};
-}
 
 struct Ray {
   Float3 start{};
   int samples = 0;
+  bool is_cut = false;  ///< Whether it begins on the clipping plane.
+  float entry = 0;      ///< Where it begins, in steps from its first sample: from -1 to 0.
 };
 
 /// A camera's parallel rays, in a grid's indices. They are sampled on the planes of voxels that they cross fastest.
@@ -29,10 +24,13 @@ struct Rays {
   Float3 corner{}, column_step{}, row_step{};    ///< Where rays cross the plane of index 0.
   std::array<Float3, 3> right_up_and_forward{};  ///< A millimetre along each of the camera's directions.
   Float3 depth_mm{};                             ///< How far from the camera a step along each index leads.
+  /// The clipping plane keeps a place if its dot product with `clip_normal` is at most `clip_limit`.
+  Float3 clip_normal{};
+  float clip_limit = 0;
 
   Rays(const Camera& camera, const Grid& grid);
 
-  /// The samples of a pixel's ray that are in the box.
+  /// The samples of a pixel's ray that are in the box, and not clipped.
   CONESTREAM_HD Ray through(int column, int row, const Box& box) const {
     const Float3 origin = moved(moved(corner, column, column_step), row, row_step);
     float enter = -1e9F, leave = 1e9F;
@@ -45,12 +43,19 @@ struct Rays {
         leave = std::min(leave, std::max(low / step[axis], high / step[axis]));
       }
     }
+    const float room = clip_limit - dot(clip_normal, origin), approach = dot(clip_normal, step);
+    if (approach == 0 && room < 0) return {};
+    if (approach > 0) leave = std::min(leave, room / approach);
+    const bool is_cut = approach < 0 && room / approach > enter;
+    if (is_cut) enter = room / approach;
     if (enter > leave) return {};
     const float first = std::ceil(enter);
-    return {moved(origin, first, step), static_cast<int>(std::floor(leave) - first) + 1};
+    return {moved(origin, first, step), static_cast<int>(std::floor(leave) - first) + 1, is_cut, enter - first};
   }
 
   CONESTREAM_HD Float3 point(const Ray& ray, float sample) const { return moved(ray.start, sample, step); }
+
+  CONESTREAM_HD float step_mm() const { return dot(step, depth_mm); }
 
   /// From 0 at the box's nearest corner to 1 at its farthest.
   CONESTREAM_HD float depth(Float3 point, const Box& box) const {
@@ -62,10 +67,13 @@ struct Rays {
     return std::min(std::max(0.5F + behind_center / span, 0.0F), 1.0F);
   }
 
-  /// A gradient by voxel index, as one by millimetre to the right, up and forward.
-  CONESTREAM_HD Float3 gradient_in_view(Float3 gradient) const {
+  /// The unit normal, on the camera's side, of a surface that has this gradient by voxel index. Its parts are to the
+  /// right, up and forward.
+  CONESTREAM_HD Float3 normal_in_view(Float3 gradient) const {
     const auto& [right, up, forward] = right_up_and_forward;
-    return {dot(gradient, right), dot(gradient, up), dot(gradient, forward)};
+    const Float3 seen{dot(gradient, right), dot(gradient, up), dot(gradient, forward)};
+    const float length = std::sqrt(dot(seen, seen));
+    return length > 0 ? moved({}, (seen[2] > 0 ? -1 : 1) / length, seen) : Float3{0, 0, -1};
   }
 };
 

@@ -111,6 +111,95 @@ TEST_P(Rendering, ABallIsBrightestInItsMiddleAndDarkensEvenly) {
   }
 }
 
+/// Interpolation is exact for values that change evenly.
+double ramp(Vec3 point) { return dot(point - kGrid.center(), {3, -5, 7}); }
+
+const PicturePlane kTilted{.center = kGrid.center() + Vec3{4, -3, 2},
+                           .right = Vec3{2, 1, 2} / 3,
+                           .down = Vec3{1, 2, -2} / 3,
+                           .pixel_mm = 0.7,
+                           .columns = 21,
+                           .rows = 16};
+
+Vec3 place_of(const PicturePlane& plane, int column, int row) {
+  const Vec3 pixels = (column - (plane.columns - 1) / 2.0) * plane.right + (row - (plane.rows - 1) / 2.0) * plane.down;
+  return plane.center + plane.pixel_mm * pixels;
+}
+
+TEST_P(Rendering, AnObliqueSliceAndItsSlabsHoldTheValuesAtTheirPlaces) {
+  const auto values = [](int i, int j, int k) { return ramp(kGrid.position(i, j, k)); };
+  const ScaledVolume source{placed_for(GetParam(), volume_of<float>(kGrid, values)), 2, 10};
+  PicturePlane plane = kTilted;
+  const Image<float> thin = renderer.slice(source, plane);
+  plane.thickness_mm = 10;
+  const Image<float> mean = renderer.slice(source, plane);
+  plane.slab = SlabMode::maximum;
+  const Image<float> maximum = renderer.slice(source, plane);
+  const double rise_per_mm = 2 * std::abs(ramp(kGrid.center() + cross(plane.right, plane.down)));
+  for (int row = 0; row < plane.rows; ++row) {
+    for (int column = 0; column < plane.columns; ++column) {
+      const double expected = 2 * ramp(place_of(plane, column, row)) + 10;
+      ASSERT_NEAR(thin.at(column, row), expected, 0.01);
+      ASSERT_NEAR(mean.at(column, row), expected, 0.01);
+      // The outermost samples are up to half a voxel within the slab's faces.
+      ASSERT_NEAR((maximum.at(column, row) - expected) / rise_per_mm, 4.7, 0.3);
+    }
+  }
+  plane.center = kGrid.center() + Vec3{0, 0, 50};
+  EXPECT_TRUE(std::isnan(renderer.slice(source, plane).at(10, 8)));
+}
+
+TEST_P(Rendering, AnObliqueMaskLiesOverItsSlice) {
+  const Volume volume = ball({4, -3, 2}, 4);
+  const Mask mask = region_at(volume, {4, -3, 2}).mask;
+  for (const Interpolation interpolation : {Interpolation::linear, Interpolation::nearest}) {
+    PicturePlane plane = kTilted;
+    plane.interpolation = interpolation;
+    const Image<float> values = renderer.slice({volume, 255}, plane);
+    EXPECT_THAT(renderer.slice(mask, plane).pixels, testing::Pointwise(testing::FloatNear(0.51), values.pixels));
+    EXPECT_NEAR(values.at(10, 8), 255, 0.01);
+    EXPECT_EQ(values.at(0, 0), 0);
+  }
+}
+
+TEST_P(Rendering, MetalInBoneShowsThroughGlassOrACut) {
+  const auto values = [](int i, int j, int k) {
+    const Vec3 offset = kGrid.position(i, j, k) - kGrid.center();
+    return norm(offset) < 5 ? 6000 : norm(offset) < 15 ? 800 : norm(offset - Vec3{23, 0, 0}) < 4 ? 6000 : 0;
+  };
+  const ScaledVolume source{placed_for(GetParam(), volume_of<float>(kGrid, values))};
+  const auto is_metal = [](Rgb pixel) { return pixel.blue > pixel.red + 60; };
+  const auto is_bone = [](Rgb pixel) { return pixel.red > 120 && pixel.red > pixel.blue; };
+  Camera camera{10, 10, 1, 113, 113};
+  const Image<Rgb> opaque = renderer.rendering(source, camera, {});
+  EXPECT_TRUE(is_bone(opaque.at(56, 56)));
+  EXPECT_TRUE(is_metal(opaque.at(79, 55)));
+  EXPECT_EQ(opaque.at(56, 30), Rgb{});
+  EXPECT_TRUE(is_metal(renderer.rendering(source, camera, {Scene::Preset::metal}).at(56, 56)));
+
+  const Region shell = RegionGrower().grow(source.volume, {.seeds_mm = {kGrid.center() + Vec3{10}}, .tolerance = 1});
+  const Rgb tinted = renderer.rendering(source, camera, {.regions = {{shell, {0, 255, 0}}}}).at(56, 56);
+  EXPECT_GT(tinted.green, tinted.red + 120);
+
+  camera.clip = {kGrid.center(), {0, -1, 0}};
+  const Image<Rgb> cut = renderer.rendering(source, camera, {});
+  EXPECT_TRUE(is_metal(cut.at(56, 56)) && is_bone(cut.at(46, 56)));
+  camera.clip = {kGrid.center() + Vec3{17}, {1, 0, 0}};
+  EXPECT_EQ(renderer.rendering(source, camera, {}).at(79, 55), Rgb{});
+}
+
+TEST_P(Rendering, RaysLeapOverNoSheetOfBoneFromAnySide) {
+  for (const int sheet : {7, 8, 9, 39}) {
+    const auto values = [&](int, int, int k) { return k == sheet ? 2000 : 0; };
+    const ScaledVolume source{placed_for(GetParam(), volume_of<float>(kGrid, values))};
+    for (const double elevation : {-90, -50, -25, 25, 50, 90}) {
+      const Camera camera{33, elevation, 12, 20, 20, kGrid.position(40, 37, sheet)};
+      EXPECT_GT(std::ranges::min(renderer.rendering(source, camera, {}).pixels, {}, &Rgb::red).red, 25)
+          << sheet << " from " << elevation;
+    }
+  }
+}
+
 TEST_P(Rendering, NamesWhatIsWrongWithARequest) {
   const ScaledVolume source{ball({}, 5)};
   EXPECT_THAT([&] { renderer.slice(source, 3, 0); }, is_refused_with("axis"));
@@ -118,6 +207,11 @@ TEST_P(Rendering, NamesWhatIsWrongWithARequest) {
   EXPECT_THAT([&] { renderer.maximum_intensity(source, {.zoom = 0}); }, is_refused_with("zoom"));
   EXPECT_THAT([&] { renderer.maximum_intensity(source, {.azimuth_deg = NAN}); }, is_refused_with("azimuth"));
   EXPECT_THAT([&] { renderer.maximum_intensity(source, {.columns = 5000}); }, is_refused_with("5000x512"));
+  const auto slicing = [&](const PicturePlane& plane) { return [&, plane] { renderer.slice(source, plane); }; };
+  EXPECT_THAT(slicing({.right = {2, 0, 0}}), is_refused_with("'right'", "unit"));
+  EXPECT_THAT(slicing({.down = {0.6, 0.8, 0}}), is_refused_with("53.1 degrees"));
+  EXPECT_THAT(slicing({.pixel_mm = 0}), is_refused_with("pixel_mm"));
+  EXPECT_THAT(slicing({.thickness_mm = 1e300}), is_refused_with("thickness_mm"));
 }
 
 }  // namespace

@@ -16,18 +16,21 @@ namespace {
 bool wants_raw(const ApiRequest& request) { return request.choice("format", {"png", "raw"}) == 1; }
 
 template <class T>
-ApiReply raw_reply(const Image<T>& picture) {
+ApiReply raw_reply(const Image<T>& picture, std::string_view type) {
   return {.type = "application/octet-stream",
           .body = std::string(reinterpret_cast<const char*>(picture.pixels.data()), picture.pixels.size() * sizeof(T)),
           .headers = {{"X-Columns", std::to_string(picture.columns)},
                       {"X-Rows", std::to_string(picture.rows)},
-                      {"X-Type", std::string(name_of(pixel_type_of(T{})))}}};
+                      {"X-Type", std::string(type)}}};
 }
 
 /// By default from the lowest value to the highest. NaN is black.
 Image<std::uint8_t> windowed(const ApiRequest& request, const Image<float>& values) {
   float low = INFINITY, high = -INFINITY;
-  for (const float value : values.pixels) low = std::fmin(low, value), high = std::fmax(high, value);
+  for (const float value : values.pixels) {
+    low = std::fmin(low, value);
+    high = std::fmax(high, value);
+  }
   const std::optional<double> given_width = request.number("width");
   if (given_width && *given_width <= 0) throw InputError("'width' must be above 0");
   const double width = given_width.value_or(high - low), level = request.number("level").value_or((low + high) / 2);
@@ -56,6 +59,17 @@ std::optional<int> ApiRequest::whole_number(const std::string& name, int least, 
   return static_cast<int>(*value);
 }
 
+std::optional<Vec3> ApiRequest::vector(const std::string& name) const {
+  const auto given = query.find(name);
+  if (given == query.end()) return std::nullopt;
+  const std::vector<std::string_view> parts = words_of(given->second, ",");
+  const auto part = [&](int axis) { return parse_number(trimmed(parts[axis])); };
+  if (parts.size() != 3 || std::ranges::count(given->second, ',') != 2 || !part(0) || !part(1) || !part(2)) {
+    throw InputError("'{}' must be three numbers, as x,y,z, not {}", name, in_quotes(given->second));
+  }
+  return Vec3{*part(0), *part(1), *part(2)};
+}
+
 std::optional<int> ApiRequest::choice(const std::string& name, const std::vector<std::string_view>& choices) const {
   const auto given = query.find(name);
   if (given == query.end()) return std::nullopt;
@@ -65,12 +79,17 @@ std::optional<int> ApiRequest::choice(const std::string& name, const std::vector
 }
 
 ApiReply picture_reply(const ApiRequest& request, const Image<float>& values) {
-  return wants_raw(request) ? raw_reply(values) : picture_reply(request, windowed(request, values));
+  return wants_raw(request) ? raw_reply(values, "float32") : picture_reply(request, windowed(request, values));
 }
 
 ApiReply picture_reply(const ApiRequest& request, Image<std::uint8_t> picture) {
-  if (wants_raw(request)) return raw_reply(picture);
+  if (wants_raw(request)) return raw_reply(picture, "uint8");
   return {.type = "image/png", .body = encode_png(to_frame(std::move(picture)))};
+}
+
+ApiReply picture_reply(const ApiRequest& request, const Image<Rgb>& picture) {
+  if (wants_raw(request)) return raw_reply(picture, "rgb8");
+  return {.type = "image/png", .body = encode_png(picture)};
 }
 
 }  // namespace conestream

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/geometry/vec3.hpp"
 #include "core/image.hpp"
+#include "core/rgb.hpp"
 
 /// Requests to the service and its replies, whatever carries them.
 namespace conestream {
@@ -21,6 +23,7 @@ struct ApiRequest {
   /// These throw an InputError that names the parameter.
   std::optional<double> number(const std::string& name) const;
   std::optional<int> whole_number(const std::string& name, int least, int most) const;
+  std::optional<Vec3> vector(const std::string& name) const;
   std::optional<int> choice(const std::string& name, const std::vector<std::string_view>& choices) const;
 };
 
@@ -39,5 +42,6 @@ ApiReply error_reply(int status, std::string_view cause);
 /// A PNG or, for `format=raw`, the pixels themselves. `level` and `width` window a PNG of values.
 ApiReply picture_reply(const ApiRequest& request, const Image<float>& values);
 ApiReply picture_reply(const ApiRequest& request, Image<std::uint8_t> picture);
+ApiReply picture_reply(const ApiRequest& request, const Image<Rgb>& picture);
 
 }  // namespace conestream

@@ -9,35 +9,18 @@
 #include "service/monitor/live_preview.hpp"
 #include "service/monitor/upright.hpp"
 #include "transport/api/grow_request.hpp"
+#include "transport/api/picture_requests.hpp"
 
 namespace conestream {
 namespace {
 
 constexpr int kScansListed = 100, kMostScansListed = 10'000;
-constexpr int kLargestRendering = 2048;
 
 ApiReply json_reply(std::string text, int status = 200) { return {.status = status, .body = std::move(text)}; }
 
 ApiReply region_reply(const GrownRegion& grown) { return json_reply(region_document(grown)); }
 ApiReply file_reply(std::filesystem::path path) {
   return {.type = "application/octet-stream", .file = std::move(path)};
-}
-
-Camera camera_of(const ApiRequest& request) {
-  const Camera usual;
-  return {request.number("azimuth").value_or(usual.azimuth_deg),
-          request.number("elevation").value_or(usual.elevation_deg), request.number("zoom").value_or(usual.zoom),
-          request.whole_number("columns", 1, kLargestRendering).value_or(usual.columns),
-          request.whole_number("rows", 1, kLargestRendering).value_or(usual.rows)};
-}
-
-/// By default the middle axial one.
-template <class Cut>
-auto requested_slice(const ApiRequest& request, const Grid& grid, const Cut& cut) {
-  const WorldAxes axes(grid);
-  const int plane = request.choice("plane", {"sagittal", "coronal", "axial"}).value_or(2);
-  const int count = axes.size()[plane];
-  return axes.slice(static_cast<Plane>(plane), request.whole_number("index", 0, count - 1).value_or(count / 2), cut);
 }
 
 }  // namespace
@@ -86,6 +69,9 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "scans/*")) return json_reply(scan_document(library_, id));
   if (is("GET", "scans/*/slice")) return slice(request, volume_of(id));
   if (is("GET", "scans/*/mip")) return heavy([&] { return maximum_intensity(request, volume_of(id)); });
+  if (is("GET", "scans/*/rendering")) return heavy([&] { return rendering(request, id); });
+  if (is("GET", "scans/*/measures") || is("POST", "scans/*/measures")) return measures(request, id, "");
+  if (is("PUT", "scans/*/measures/*") || is("DELETE", "scans/*/measures/*")) return measures(request, id, steps[3]);
   if (is("GET", "scans/*/files/*")) return file_reply(library_.file(id, std::string(steps[3])));
   if (is("POST", "scans/*/regions")) {
     return heavy([&] { return region_reply(library_.grow(id, parse_grow_request(request.body))); });
@@ -138,12 +124,11 @@ ApiReply ServiceApi::frame(const ApiRequest& request) const {
 ApiReply ServiceApi::live_slice(const ApiRequest& request, std::string_view number) {
   const LiveScan live = live_scan(number);
   const int views_done = live.views_done();
-  const Image<float> values = requested_slice(request, live.grid, [&](int axis, int index) {
-    Image<float> cut;
-    const auto look = [&](const ScaledVolume& sum) { cut = live_renderer_.slice(sum, axis, index); };
-    if (!with_live_volume(monitor_, live.number, look)) throw NotFound("scan number {} has no partial volume", number);
-    return cut;
-  });
+  // Backprojection waits while the picture is made.
+  if (asks_for_slab(request)) throw InputError("a live scan has only thin slices: leave 'thickness_mm' out");
+  Image<float> values;
+  const auto look = [&](const ScaledVolume& sum) { values = requested_slice(request, live_renderer_, sum); };
+  if (!with_live_volume(monitor_, live.number, look)) throw NotFound("scan number {} has no partial volume", number);
   ApiReply reply = picture_reply(request, values);
   reply.headers["X-Views-Done"] = std::to_string(views_done);
   return reply;
@@ -155,10 +140,8 @@ ApiReply ServiceApi::abort(std::string_view number) {
 }
 
 ApiReply ServiceApi::mask_slice(const ApiRequest& request, const Mask& mask) {
-  auto picture =
-      requested_slice(request, mask.grid, [&](int axis, int index) { return renderer_.slice(mask, axis, index); });
-  for (std::uint8_t& pixel : picture.pixels) pixel *= 255;
-  return picture_reply(request, std::move(picture));
+  const auto work = [&] { return picture_reply(request, requested_slice(request, renderer_, mask)); };
+  return asks_for_slab(request) ? heavy(work) : work();
 }
 
 ApiReply ServiceApi::save(const GrownRegion& grown) {
@@ -169,12 +152,38 @@ ApiReply ServiceApi::save(const GrownRegion& grown) {
 }
 
 ApiReply ServiceApi::slice(const ApiRequest& request, const ScaledVolume& source) {
-  const auto cut = [&](int axis, int index) { return renderer_.slice(source, axis, index); };
-  return picture_reply(request, requested_slice(request, source.volume.grid, cut));
+  const auto work = [&] { return picture_reply(request, requested_slice(request, renderer_, source)); };
+  return asks_for_slab(request) ? heavy(work) : work();
 }
 
 ApiReply ServiceApi::maximum_intensity(const ApiRequest& request, const ScaledVolume& source) {
   return picture_reply(request, renderer_.maximum_intensity(source, camera_of(request)));
+}
+
+ApiReply ServiceApi::rendering(const ApiRequest& request, const std::string& id) {
+  ScaledVolume source = volume_of(id);
+  if (library_.report(id).value("unit", "") != "HU") source = in_hounsfield_units(request, source.volume);
+  const Scene scene = scene_of(request, [&](std::string_view number) {
+    GrownRegion grown = region_of(number);
+    if (grown.scan_id != id) throw InputError("region {} was grown on another scan", number);
+    if (grown.region.mask.location != source.volume.location) {
+      throw NotFound("region {} must be grown again, for its volume has moved", number);
+    }
+    return std::move(grown.region);
+  });
+  return picture_reply(request, renderer_.rendering(source, camera_of(request), scene));
+}
+
+ApiReply ServiceApi::measures(const ApiRequest& request, const std::string& id, std::string_view measure_id) {
+  const ScaledVolume source = volume_of(id);
+  const std::filesystem::path folder = library_.folder(id);
+  const auto outcome = [&] {
+    if (request.method == "POST") return measure_book_.add(folder, parse_measure_text(request.body));
+    if (request.method == "PUT") return measure_book_.replace(folder, measure_id, parse_measure_text(request.body));
+    if (request.method == "DELETE") return measure_book_.remove(folder, measure_id);
+    return MeasureBook::read(folder);
+  };
+  return json_reply(measures_document(outcome(), source.volume, renderer_));
 }
 
 ApiReply ServiceApi::surface(const ApiRequest& request, const Region& region) {

@@ -10,6 +10,7 @@
 #include "transport/api/cpu_ration.hpp"
 #include "transport/api/documents.hpp"
 #include "transport/api/exchange.hpp"
+#include "transport/api/measure_book.hpp"
 
 namespace conestream {
 
@@ -41,6 +42,8 @@ class ServiceApi {
   ApiReply save(const GrownRegion& grown);
   ApiReply slice(const ApiRequest& request, const ScaledVolume& source);
   ApiReply maximum_intensity(const ApiRequest& request, const ScaledVolume& source);
+  ApiReply rendering(const ApiRequest& request, const std::string& id);
+  ApiReply measures(const ApiRequest& request, const std::string& id, std::string_view measure_id);
   ApiReply surface(const ApiRequest& request, const Region& region);
   ApiReply list(const ApiRequest& request) const;
 
@@ -55,6 +58,7 @@ class ServiceApi {
   ScanLibrary& library_;
   MaskListener on_mask_saved_;
   CpuRation ration_;
+  MeasureBook measure_book_;
   Renderer renderer_;
   Renderer live_renderer_;  ///< Backprojection waits while this works, so it never queues behind a 3D picture.
 };
