@@ -29,6 +29,7 @@ int main(int argc, char** argv) {
     add_keygen(program);
     add_reconstruct(program);
     add_segment(program);
+    add_implants(program);
     add_calibrate(program);
     add_simulate(program);
     add_project(program);

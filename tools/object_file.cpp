@@ -10,6 +10,9 @@
 namespace conestream {
 namespace {
 
+/// Air is -1000 in Hounsfield units, and no scan has 100 per mm, of either sign.
+constexpr float kLargestPerMm = 100;
+
 Volume as_floats(const Volume& given) {
   if (given.type == PixelType::float32) return given;
   const Volume floats = Volume::zeros(given.grid, PixelType::float32);
@@ -18,10 +21,8 @@ Volume as_floats(const Volume& given) {
   return floats;
 }
 
-/// A file does not say its unit, but its range does: air is -1000 in one, and no scan has -100 per mm.
 void check_values(std::span<const float> values, bool is_hounsfield, const std::filesystem::path& path,
                   std::string_view advice) {
-  constexpr float kLargestPerMm = 100;
   if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
     throw InputError("{} has voxels that are not finite", path.string());
   }
@@ -43,6 +44,13 @@ void check_values(std::span<const float> values, bool is_hounsfield, const std::
 Volume read_any_volume(const std::filesystem::path& path) {
   return has_volume_extension(path) && !std::filesystem::is_directory(path) ? read_volume(path)
                                                                             : read_dicom_series(path);
+}
+
+bool holds_hounsfield_units(const Volume& volume) {
+  return visit_pixel_type(volume.type, [&]<class T>(T) {
+    return std::ranges::any_of(volume.voxels<T>(),
+                               [](double value) { return std::abs(value) > kLargestPerMm && std::isfinite(value); });
+  });
 }
 
 Volume read_object(const std::filesystem::path& path, std::optional<double> water_per_mm,

@@ -11,6 +11,7 @@ void add_send(Command program);
 void add_keygen(Command program);
 void add_reconstruct(Command program);
 void add_segment(Command program);
+void add_implants(Command program);
 void add_calibrate(Command program);
 void add_simulate(Command program);
 void add_project(Command program);

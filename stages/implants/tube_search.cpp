@@ -1,0 +1,109 @@
+#include "stages/implants/tube_search.hpp"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+
+#include "core/support/statistics.hpp"
+#include "stages/implants/diameter.hpp"
+#include "stages/implants/look_alikes.hpp"
+
+namespace conestream {
+namespace {
+
+/// These bound the time for a volume that is bright all over. A long construct has a tenth as many.
+constexpr std::size_t kMostSpots = 30'000, kMostTraces = 3000;
+
+bool is_clipped(const std::vector<BrightSpot>& spots) {
+  const double highest = std::ranges::max(spots, {}, &BrightSpot::value).value;
+  return highest > kLeastCeilingHu && highest < kMostCeilingHu &&
+         std::ranges::count(spots, highest, &BrightSpot::value) > 2;
+}
+
+std::vector<Foothold> footholds_at(const HounsfieldField& field, const std::vector<BrightSpot>& spots) {
+  std::vector<std::optional<Foothold>> tried(spots.size());
+  tbb::parallel_for(std::size_t{0}, spots.size(), [&](std::size_t n) { tried[n] = foothold_at(field, spots[n]); });
+  std::vector<Foothold> footholds;
+  for (const std::optional<Foothold>& each : tried) {
+    if (each) footholds.push_back(*each);
+  }
+  return footholds;
+}
+
+/// Takes out some that are far apart, and so are likely to be on different implants.
+std::vector<Foothold> take_batch(std::vector<Foothold>& waiting) {
+  constexpr std::size_t kBatch = 16;
+  constexpr double kApartMm = 30;
+  std::vector<Foothold> batch, rest;
+  for (const Foothold& next : waiting) {
+    const auto is_near = [&](const Foothold& taken) {
+      return norm(taken.section.centre - next.section.centre) < kApartMm;
+    };
+    (batch.size() < kBatch && std::ranges::none_of(batch, is_near) ? batch : rest).push_back(next);
+  }
+  waiting = std::move(rest);
+  return batch;
+}
+
+/// Whether a trace has met this very section, so that starting from it would give nothing new.
+bool has_passed(const Trace& trace, const Foothold& foothold) {
+  const CrossSection& start = foothold.section;
+  return std::ranges::any_of(trace, [&](const CrossSection& passed) {
+    const Vec3 apart = passed.centre - start.centre;
+    return dot(apart, apart) < kTraceStepMm * kTraceStepMm && std::abs(passed.radius / start.radius - 1) < 0.2;
+  });
+}
+
+std::optional<Tube> likely_tube(const HounsfieldField& field, const Trace& trace, bool clipped) {
+  if (!is_long_and_even(field, trace)) return {};
+  std::optional<Tube> tube = tube_from(field, trace, clipped);
+  if (tube && (is_part_of_plate(field, *tube) || is_filled_root(field, *tube))) return {};
+  return tube;
+}
+
+bool lies_mostly_in(const Tube& tube, const Tube& other) {
+  constexpr int kSamples = 9;
+  const auto is_inside = [&](Vec3 point) {
+    return other.distance_to(point) < std::max(tube.seen_radius, other.seen_radius);
+  };
+  return std::ranges::count_if(tube.points(kSamples), is_inside) > kSamples / 2;
+}
+
+/// Of tubes in the same place, the one that is round for longest stays.
+std::vector<Tube> without_repeats(std::vector<Tube> tubes) {
+  std::ranges::stable_sort(tubes, std::greater(), &Tube::round_length);
+  std::vector<Tube> kept;
+  for (const Tube& tube : tubes) {
+    if (std::ranges::none_of(kept, [&](const Tube& other) { return lies_mostly_in(tube, other); }))
+      kept.push_back(tube);
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::vector<Tube> find_tubes(const HounsfieldField& field) {
+  const std::vector<BrightSpot> spots = thinned(field.bright_spots(), kMostSpots);
+  if (spots.empty()) return {};
+  const bool clipped = is_clipped(spots);
+  std::vector<Foothold> waiting = footholds_at(field, spots);
+  std::vector<Tube> tubes;
+  // The batches do not depend on the number of threads, so neither does the result.
+  for (std::size_t traced = 0; !waiting.empty() && traced < kMostTraces;) {
+    const std::vector<Foothold> batch = take_batch(waiting);
+    std::vector<Trace> traces(batch.size());
+    std::vector<std::optional<Tube>> found(batch.size());
+    tbb::parallel_for(std::size_t{0}, batch.size(), [&](std::size_t n) {
+      traces[n] = follow(field, batch[n]);
+      found[n] = likely_tube(field, traces[n], clipped);
+    });
+    for (std::size_t n = 0; n < batch.size(); ++n) {
+      if (found[n]) tubes.push_back(*found[n]);
+      std::erase_if(waiting, [&](const Foothold& foothold) { return has_passed(traces[n], foothold); });
+    }
+    traced += batch.size();
+  }
+  return without_repeats(std::move(tubes));
+}
+
+}  // namespace conestream
