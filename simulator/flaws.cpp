@@ -1,7 +1,9 @@
 #include "simulator/flaws.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/image.hpp"
 #include "simulator/noise.hpp"
@@ -55,6 +57,38 @@ Image<float> Collimator::transmission(const Detector& detector) const {
   return image;
 }
 
+OpenField Collimator::opening(const Detector& detector) const {
+  constexpr int kIrisEdges = 24;
+  const double aspect = detector.pixel_mm[1] / detector.pixel_mm[0], width = detector.columns,
+               height = aspect * detector.rows;
+  OpenField field;
+  // Shades all that lies over `distance` from the panel's middle in one direction.
+  const auto shade = [&](double angle_deg, double distance) {
+    const double x = std::cos(radians(angle_deg)), y = aspect * std::sin(radians(angle_deg));
+    const double at_first_pixel = distance + x * (detector.columns - 1) / 2 + y * (detector.rows - 1) / 2;
+    field.edges[field.edge_count++] = {static_cast<float>(-x), static_cast<float>(-y),
+                                       static_cast<float>(at_first_pixel)};
+  };
+  if (right > 0) shade(turn_deg, (0.5 - right) * width);
+  if (bottom > 0) shade(turn_deg + 90, (0.5 - bottom) * height);
+  if (left > 0) shade(turn_deg + 180, (0.5 - left) * width);
+  if (top > 0) shade(turn_deg + 270, (0.5 - top) * height);
+  for (int edge = 0; iris > 0 && edge < kIrisEdges; ++edge) shade(360.0 * edge / kIrisEdges, iris * width / 2);
+
+  const auto is_lit = [&](int row) {
+    const OpenRow open = field.on_panel(row, detector.columns);
+    const auto is_open = [&](const PixelFunction& edge) {
+      return edge((open.columns.first + open.columns.last) / 2, row) >= 0;
+    };
+    return std::all_of(field.edges, field.edges + field.edge_count, is_open);
+  };
+  Span lit{0, detector.rows - 1};
+  while (lit.first < lit.last && !is_lit(lit.first)) ++lit.first;
+  while (lit.first < lit.last && !is_lit(lit.last)) --lit.last;
+  field.rows = lit;
+  return field;
+}
+
 std::vector<std::string> breakdown_names() {
   return {"none", "frozen", "tube-off", "swapped-bytes", "wrong-sign", "logged"};
 }
@@ -87,6 +121,33 @@ Geometry with_sway(Geometry geometry, double sway_mm) {
   }
   geometry.circle.reset();
   return geometry;
+}
+
+std::vector<Pose> with_motion(std::vector<Pose> poses, double motion_mm) {
+  if (motion_mm == 0 || poses.size() < 2) return poses;
+  // Three shifts and three turns, each with its own part in the drift, in a slow wave and in the sudden shift.
+  constexpr double kDrifts[] = {0.4, -1, 0.7, 0.5, 1, -0.6}, kJolts[] = {1, 0.3, -0.6, -0.4, 0.2, 1};
+  std::array<std::vector<double>, 6> paths;
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    std::vector<double>& path = paths[index];
+    for (std::size_t view = 0; view < poses.size(); ++view) {
+      const double time = static_cast<double>(view) / static_cast<double>(poses.size() - 1);
+      const double wave = 0.3 * std::sin(6 * time + static_cast<double>(index));
+      path.push_back(kDrifts[index] * time + wave + kJolts[index] * std::tanh((time - 0.55) / 0.04) / 2);
+    }
+    const double mean = std::reduce(path.begin(), path.end()) / static_cast<double>(path.size());
+    const auto [least, most] = std::ranges::minmax(path);
+    for (double& value : path) value = motion_mm * (value - mean) / (most - least);
+  }
+  for (std::size_t view = 0; view < poses.size(); ++view) {
+    const Vec3 shift{paths[0][view], paths[1][view], paths[2][view]},
+        turn{paths[3][view], paths[4][view], paths[5][view]};
+    const auto turned_back = [&](Vec3 a) { return rotated(a, normalized(turn), -radians(norm(turn))); };
+    const Pose pose = poses[view];
+    poses[view] = {turned_back(pose.source - shift), turned_back(pose.center - shift), turned_back(pose.column_step),
+                   turned_back(pose.row_step)};
+  }
+  return poses;
 }
 
 }  // namespace conestream

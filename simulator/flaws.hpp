@@ -7,6 +7,7 @@
 #include "core/frame.hpp"
 #include "core/setup/detector.hpp"
 #include "core/setup/geometry.hpp"
+#include "stages/frames/open_field.hpp"
 
 namespace conestream {
 
@@ -37,6 +38,9 @@ struct Collimator {
 
   /// The share of the beam that reaches each pixel. Empty if nothing is in the way.
   Image<float> transmission(const Detector& detector) const;
+
+  /// The pixels that it leaves lit.
+  OpenField opening(const Detector& detector) const;
 };
 
 /// What a failing scanner does to its frames. The first two begin halfway through the scan.
@@ -51,5 +55,9 @@ Frame garbled(Image<std::uint16_t> counts, Breakdown breakdown, const FlatField&
 /// The poses of a C-arm that sags as it turns. The detector strays up to `sway_mm` along each of its edges and rolls by
 /// a tenth as many degrees, and the source strays half as far. The reported angles stay as they were.
 Geometry with_sway(Geometry geometry, double sway_mm);
+
+/// The poses as a rigid patient sees them, who drifts and, 55% into the scan, shifts within a few views. The motion
+/// spans `motion_mm` along each axis and as many degrees about each, and its mean is nothing.
+std::vector<Pose> with_motion(std::vector<Pose> poses, double motion_mm);
 
 }  // namespace conestream

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.hpp"
+#include "simulator/spine.hpp"
 #include "stages/plan/beam.hpp"
 
 namespace conestream {
@@ -11,14 +12,6 @@ namespace {
 
 /// The attenuation that raises what is there by so many Hounsfield units.
 constexpr double plus_hu(double hounsfield) { return kWaterPerMm * hounsfield / 1000; }
-
-Phantom scaled(Phantom phantom, double factor) {
-  for (Shape& shape : phantom.shapes) {
-    shape.center = factor * shape.center;
-    for (Vec3& semi_axis : shape.semi_axes) semi_axis = factor * semi_axis;
-  }
-  return phantom;
-}
 
 /// Its ends are level, so tubes that meet end to end neither overlap nor leave a gap.
 Shape tube(Vec3 from, Vec3 to, double radius, double per_mm) {
@@ -38,10 +31,14 @@ void add_lung(Phantom& chest, double side) {
 }
 
 void add_vertebra_and_ribs(Phantom& chest, double z) {
-  chest.add(Shape::cylinder({0, 0.42, z}, {0.13, 0.12, 0.08}, plus_hu(700)));
-  chest.add(Shape::cylinder({0, 0.42, z}, {0.11, 0.1, 0.065}, plus_hu(-400)));
+  chest.add(Shape::cylinder({0, 0.42, z}, {0.13, 0.12, 0.08}, plus_hu(700)).of(Substance::bone));
+  chest.add(Shape::cylinder({0, 0.42, z}, {0.11, 0.1, 0.065}, plus_hu(-400)).of(Substance::bone));
   const auto sloping_disc = [&](double width, double depth, double per_mm) {
-    return Shape{Shape::Kind::cylinder, {0, 0, z}, {Vec3{width, 0, 0}, {0, depth, 0.1 * depth}, {0, 0, 0.04}}, per_mm};
+    return Shape{Shape::Kind::cylinder,
+                 {0, 0, z},
+                 {Vec3{width, 0, 0}, {0, depth, 0.1 * depth}, {0, 0, 0.04}},
+                 per_mm,
+                 Substance::bone};
   };
   chest.add(sloping_disc(0.92, 0.64, plus_hu(800))).add(sloping_disc(0.87, 0.59, plus_hu(-800)));
 }
@@ -55,14 +52,17 @@ constexpr NamedPhantom kPhantoms[] = {{"chest", chest},
                                       {"shepp-logan", shepp_logan},
                                       {"inserts", water_with_inserts},
                                       {"water", water_cylinder},
-                                      {"beads", bead_phantom}};
+                                      {"beads", bead_phantom},
+                                      {"spine", spine},
+                                      {"spine-screws", spine_with_screws}};
 
 }  // namespace
 
 Phantom shepp_logan(double size_mm) {
   const Phantom head{{
-      Shape::ellipsoid({0, 0, 0}, {0.69, 0.92, 0.9}, plus_hu(2000)),
-      Shape::ellipsoid({0, 0, 0}, {0.6624, 0.874, 0.88}, plus_hu(-980)),
+      Shape::ellipsoid({0, 0, 0}, {0.69, 0.92, 0.9}, plus_hu(2000)).of(Substance::bone),
+      Shape::ellipsoid({0, 0, 0}, {0.6624, 0.874, 0.88}, plus_hu(-2000)).of(Substance::bone),
+      Shape::ellipsoid({0, 0, 0}, {0.6624, 0.874, 0.88}, plus_hu(1020)),
       Shape::ellipsoid({-0.22, 0, -0.25}, {0.41, 0.16, 0.21}, plus_hu(-20), 108),
       Shape::ellipsoid({0.22, 0, -0.25}, {0.31, 0.11, 0.22}, plus_hu(-20), 72),
       Shape::ellipsoid({0, 0.35, -0.25}, {0.21, 0.25, 0.5}, plus_hu(20)),
@@ -72,7 +72,7 @@ Phantom shepp_logan(double size_mm) {
       Shape::ellipsoid({0.06, -0.105, 0.625}, {0.056, 0.04, 0.1}, plus_hu(20), 90),
       Shape::ellipsoid({0, 0.1, 0.625}, {0.056, 0.056, 0.1}, plus_hu(-20)),
   }};
-  return scaled(head, size_mm / 2 / 0.92);
+  return head.scaled(size_mm / 2 / 0.92);
 }
 
 Phantom chest(double size_mm) {
@@ -84,18 +84,21 @@ Phantom chest(double size_mm) {
   }};
   for (const double side : {-1, 1}) add_lung(body, side);
   for (int level = -3; level <= 3; ++level) add_vertebra_and_ribs(body, 0.22 * level);
-  return scaled(body, size_mm / 2);
+  return body.scaled(size_mm / 2);
 }
 
 Vec3 chest_nodule(double size_mm) { return size_mm / 2 * kNodule; }
 
-Phantom water_cylinder(double size_mm) { return scaled({{Shape::cylinder({}, {1, 1, 1}, kWaterPerMm)}}, size_mm / 2); }
+Phantom water_cylinder(double size_mm) {
+  return Phantom{{Shape::cylinder({}, {1, 1, 1}, kWaterPerMm)}}.scaled(size_mm / 2);
+}
 
 Phantom water_with_inserts(double size_mm) {
   Phantom phantom = water_cylinder(size_mm);
   Vec3 center{0.3 * size_mm, 0, 0};
   for (const double hounsfield : {-1000, -100, 30, 120, 340, 1000}) {
-    phantom.add(Shape::cylinder(center, size_mm * Vec3{0.06, 0.06, 0.4}, plus_hu(hounsfield)));
+    const Shape rod = Shape::cylinder(center, size_mm * Vec3{0.06, 0.06, 0.4}, plus_hu(hounsfield));
+    phantom.add(rod.of(hounsfield > 200 ? Substance::bone : Substance::water));
     center = rotated(center, {0, 0, 1}, radians(60));
   }
   return phantom;
@@ -118,7 +121,7 @@ Phantom bead_phantom(double size_mm) {
   Phantom phantom{{Shape::cylinder({}, size_mm * Vec3{0.325, 0.325, 0.35}, kAcrylicPerMm),
                    Shape::cylinder({}, size_mm * Vec3{0.275, 0.275, 0.35}, -kAcrylicPerMm)}};
   for (const Bead& bead : helix_beads(size_mm)) {
-    phantom.add(Shape::sphere(bead.center, bead.diameter_mm / 2, kThroughBead / bead.diameter_mm));
+    phantom.add(Shape::sphere(bead.center, bead.diameter_mm / 2, kThroughBead / bead.diameter_mm).of(Substance::steel));
   }
   return phantom;
 }
@@ -133,6 +136,13 @@ Phantom phantom_named(std::string_view name, double size_mm) {
   const auto* found = std::ranges::find(kPhantoms, name, &NamedPhantom::name);
   if (found == std::end(kPhantoms)) throw InputError("there is no phantom named '{}'", name);
   return found->make(size_mm);
+}
+
+double phantom_size_for(const Setup& setup, std::string_view name) {
+  const double fitting_mm = phantom_size_for(setup);
+  if (!name.starts_with("spine")) return fitting_mm;
+  const bool suits = kSpineMm > 1.4 * fitting_mm && kSpineMm < 1.9 * fitting_mm;
+  return suits ? kSpineMm : 1.6 * fitting_mm;
 }
 
 double phantom_size_for(const Setup& setup) {

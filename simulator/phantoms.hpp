@@ -6,12 +6,10 @@
 
 #include "calib/bead.hpp"
 #include "core/setup.hpp"
-#include "simulator/shape.hpp"
+#include "simulator/phantom.hpp"
 
 /// Each phantom is centred on the origin. `size_mm` is its greatest width across the rotation axis.
 namespace conestream {
-
-constexpr double kWaterPerMm = 0.02;
 
 /// The 3D head phantom: a skull of 1000 HU around a brain of 20 HU, with features of 10 and 20 HU.
 Phantom shepp_logan(double size_mm);
@@ -42,5 +40,8 @@ Phantom phantom_named(std::string_view name, double size_mm);
 
 /// A size that leaves a margin of air in both the field of view and the volume.
 double phantom_size_for(const Setup& setup);
+
+/// The same, but that a spine is wider than the field, and has its true size wherever that suits the scanner.
+double phantom_size_for(const Setup& setup, std::string_view name);
 
 }  // namespace conestream

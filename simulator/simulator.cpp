@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "simulator/beam/beam_model.hpp"
+
 namespace conestream {
 namespace {
 
@@ -22,6 +24,15 @@ std::vector<float> transmission_table(bool polychromatic) {
     table[step] = static_cast<float>(polychromatic ? polychromatic_transmission(integral) : std::exp(-integral));
   }
   return table;
+}
+
+Image<float> transmitted(Image<float> integrals, const std::vector<float>& table) {
+  for (float& value : integrals.pixels) {
+    const float at = kStepsPerIntegral * std::min<float>(std::abs(value), kThickestIntegral);
+    const int step = static_cast<int>(at);
+    value = table[step] + (at - step) * (table[step + 1] - table[step]);
+  }
+  return integrals;
 }
 
 /// `x` and `y` run from 0 to 1 across the panel, which is read out in 8 by 2 parts.
@@ -84,6 +95,7 @@ Simulator::Simulator(Setup setup, Phantom phantom, Exposure exposure)
       phantom_(std::move(phantom)),
       exposure_(std::move(exposure)),
       noise_(exposure_.seed),
+      poses_(with_motion(setup_.geometry.poses, exposure_.motion_mm)),
       transmission_(transmission_table(exposure_.polychromatic)) {
   Detector& detector = setup_.detector;
   detector.values = Values::intensity;
@@ -93,10 +105,21 @@ Simulator::Simulator(Setup setup, Phantom phantom, Exposure exposure)
   plant(exposure_.defects, noise_.branch(weakness), detector);
   setup_.corrections.beam_hardening = exposure_.polychromatic ? water_polynomial() : std::vector<double>();
   setup_.corrections.beam_hardening_range.reset();
+  if (!setup_.beam.is_stated()) return;
+  beam_ = std::make_shared<simulation::BeamModel>(setup_, phantom_, poses_, exposure_.collimator.opening(detector),
+                                                  exposure_.backend);
+  setup_.corrections.beam_hardening = beam_->water_polynomial();
 }
 
 Image<float> Simulator::line_integrals(int view) const {
-  return phantom_.project(setup_.geometry.poses.at(view), setup_.detector.columns, setup_.detector.rows);
+  return phantom_.project(poses_.at(view), setup_.detector.columns, setup_.detector.rows);
+}
+
+Image<float> Simulator::signal(int view) const {
+  Image<float> passed = beam_ ? beam_->primary(view) : transmitted(line_integrals(view), transmission_);
+  for (std::size_t pixel = 0; pixel < shade_.pixels.size(); ++pixel) passed.pixels[pixel] *= shade_.pixels[pixel];
+  if (beam_) beam_->add_scatter(view, passed);
+  return passed;
 }
 
 Frame Simulator::frame(int view) const {
@@ -104,8 +127,8 @@ Frame Simulator::frame(int view) const {
   const int halfway = setup_.geometry.views() / 2;
   if (exposure_.breakdown == Breakdown::frozen) view = std::min(view, halfway);
   const bool is_off = exposure_.breakdown == Breakdown::tube_off && view > halfway;
-  Image<std::uint16_t> counts = expose(line_integrals(is_off ? halfway : view), is_off ? kAfterglow : dose(view),
-                                       shade_, noise_.branch(views).branch(view));
+  Image<std::uint16_t> counts =
+      expose(signal(is_off ? halfway : view), is_off ? kAfterglow : dose(view), noise_.branch(views).branch(view));
   const std::uint16_t full_scale = digitised(static_cast<float>(exposure_.full_scale));
   for (std::uint16_t& value : counts.pixels) value = std::min(value, full_scale);
   if (exposure_.breakdown == Breakdown::none) return to_frame(std::move(counts));
@@ -113,11 +136,11 @@ Frame Simulator::frame(int view) const {
 }
 
 Frame Simulator::dark(int index) const {
-  return to_frame(expose({setup_.detector.columns, setup_.detector.rows}, 0, {}, noise_.branch(darks).branch(index)));
+  return to_frame(expose({setup_.detector.columns, setup_.detector.rows}, 0, noise_.branch(darks).branch(index)));
 }
 
 Frame Simulator::flat(int index) const {
-  return to_frame(expose({setup_.detector.columns, setup_.detector.rows}, 1, {}, noise_.branch(flats).branch(index)));
+  return to_frame(expose({setup_.detector.columns, setup_.detector.rows, 1}, 1, noise_.branch(flats).branch(index)));
 }
 
 double Simulator::dose(int view) const {
@@ -127,28 +150,20 @@ double Simulator::dose(int view) const {
   return exposure_.dose * control * std::exp(exposure_.flicker * noise_.branch(doses).normal(view));
 }
 
-Image<std::uint16_t> Simulator::expose(const Image<float>& integrals, double dose, const Image<float>& shade,
-                                       const Noise& noise) const {
+Image<std::uint16_t> Simulator::expose(const Image<float>& passed, double dose, const Noise& noise) const {
   const FlatField& panel = setup_.detector.flat_field;
   const float counts_per_photon = exposure_.photons > 0 ? kAirCounts / exposure_.photons : 0;
   const float read_variance = exposure_.read_noise * exposure_.read_noise, relative_dose = dose;
-  Image<std::uint16_t> image(integrals.columns, integrals.rows);
-  std::vector<float> passed(image.columns), deviates(image.columns);
+  Image<std::uint16_t> image(passed.columns, passed.rows);
+  std::vector<float> deviates(image.columns);
   for (std::size_t first = 0; first < image.pixels.size(); first += image.columns) {
     // Table look-ups stand apart so that the arithmetic after them vectorises.
-    for (int column = 0; column < image.columns; ++column) {
-      const float at =
-          kStepsPerIntegral * std::min<float>(std::abs(integrals.pixels[first + column]), kThickestIntegral);
-      const int step = static_cast<int>(at);
-      passed[column] = transmission_[step] + (at - step) * (transmission_[step + 1] - transmission_[step]);
-      if (!shade.empty()) passed[column] *= shade.pixels[first + column];
-      deviates[column] = noise.normal(first + column);
-    }
+    for (int column = 0; column < image.columns; ++column) deviates[column] = noise.normal(first + column);
     for (int column = 0; column < image.columns; ++column) {
       const float dark = panel.dark.pixels[first + column];
-      const float signal = (panel.flat.pixels[first + column] - dark) * relative_dose * passed[column];
-      const float deviation = std::sqrt(signal * counts_per_photon + read_variance);
-      image.pixels[first + column] = digitised(dark + signal + deviation * deviates[column]);
+      const float counts = (panel.flat.pixels[first + column] - dark) * relative_dose * passed.pixels[first + column];
+      const float deviation = std::sqrt(counts * counts_per_photon + read_variance);
+      image.pixels[first + column] = digitised(dark + counts + deviation * deviates[column]);
     }
   }
   add_unsteady_defects(exposure_.defects, noise.branch(image.pixels.size()), image);

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "calib/linear_fit.hpp"
-#include "simulator/phantoms.hpp"
+#include "simulator/substance.hpp"
 
 namespace conestream {
 namespace {
@@ -26,12 +26,14 @@ double polychromatic_transmission(double integral) {
   return transmission;
 }
 
-std::vector<double> water_polynomial() {
+std::vector<double> water_polynomial(const std::function<double(double)>& transmission) {
   constexpr int kTerms = 5, kSamples = 200;
   constexpr double kThickest = 11;  // Sixteen bits can measure no more.
+  double last = kThickest;          // A soft beam gets there sooner.
+  while (transmission(last) < std::exp(-1.2 * kThickest)) last *= 0.9;
   LinearFit fit(kTerms);
   for (int sample = 1; sample <= kSamples; ++sample) {
-    const double integral = kThickest * sample / kSamples, measured = -std::log(polychromatic_transmission(integral));
+    const double integral = last * sample / kSamples, measured = -std::log(transmission(integral));
     std::array<double, kTerms> powers{};
     for (int term = 0; term < kTerms; ++term) powers[term] = std::pow(measured, term + 1);
     fit.add(powers, integral, 1 / integral);

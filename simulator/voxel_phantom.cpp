@@ -1,5 +1,8 @@
 #include "simulator/voxel_phantom.hpp"
 
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "cpu/projection/projector.hpp"
@@ -21,6 +24,18 @@ double VoxelPhantom::attenuation_at(Vec3 point) const {
     nearest[axis] = static_cast<int>(std::lround(place[axis]));
   }
   return voxels_->column(nearest[0], nearest[1])[nearest[2]];
+}
+
+std::optional<VoxelPhantom> VoxelPhantom::mapped(const std::function<float(float)>& function) const {
+  const Volume volume = Volume::zeros(grid, PixelType::float32);
+  const std::span<float> values = volume.voxels<float>();
+  tbb::parallel_for(0, grid.size[1], [&](int j) {
+    for (int k = 0; k < grid.size[2]; ++k) {
+      for (int i = 0; i < grid.size[0]; ++i) values[grid.offset(i, j, k)] = function(voxels_->column(i, j)[k]);
+    }
+  });
+  if (std::ranges::all_of(values, [](float value) { return value == 0; })) return std::nullopt;
+  return VoxelPhantom(volume);
 }
 
 Image<float> VoxelPhantom::project(const Pose& pose, int columns, int rows) const {

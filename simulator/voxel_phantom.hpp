@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 
 #include "core/geometry/pose.hpp"
 #include "core/image.hpp"
@@ -22,6 +24,9 @@ class VoxelPhantom {
 
   /// That of the nearest voxel, or 0 outside.
   double attenuation_at(Vec3 point) const;
+
+  /// With each voxel's value put through a function, or nothing if that leaves only zeros.
+  std::optional<VoxelPhantom> mapped(const std::function<float(float)>& function) const;
 
   /// By the CPU back end's projector. Any thread may ask.
   Image<float> project(const Pose& pose, int columns, int rows) const;

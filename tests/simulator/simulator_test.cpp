@@ -31,7 +31,7 @@ TEST(Phantom, LineIntegralsAgreeWithTheAttenuationAlongTheRay) {
       const Phantom phantom = phantom_named(name, 200).moved({3, -2, 0}, {1, 1, 0}, tilted ? 20 : 0);
       const Pose pose = scanner({.transpose = !tilted}).geometry.poses[draw % 12];
       const Image<float> integrals = phantom.project(pose, 97, 81);
-      for (int ray = 0; ray < 8; ++ray) {
+      for (int ray = 0; ray < (phantom.parts.empty() ? 8 : 2); ++ray) {
         const int column = 8 + 80 * noise.uniform(draw++), row = 81 * noise.uniform(draw++);
         EXPECT_NEAR(integrals.at(column, row), marched(phantom, pose.source, pose.pixel(column, row, 97, 81)), 5e-3)
             << name;

@@ -2,6 +2,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 
 #include "calib/files.hpp"
@@ -12,7 +13,7 @@
 #include "simulator/lagging_panel.hpp"
 #include "simulator/simulator.hpp"
 #include "tools/commands/subcommands.hpp"
-#include "tools/object_file.hpp"
+#include "tools/phantom_options.hpp"
 
 namespace conestream {
 namespace {
@@ -20,18 +21,28 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kRecord = "simulation.txt", kConfig = "scanner.yaml";
-constexpr std::string_view kOutputs[] = {
-    "frames",    "darks",     "flats", "afterglow",           "dark.tif",          "flat.tif", "bad_pixels.tif",
-    "beads.csv", "doses.txt", kConfig, "scanner.vectors.txt", "scanner.angles.txt"};
+constexpr std::string_view kOutputs[] = {"frames",
+                                         "darks",
+                                         "flats",
+                                         "afterglow",
+                                         "dark.tif",
+                                         "flat.tif",
+                                         "bad_pixels.tif",
+                                         "beads.csv",
+                                         "implants.csv",
+                                         "truth.nii",
+                                         "doses.txt",
+                                         kConfig,
+                                         "scanner.vectors.txt",
+                                         "scanner.angles.txt"};
 
 struct Options {
   fs::path config, output;
-  std::string phantom = "chest";
-  std::optional<double> size_mm;
-  double shift_mm = 0, tilt_deg = 0, offset_mm = 0, roll_deg = 0, sway_mm = 0, lag = 0;
+  PhantomOptions phantom;
+  double offset_mm = 0, roll_deg = 0, sway_mm = 0, lag = 0;
   Exposure exposure;
   double blades = 0;
-  std::string breakdown = "none";
+  std::string breakdown = "none", backend;
   bool no_defects = false;
   int series = 0, seed = 1;
 };
@@ -65,8 +76,12 @@ Setup true_scanner(Setup setup, const Options& options, ConfigRewrite& config) {
 
 bool varies_dose(const Exposure& exposure) { return exposure.dose != 1 || exposure.exposure_control > 0; }
 
-Exposure exposure_for(const Options& options, const Detector& detector) {
+Exposure exposure_for(const Options& options, const Setup& setup) {
+  const Detector& detector = setup.detector;
   Exposure exposure = options.exposure;
+  if (setup.beam.is_stated() && exposure.polychromatic)
+    throw InputError("--spectrum contradicts the configuration's beam");
+  if (setup.beam.is_stated() && setup.beam.scatter > 0) exposure.backend = choose_backend(options.backend);
   exposure.seed = options.seed;
   if (!options.no_defects) exposure.defects = typical_defects(detector.columns, detector.rows, exposure.seed);
   Collimator& collimator = exposure.collimator;
@@ -82,34 +97,6 @@ Exposure exposure_for(const Options& options, const Detector& detector) {
         "simulated exactly");
   }
   return exposure;
-}
-
-struct SizedPhantom {
-  Phantom phantom;
-  double size_mm;
-};
-
-/// A CT goes into the middle of the scanner, at its true size unless the options give another.
-SizedPhantom phantom_for(const Setup& setup, const Options& options) {
-  const std::vector<std::string> names = phantom_names();
-  if (std::ranges::count(names, options.phantom) > 0) {
-    const double size_mm = options.size_mm ? *options.size_mm : phantom_size_for(setup);
-    return {phantom_named(options.phantom, size_mm), size_mm};
-  }
-  if (std::error_code ignored; !fs::exists(options.phantom, ignored)) {
-    throw InputError("--phantom takes {} or a CT file, and there is no file {}", fmt::join(names, ", "),
-                     options.phantom);
-  }
-  VoxelPhantom voxels(read_object(options.phantom, kWaterPerMm, setup.patient_position, "--phantom takes a CT"));
-  Grid& grid = voxels.grid;
-  Vec3 extent;
-  for (int axis = 0; axis < 3; ++axis) {
-    extent = extent + grid.size[axis] * Vec3{std::abs(grid.step[axis].x), std::abs(grid.step[axis].y), 0};
-  }
-  const double width_mm = std::max(extent.x, extent.y), size_mm = options.size_mm.value_or(width_mm);
-  for (Vec3& step : grid.step) step = size_mm / width_mm * step;
-  grid.origin = grid.origin - grid.center();
-  return {{.voxels = voxels}, size_mm};
 }
 
 void write_series(const fs::path& folder, std::string_view stem, int count, const std::function<Frame(int)>& frame) {
@@ -140,6 +127,14 @@ void write_views(const Simulator& simulator, const Options& options) {
   write_with_lag(options.output / "afterglow", "frame", 3 * options.series, setup.detector, flash);
 }
 
+/// With a stated beam they are what a flawless panel measures, hardening and scatter included.
+Image<float> noiseless_integrals(const Simulator& simulator, int view) {
+  if (!simulator.setup().beam.is_stated()) return simulator.line_integrals(view);
+  Image<float> integrals = simulator.signal(view);
+  for (float& value : integrals.pixels) value = -std::log(std::max(value, 1e-30F));
+  return integrals;
+}
+
 void write_raw_scan(const Simulator& simulator, const Options& options, ConfigRewrite& config) {
   const Setup& setup = simulator.setup();
   const Detector& detector = setup.detector;
@@ -152,7 +147,6 @@ void write_raw_scan(const Simulator& simulator, const Options& options, ConfigRe
       detector.bad_pixels.empty() ? Image<std::uint8_t>(detector.columns, detector.rows) : detector.bad_pixels, folder);
   use_flat_field(folder, config);
   use_lag(detector.lag, config);
-  if (options.exposure.polychromatic) config.set("corrections", "beam_hardening", setup.corrections.beam_hardening);
   config.remove("detector", "doses");
   if (!varies_dose(options.exposure)) return;
   std::string doses;
@@ -170,25 +164,28 @@ void run(const Options& options) {
   }
   const Setup given = load_config(options.config);
   ConfigRewrite config(options.config, config_path);
-  const auto [upright, size_mm] = phantom_for(given, options);
-  const Phantom phantom = upright.moved(options.shift_mm * normalized({1, 1, 1}), {1, 0, 0}, options.tilt_deg);
-  const Simulator simulator(true_scanner(given, options, config), phantom, exposure_for(options, given.detector));
+  const PlacedPhantom placed = options.phantom.place_in(given);
+  const Simulator simulator(true_scanner(given, options, config), placed.phantom, exposure_for(options, given));
   const Geometry& geometry = simulator.setup().geometry;
 
   clear_folder(folder);
   const std::string summary = fmt::format("Simulated {} views of the {} phantom, {:.4g} mm wide, with seed {}.\n",
-                                          geometry.views(), options.phantom, size_mm, options.seed);
+                                          geometry.views(), options.phantom.name, placed.size_mm, options.seed);
   write_text_file(folder / kRecord, summary);
-  if (!given.corrections.beam_hardening.empty()) config.remove("corrections", "beam_hardening");
+  if (const std::vector<double>& curve = simulator.setup().corrections.beam_hardening; !curve.empty()) {
+    config.set("corrections", "beam_hardening", curve);
+  } else if (!given.corrections.beam_hardening.empty()) {
+    config.remove("corrections", "beam_hardening");
+  }
   config.remove("corrections", "beam_hardening_range");
   if (given.volume.water_per_mm) config.set("volume", "water_per_mm", kWaterPerMm);
   if (given.detector.values == Values::intensity) {
     write_raw_scan(simulator, options, config);
   } else {
     write_series(folder / "frames", "view", geometry.views(),
-                 [&](int view) { return to_frame(simulator.line_integrals(view)); });
+                 [&](int view) { return to_frame(noiseless_integrals(simulator, view)); });
   }
-  if (options.phantom == "beads") write_bead_table(folder / "beads.csv", helix_beads(size_mm));
+  options.phantom.write_truth(placed, given, folder);
   if (options.sway_mm > 0) write_poses(geometry, given.detector.orientation, config_path, config);
   config.write();
   fmt::print("{}Frames: {}\nConfiguration: {}\n", summary, (folder / "frames").string(), config_path.string());
@@ -205,15 +202,7 @@ void add_simulate(Command program) {
   command.option("-o,--output", &options->output, "For the frames and all that goes with them")
       .required()
       .shown_as("DIR");
-  command
-      .option("--phantom", &options->phantom,
-              fmt::format("{}, or a CT in Hounsfield units", fmt::join(phantom_names(), ", ")))
-      .shown_as("NAME|FILE");
-  command.option("--size", &options->size_mm, "The phantom's width; by default it fits the scanner")
-      .between(1e-3, 1e4)
-      .shown_as("MM");
-  command.option("--shift", &options->shift_mm, "Move the phantom along (1, 1, 1)").between(-1e3, 1e3).shown_as("MM");
-  command.option("--tilt", &options->tilt_deg, "Turn the phantom about x").between(-180, 180).shown_as("DEG");
+  options->phantom.add_to(command);
   command.option("--photons", &exposure.photons, "A pixel in air, each frame; 0 for no photon noise")
       .between(0, 1e12)
       .shown_as("N");
@@ -246,8 +235,12 @@ void add_simulate(Command program) {
   command.option("--sway", &options->sway_mm, "Let source and detector sway like a C-arm's")
       .between(0, 100)
       .shown_as("MM");
+  command.option("--motion", &exposure.motion_mm, "Move the patient by this much, and turn by as many degrees")
+      .between(0, 30)
+      .shown_as("MM");
   command.option("--series", &options->series, "Also write this many darks and flats").between(0, 9999).shown_as("N");
   command.option("--seed", &options->seed, "Of the panel and the noise").shown_as("N");
+  command.backend_option(options->backend);
   command.on_run([options] { run(*options); });
 }
 
