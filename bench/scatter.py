@@ -1,7 +1,7 @@
 """Compares the scatter estimate with MC-GPU's behind a real body, and times it. Needs numpy, scipy and nibabel.
 
 DATA holds abdomen/example_ct.nii.gz, and beam/ with the spectrum, the attenuations and MC-GPU's pictures.
-docs/scatter.md says where they come from. The program is the build target scatter_pictures.
+The program is the build target scatter_pictures.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from program import centered, print_header, print_row
 from scipy import ndimage
 
 CT_VOXEL_MM, CT_ISOCENTRE = 3.0, (61, 54, 68)
+SIZE, VOXEL_MM = (96, 96, 88), 4.8
 ANGLES_DEG = np.arange(249) * 0.81 - 100
 COLUMNS, ROWS, PIXEL_MM, SOURCE_TO_AXIS_MM, SOURCE_TO_PANEL_MM = 208, 160, 1.85, 785.0, 1200.0
 # The two ends, the radius and the material of each screw and rod.
@@ -28,13 +29,13 @@ METAL = [
 ]
 
 
-def coarse_body(data: Path, size: tuple[int, int, int], voxel_mm: float, with_metal: bool) -> np.ndarray:
+def coarse_body(data: Path, with_metal: bool) -> np.ndarray:
     """Attenuation per mm at 70 keV around the isocentre, indexed (k, j, i). A voxel is the mean of 27 points."""
     table = np.genfromtxt(data / "beam/attenuation.csv", delimiter=",", names=True)
     per_mm = table[table["kev"] == 70][0]
     hu = np.asarray(nibabel.Nifti1Image.from_filename(data / "abdomen/example_ct.nii.gz").dataobj, np.float32)
     ct = np.where(hu < -950, 0, np.minimum(per_mm["water"] * (1 + hu / 1000), per_mm["bone"]))[::-1, ::-1]
-    axes = [centered(3 * count, voxel_mm / 3) for count in size]
+    axes = [centered(3 * count, VOXEL_MM / 3) for count in SIZE]
     fine = ct.astype(np.float32)
     for axis, places in enumerate(axes):
         indices = places / CT_VOXEL_MM + CT_ISOCENTRE[axis]
@@ -47,18 +48,18 @@ def coarse_body(data: Path, size: tuple[int, int, int], voxel_mm: float, with_me
         along = np.clip(offsets @ way / (way @ way), 0, 1)
         inside = np.linalg.norm(offsets - along[..., None] * way, axis=-1) < radius
         fine[np.ix_(*near)] = np.where(inside, per_mm[material], fine[np.ix_(*near)])
-    return fine.reshape(size[0], 3, size[1], 3, size[2], 3).mean((1, 3, 5)).T
+    return fine.reshape(SIZE[0], 3, SIZE[1], 3, SIZE[2], 3).mean((1, 3, 5)).T
 
 
-def write_scan(folder: Path, data: Path, body: np.ndarray, voxel_mm: float) -> None:
-    angles = np.radians(ANGLES_DEG)[:, None]
+def write_scan(folder: Path, data: Path, body: np.ndarray, angles_deg: np.ndarray) -> None:
+    angles = np.radians(angles_deg)[:, None]
     beam = np.hstack([-np.sin(angles), np.cos(angles), 0 * angles])
     across = np.hstack([np.cos(angles), np.sin(angles), 0 * angles])
     down = np.broadcast_to([0, 0, -1], beam.shape)
     panel_mm = SOURCE_TO_PANEL_MM - SOURCE_TO_AXIS_MM
     poses = np.hstack([-SOURCE_TO_AXIS_MM * beam, panel_mm * beam, PIXEL_MM * across, PIXEL_MM * down])
     lines = np.loadtxt(data / "beam/110kv.csv", delimiter=",", skiprows=1)
-    numbers = [*body.shape[::-1], *[voxel_mm] * 3, 0, 0, 0, len(lines), *lines.flat, COLUMNS, ROWS, len(poses)]
+    numbers = [*body.shape[::-1], *[VOXEL_MM] * 3, 0, 0, 0, len(lines), *lines.flat, COLUMNS, ROWS, len(poses)]
     (folder / "scan.txt").write_text(" ".join(map(str, [*numbers, *poses.flat])))
     body.astype(np.float32).tofile(folder / "body.raw")
 
@@ -91,22 +92,22 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
 
-    print_header("Body", "Effort", "Mean difference", "RMS", "Worst view's mean", "ms", "CPU ms")
-    for name, with_metal in [("spine", False), ("spine_metal", True)]:
-        truth = np.load(arguments.data / f"beam/{name}_scatter.npy").astype(np.float32)
+    def run(body: np.ndarray, angles_deg: np.ndarray, effort: str, repeats: int) -> tuple[np.ndarray, np.ndarray]:
         with tempfile.TemporaryDirectory() as folder:
-            write_scan(Path(folder), arguments.data, coarse_body(arguments.data, (96, 96, 88), 4.8, with_metal), 4.8)
-            for effort in ["rough", "fine"]:
-                pictures, times = estimate(
-                    arguments.program, Path(folder), arguments.backend, effort, arguments.repeats
-                )
-                error = resampled(pictures, truth.shape) / truth - 1
-                shares = [
-                    f"{error.mean():+.1%}",
-                    f"{np.sqrt(np.mean(error**2)):.1%}",
-                    f"{abs(error.mean((1, 2))).max():.1%}",
-                ]
-                print_row(name, effort, *shares, *(f"{ms:.1f}" for ms in times))
+            write_scan(Path(folder), arguments.data, body, angles_deg)
+            return estimate(arguments.program, Path(folder), arguments.backend, effort, repeats)
+
+    print_header("Body", "Effort", "Mean difference", "RMS difference", "Noise", "ms", "CPU ms")
+    for name, with_metal in [("spine", False), ("spine_metal", True)]:
+        body = coarse_body(arguments.data, with_metal)
+        truth = np.load(arguments.data / f"beam/{name}_scatter.npy").astype(np.float32)
+        for effort in ["rough", "fine"]:
+            pictures, times = run(body, ANGLES_DEG, effort, arguments.repeats)
+            difference = resampled(pictures, truth.shape) / truth - 1
+            # The same scan run backwards gets other random numbers.
+            noise = (run(body, ANGLES_DEG[::-1], effort, 1)[0][::-1] / pictures - 1) / np.sqrt(2)
+            rms = [f"{np.sqrt(np.mean(values**2)):.1%}" for values in (difference, noise)]
+            print_row(name, effort, f"{difference.mean():+.1%}", *rms, *(f"{ms:.1f}" for ms in times))
 
 
 if __name__ == "__main__":

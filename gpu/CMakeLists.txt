@@ -9,8 +9,8 @@ if(CONESTREAM_HAS_CUDA)
   target_compile_definitions(conestream_gpu PUBLIC CONESTREAM_HAS_CUDA)
   # fmt 9 turns off constexpr for nvcc, and then cannot check formats at compile time.
   target_compile_definitions(conestream_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1;FMT_CONSTEVAL=>")
-  # Its divisions and logarithms are then good to a few units in the last place, at a third of the instructions.
-  set_source_files_properties(filter/preparation.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
+  # Their divisions and logarithms are then good to a few units in the last place, at a third of the instructions.
+  set_source_files_properties(filter/preparation.cu scatter/scatter_backend.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
 else()
   add_library(conestream_gpu INTERFACE)
 endif()

@@ -12,62 +12,28 @@
 #include "gpu/scatter/scatter_backend.hpp"
 #include "stages/scatter/key_views.hpp"
 #include "stages/scatter/set_up.hpp"
+#include "stages/scatter/spectra.hpp"
 
 namespace conestream {
 namespace {
 
 using namespace scatter;
 
+/// Where an estimate stands between noise, blur and time.
 struct Budget {
-  int photons;       // For each key view.
-  double reach;      // From any view to a key, in radians.
-  double noise;      // What those photons leave in a key, as a share of its scatter.
-  double smoothing;  // As a share of the panel's side.
+  int photons_per_key = 0;  // For a short arc. The keys of a longer path get fewer, down to half.
+  int photons_in_all = 0;
+  double reach_deg = 0;  // From any view to a key.
+  double smoothing = 0;  // As a share of the panel's side.
+
+  int photons_for(int keys) const { return std::clamp(photons_in_all / keys, photons_per_key / 2, photons_per_key); }
 };
 
-Budget budget_for(ScatterEstimator::Effort effort) {
-  if (effort == ScatterEstimator::Effort::rough) return {2'500, radians(7), 0.015, 0.1};
-  return {25'000, radians(7), 0.005, 0.065};
+Budget budget_for(ScatterEstimator::Effort effort, BackendKind kind) {
+  if (effort == ScatterEstimator::Effort::rough) return {2'400, 56'000, 7, 0.09};
+  if (kind == BackendKind::cpu) return {24'000, 560'000, 7, 0.065};
+  return {56'000, 1'800'000, 4.5, 0.05};
 }
-
-/// The tube that the key views are run with has the mean of the views' spectra.
-class Spectra {
- public:
-  Spectra(std::span<const ScatterView> views, CrossSections& tables) {
-    int levels = 0;
-    for (const ScatterView& view : views) levels = std::max(levels, levels_for(*view.spectrum));
-    tables.prepare(levels, *views.front().spectrum);
-    const auto responses = std::span(tables.responses).first(levels);
-
-    std::vector<double> mean(levels), shares;
-    const Spectrum* last = nullptr;
-    for (const ScatterView& view : views) {
-      if (std::exchange(last, view.spectrum) != view.spectrum) shares = level_shares(*view.spectrum, responses);
-      for (int level = 0; level < levels; ++level) mean[level] += shares[level] / static_cast<double>(views.size());
-      of_views_.push_back(by_band(shares));
-    }
-    mean_ = by_band(mean);
-    emissions_ = emissions_for(mean, responses);
-  }
-
-  std::span<const Emission> emissions() const { return emissions_; }
-
-  /// How much more of a view's signal in air is in this band than of the mean's.
-  float weight(int view, int band) const {
-    return mean_[band] > 0 ? static_cast<float>(of_views_[view][band] / mean_[band]) : 0;
-  }
-
- private:
-  static std::vector<double> by_band(const std::vector<double>& levels) {
-    std::vector<double> bands((levels.size() + kLevelsPerBand - 1) / kLevelsPerBand);
-    for (std::size_t level = 0; level < levels.size(); ++level) bands[level / kLevelsPerBand] += levels[level];
-    return bands;
-  }
-
-  std::vector<std::vector<double>> of_views_;
-  std::vector<double> mean_;
-  std::vector<Emission> emissions_;
-};
 
 /// Sets each key's boost from a trial, so that thin and thick bodies get the same number of first collisions.
 void set_boosts(ScatterBackend& backend, std::span<KeyView> keys) {
@@ -81,6 +47,20 @@ void set_boosts(ScatterBackend& backend, std::span<KeyView> keys) {
   }
 }
 
+/// Each key's bins, band by band. `keys` are the scene's.
+std::vector<std::vector<Bins>> scatter_of_keys(ScatterBackend& backend, const Scene& scene, std::span<KeyView> keys,
+                                               int photons) {
+  backend.load(scene);
+  set_boosts(backend, keys);
+  const std::vector<std::int64_t> tallies = backend.follow(keys, photons);
+  std::vector<std::vector<Bins>> of_keys(keys.size());
+  tbb::parallel_for(0, scene.key_count, [&](int key) {
+    const auto own = std::span(tallies).subspan(key * scene.tallies_per_key(), scene.tallies_per_key());
+    of_keys[key] = scatter_by_band(scene, keys[key], own, photons);
+  });
+  return of_keys;
+}
+
 std::unique_ptr<ScatterBackend> backend_for(BackendKind kind, [[maybe_unused]] int device) {
   if constexpr (gpu::kBuilt) {
     if (kind == BackendKind::cuda) return gpu::make_scatter_backend(device);
@@ -90,6 +70,7 @@ std::unique_ptr<ScatterBackend> backend_for(BackendKind kind, [[maybe_unused]] i
 
 ProjectionStack blank_pictures(std::span<const ScatterView> views, int columns, int rows) {
   constexpr int kSide = Smoothing::kPixelsAcross;
+  if (columns < 1 || rows < 1) throw Error("scatter needs a panel with pixels");
   ProjectionStack pictures{.columns = kSide, .rows = kSide};
   for (const ScatterView& view : views) {
     if (view.spectrum == nullptr) throw Error("scatter needs a spectrum for each view");
@@ -105,13 +86,13 @@ ProjectionStack blank_pictures(std::span<const ScatterView> views, int columns, 
 
 class ScatterEstimator::State {
  public:
+  BackendKind kind;
   std::unique_ptr<ScatterBackend> backend;
   CrossSections tables;
 };
 
-ScatterEstimator::ScatterEstimator(BackendKind kind, int gpu) : state_(std::make_unique<State>()) {
-  state_->backend = backend_for(kind, gpu);
-}
+ScatterEstimator::ScatterEstimator(BackendKind kind, int gpu)
+    : state_(std::make_unique<State>(State{kind, backend_for(kind, gpu)})) {}
 
 ScatterEstimator::~ScatterEstimator() = default;
 
@@ -120,37 +101,32 @@ ProjectionStack ScatterEstimator::estimate(const Volume& body, std::span<const S
   ProjectionStack pictures = blank_pictures(views, columns, rows);
   const PackedBody packed(body);
   if (packed.is_empty() || views.empty()) return pictures;
-  const Budget budget = budget_for(effort);
-  const Spectra spectra(views, state_->tables);
+  const Budget budget = budget_for(effort, state_->kind);
 
+  std::vector<const Spectrum*> view_spectra;
   std::vector<Traits> traits, key_traits;
-  std::vector<KeyView> keys;
   for (const ScatterView& view : views) {
+    view_spectra.push_back(view.spectrum);
     traits.push_back(traits_of(view.pose, lit_area(view.lit, columns, rows), packed.grid()));
   }
-  for (const int view : choose_keys(traits, budget.reach)) {
+  std::vector<KeyView> keys;
+  for (const int view : choose_keys(traits, radians(budget.reach_deg))) {
     key_traits.push_back(traits[view]);
     keys.push_back(key_view(views[view].pose, views[view].lit, columns, rows, packed));
   }
 
+  const Spectra spectra(view_spectra, state_->tables);
   const Scene scene = scene_of(packed, state_->tables, spectra.emissions(), keys, columns, rows);
-  state_->backend->load(scene);
-  set_boosts(*state_->backend, keys);
-  const std::vector<std::int64_t> tallies = state_->backend->follow(keys, budget.photons);
+  const int photons = budget.photons_for(scene.key_count);
+  const std::vector<std::vector<Bins>> of_keys = scatter_of_keys(*state_->backend, scene, keys, photons);
 
-  std::vector<std::vector<Bins>> of_keys(keys.size());
-  tbb::parallel_for(0, scene.key_count, [&](int key) {
-    const auto own = std::span(tallies).subspan(key * scene.tallies_per_key(), scene.tallies_per_key());
-    of_keys[key] = scatter_by_band(scene, keys[key], own, budget.photons);
-  });
+  const double noise = 0.8 / std::sqrt(photons);  // As found behind a human trunk.
   const Smoothing smoothing(budget.smoothing);
   tbb::parallel_for(0, pictures.views(), [&](int view) {
     Bins bins{};
-    for (const auto [key, share] : blend_for(traits[view], key_traits, budget.noise)) {
+    for (const auto [key, share] : blend_for(traits[view], key_traits, noise)) {
       for (int band = 0; band < scene.band_count(); ++band) {
-        const float weight = share * spectra.weight(view, band);
-        if (weight == 0) continue;
-        for (int bin = 0; bin < kBins; ++bin) bins[bin] += weight * of_keys[key][band][bin];
+        add_to(bins, share * spectra.weight(view, band), of_keys[key][band]);
       }
     }
     smoothing.apply(bins, pictures.view(view));

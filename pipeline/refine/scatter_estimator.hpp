@@ -22,7 +22,7 @@ struct ScatterView {
 /// call to call. One thread at a time may use it.
 class ScatterEstimator {
  public:
-  /// A rough estimate has about three times the noise of a fine one, and takes a tenth of its time.
+  /// A rough estimate has an error of 2 to 4%, and a fine one of about 1%. docs/scatter.md has their times.
   enum class Effort { rough, fine };
 
   ScatterEstimator(BackendKind kind, int gpu);

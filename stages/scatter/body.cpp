@@ -104,8 +104,8 @@ PackedBody::PackedBody(const Volume& volume) : grid_(volume.grid) {
   // No material's hardness is four times its value.
   body_.unit = {profiles.highest / 0xffff, 4 * profiles.highest / 0x7fff};
   static const auto knots = material_knots();
-  typical_.value = static_cast<float>(profiles.squares / total);
-  typical_.hardness = hardness_at(typical_.value, knots);
+  body_.typical.value = static_cast<float>(profiles.squares / total);
+  body_.typical.hardness = hardness_at(body_.typical.value, knots);
 
   body_.voxel_count = body_.slice_stride * (size[2] + 2);
   voxels_.resize(body_.voxel_count);

@@ -14,7 +14,12 @@ struct Body {
   const std::int32_t* voxels = nullptr;  ///< The value is in the low 16 bits, and the hardness in the high ones.
   int row_stride = 0, slice_stride = 0, voxel_count = 0;
   Float3 size_mm, voxels_per_mm;
-  Attenuation unit;  ///< Of the voxels' two numbers, per mm.
+  Attenuation unit;     ///< Of the voxels' two numbers, per mm.
+  Attenuation typical;  ///< The mean of the voxels, each weighed by its value.
+
+  CONESTREAM_HD float typical_per_mm(const Level& level) const {
+    return typical.value * level.attenuation.value + typical.hardness * level.attenuation.hardness;
+  }
 
   CONESTREAM_HD static int value_of(std::int32_t voxel) { return voxel & 0xffff; }
   CONESTREAM_HD static int hardness_of(std::int32_t voxel) { return voxel >> 16; }
@@ -49,14 +54,10 @@ class PackedBody {
   const Grid& grid() const { return grid_; }
   Vec3 from_world(Vec3 point) const;
 
-  /// The mean of the voxels, each weighed by its value.
-  Attenuation typical() const { return typical_; }
-
  private:
   Grid grid_;
   std::vector<std::int32_t> voxels_;
   Body body_;
-  Attenuation typical_;
 };
 
 }  // namespace conestream::scatter

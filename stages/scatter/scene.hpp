@@ -19,7 +19,7 @@ constexpr int kBinsAcross = kRaysAcross * kGroupsAcross, kBins = kRays * kGroups
 constexpr int kLevelsPerBand = 4;
 
 /// The first collisions of a photon from the tube, on average. They share the cost of its flight.
-constexpr int kCollisionsPerPhoton = 4;
+constexpr int kCollisionsPerPhoton = 2;
 
 /// Tallies are integers, whose sum does not depend on their order. This is the integer for 1.
 constexpr float kTallyScale = 1 << 20;

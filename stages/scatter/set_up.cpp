@@ -1,7 +1,6 @@
 #include "stages/scatter/set_up.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "stages/scatter/lit_area.hpp"
 
@@ -43,42 +42,13 @@ Cells cells_of(const Grid& box) {
 }
 
 /// Steps of an optical depth d make transmission too high by about d^2 / 12.
-float step_for(const PackedBody& packed, Attenuation attenuation) {
+float step_for(const Body& body, const Level& level) {
   constexpr float kDepthPerStep = 0.2F, kFewestSteps = 32, kMostSteps = 256;
-  const Attenuation typical = packed.typical();
-  const float per_mm = typical.value * attenuation.value + typical.hardness * attenuation.hardness;
-  const float diagonal = std::sqrt(dot(packed.body().size_mm, packed.body().size_mm));
-  return std::clamp(kDepthPerStep / per_mm, diagonal / kMostSteps, diagonal / kFewestSteps);
+  const float diagonal = std::sqrt(dot(body.size_mm, body.size_mm));
+  return std::clamp(kDepthPerStep / body.typical_per_mm(level), diagonal / kMostSteps, diagonal / kFewestSteps);
 }
 
 }  // namespace
-
-int levels_for(const Spectrum& spectrum) {
-  return static_cast<int>(std::max(level_of(spectrum.lines().back().kev), 0.0)) + 2;
-}
-
-std::vector<double> level_shares(const Spectrum& spectrum, std::span<const double> responses) {
-  std::vector<double> shares(responses.size());
-  for (const auto& [kev, photons] : spectrum.lines()) {
-    const double level = std::max(level_of(kev), 0.0);
-    const int below = static_cast<int>(level);
-    shares[below] += (below + 1 - level) * photons * responses[below];
-    shares[below + 1] += (level - below) * photons * responses[below + 1];
-  }
-  const double signal = std::reduce(shares.begin(), shares.end());
-  for (double& share : shares) share /= signal;
-  return shares;
-}
-
-std::vector<Emission> emissions_for(std::span<const double> shares, std::span<const double> responses) {
-  std::vector<Emission> emissions(shares.size());
-  double below = 0;
-  for (std::size_t level = 0; level < shares.size(); ++level) {
-    emissions[level] = {static_cast<float>(below), shares[level] > 0 ? static_cast<float>(1 / responses[level]) : 0};
-    below += shares[level];
-  }
-  return emissions;
-}
 
 KeyView key_view(const Pose& pose, const OpenField& lit, int columns, int rows, const PackedBody& body) {
   const auto on_panel = [&](int column, int row) {
@@ -116,7 +86,7 @@ Scene scene_of(const PackedBody& body, const CrossSections& tables, std::span<co
   scene.usual_level = static_cast<int>(std::ranges::count_if(emissions, is_in_lower_part)) - 1;
   const Level& usual = tables.levels[scene.usual_level];
   scene.usual_stopped_share = 1 - transmission(usual.panel_depth);
-  scene.step_mm = step_for(body, usual.attenuation);
+  scene.step_mm = step_for(scene.body, usual);
   return scene;
 }
 

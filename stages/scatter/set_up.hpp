@@ -10,14 +10,6 @@
 /// The way from a scan's terms to a Scene's, and back from its tallies.
 namespace conestream::scatter {
 
-/// How many levels it takes to hold a spectrum.
-int levels_for(const Spectrum& spectrum);
-
-/// Each level's share of the signal in air. `responses` are the levels'.
-std::vector<double> level_shares(const Spectrum& spectrum, std::span<const double> responses);
-
-std::vector<Emission> emissions_for(std::span<const double> shares, std::span<const double> responses);
-
 KeyView key_view(const Pose& pose, const OpenField& lit, int columns, int rows, const PackedBody& body);
 
 /// A scene that points into its arguments. It has no outlooks yet.

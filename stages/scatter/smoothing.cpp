@@ -5,6 +5,11 @@
 
 namespace conestream::scatter {
 
+void add_to(Bins& sum, float weight, const Bins& part) {
+  if (weight == 0) return;
+  for (int bin = 0; bin < kBins; ++bin) sum[bin] += weight * part[bin];
+}
+
 Smoothing::Smoothing(double width) {
   for (int pixel = 0; pixel < kPixelsAcross; ++pixel) {
     const auto offset_of = [&](int bin) { return ((bin + 0.5) / kBinsAcross - (pixel + 0.5) / kPixelsAcross) / width; };
@@ -24,9 +29,10 @@ Smoothing::Smoothing(double width) {
 }
 
 void Smoothing::apply(const Bins& bins, float* picture) const {
+  constexpr int kPixels = kPixelsAcross * kPixelsAcross;
   const float mean = std::reduce(bins.begin(), bins.end()) / kBins;
   if (!(mean > 0)) {
-    std::fill_n(picture, kPixelsAcross * kPixelsAcross, 0.0F);
+    std::fill_n(picture, kPixels, 0.0F);
     return;
   }
   // The floor gives an empty bin a logarithm.
@@ -45,9 +51,12 @@ void Smoothing::apply(const Bins& bins, float* picture) const {
       for (int pixel = 0; pixel < kPixelsAcross; ++pixel) logarithms[pixel] += weights_[bin][row] * wide[bin][pixel];
     }
     for (int pixel = 0; pixel < kPixelsAcross; ++pixel) {
-      picture[row * kPixelsAcross + pixel] = mean * greater(transmission(-logarithms[pixel]) - kFloor, 0);
+      picture[row * kPixelsAcross + pixel] = greater(transmission(-logarithms[pixel]) - kFloor, 0);
     }
   }
+  // Smoothing logarithms loses a little of what is noisy or peaked, so the total is put back.
+  const float scale = mean / greater(std::reduce(picture, picture + kPixels) / kPixels, kFloor);
+  for (int pixel = 0; pixel < kPixels; ++pixel) picture[pixel] *= scale;
 }
 
 }  // namespace conestream::scatter

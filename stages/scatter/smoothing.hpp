@@ -9,6 +9,8 @@ namespace conestream::scatter {
 /// The panel's bins, row after row.
 using Bins = std::array<float, kBins>;
 
+void add_to(Bins& sum, float weight, const Bins& part);
+
 /// Makes a smooth picture of noisy bins, by fitting parabolas to their logarithm around each pixel. That keeps peaks,
 /// and slopes at the panel's edges.
 class Smoothing {

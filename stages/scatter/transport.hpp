@@ -18,10 +18,10 @@ struct alignas(16) Photon {
 };
 
 /// Importance falls more slowly with depth than transmission does, because scattered photons get through as well.
-constexpr float kImportancePerDepth = 0.7F;
+constexpr float kImportancePerDepth = 0.8F;
 
-/// How many collisions of average worth are traced to the panel. It balances the time for flights with that for rays.
-constexpr float kDetectionRate = 0.6F;
+/// Scales the chance that a collision is traced to the panel. It balances the time for flights with that for rays.
+constexpr float kDetectionRate = 1.2F;
 
 /// Picks one of the two materials that a voxel is a mix of, by their shares of its attenuation.
 CONESTREAM_HD int pick_material(const Scene& scene, const Level& level, float value, float draw) {
@@ -42,7 +42,7 @@ CONESTREAM_HD float fly(const Scene& scene, Photon photon, float length, float p
   const Body& body = scene.body;
   const Level& level = scene.levels[photon.level];
   const Outlook* const outlooks = scene.outlooks + photon.key * scene.cells.count;
-  const float softness = lesser(level.attenuation.value / scene.levels[scene.usual_level].attenuation.value, 2);
+  const float softness = lesser(body.typical_per_mm(level) / body.typical_per_mm(scene.levels[scene.usual_level]), 2);
   const float energy = photon.weight * level.kev;
 
   const int steps = static_cast<int>(length / scene.step_mm) + 1;
@@ -97,7 +97,7 @@ CONESTREAM_HD bool is_lit(const OpenField& lit, float column, float row) {
 template <class Collide>
 CONESTREAM_HD float emit(const Scene& scene, int key, int number, const Collide& collide) {
   const KeyView& view = scene.keys[key];
-  // Any run of these photons covers its four choices evenly. The steps are the powers of the root of x^4 + x^5 = 1.
+  // Any run of these photons covers its four choices evenly. The steps are powers of the root of x^4 + x^5 = 1.
   Random shifts{static_cast<std::uint64_t>(key)};
   const auto evenly = [&](std::uint32_t step) {
     return Random::share_of(static_cast<std::uint32_t>(shifts.bits()) + step * static_cast<std::uint32_t>(number));
@@ -164,8 +164,12 @@ CONESTREAM_HD void scatter_at(const Scene& scene, Photon photon, const Detect& d
   // Rounding at random keeps the mean energy.
   photon.level = static_cast<std::int16_t>(photon.level - static_cast<int>(lost + photon.random.share()));
   if (photon.level < 0) return;
-  photon.weight *= level.survival[photon.material];
   photon.direction = deflected(photon.direction, turn, 2 * std::numbers::pi_v<float> * photon.random.share());
+
+  // Flights away from the panel matter less, so some are dropped and the others stand in for them.
+  const float kept = lesser(0.7F + 0.45F * dot(to_panel, photon.direction), 1);
+  if (photon.random.share() >= kept) return;
+  photon.weight *= level.survival[photon.material] / kept;
   const float length = greater(scene.body.distance_to_exit(photon.position, photon.direction), 0);
   const float progress = photon.random.share();
   fly(scene, photon, length, progress, collide);
