@@ -63,7 +63,9 @@ CONESTREAM_HD float fly(const Scene& scene, Photon photon, float length, float p
     const float count = lesser(energy * thickness * rough_transmission(depth_here + unimportance), kMostPerStep);
     depth += thickness;
     expected += count;
-    for (progress += count; progress >= 1; progress -= 1) {
+    progress += count;
+    while (progress >= 1) {
+      progress -= 1;
       Photon collision = photon;
       collision.random = {photon.random.bits()};
       collision.position = photon.position + ((static_cast<float>(step) + jitter) * step_mm) * photon.direction;
