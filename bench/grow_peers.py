@@ -1,6 +1,6 @@
 """Times `conestream bench grow` and its peers on the same volumes, and checks that they find the same voxels.
 
-Needs numpy and nibabel. Each of cupy, connected-components-3d and SimpleITK is timed if it is installed.
+Needs numpy and nibabel. Each of cupy, connected-components-3d, SimpleITK and scikit-image is timed if it is installed.
 """
 
 import argparse
@@ -25,6 +25,7 @@ class Job:
     seed: tuple[int, ...]  # The same way.
     lower: float
     upper: float
+    rivals: list[tuple[int, ...]]
 
 
 # A peer returns the work to time, which gives a mask, and the way to count that mask.
@@ -67,12 +68,27 @@ def connected_threshold(job: Job) -> Prepared:
     )
 
 
+def watershed(job: Job) -> Prepared:
+    from skimage import segmentation
+
+    markers = np.zeros(job.values.shape, np.int8)
+    markers[job.seed] = 1
+    markers[tuple(np.transpose(job.rivals))] = 2
+
+    def grow() -> Any:
+        inside = (job.values >= job.lower) & (job.values <= job.upper)
+        return segmentation.watershed(-job.values, markers, mask=inside) == 1
+
+    return grow, lambda mask: int(np.count_nonzero(mask))
+
+
 # The peer's name, its module, its function, and the time of ours that it is compared with.
 PEERS = [
     ("CuPy label", "cupy", cupy_label, "gpu_ms"),
     ("cc3d", "cc3d", cc3d_label, "cpu_ms"),
     ("SimpleITK", "SimpleITK", connected_threshold, "cpu_ms"),
 ]
+PEERS_WITH_RIVALS = [("skimage", "skimage", watershed, "cpu_ms")]
 
 
 def median_ms(work: Callable[[], Any], runs: int) -> float:
@@ -85,14 +101,18 @@ def median_ms(work: Callable[[], Any], runs: int) -> float:
 
 
 def compare(job: Job, ours: dict[str, Any]) -> None:
-    for name, module, prepare, key in PEERS:
+    for name, module, prepare, key in PEERS_WITH_RIVALS if job.rivals else PEERS:
         if key not in ours or importlib.util.find_spec(module) is None:
             continue
         grow, count = prepare(job)
-        if (voxels := count(grow())) != ours["voxels"]:
+        start = time.perf_counter()
+        voxels = count(grow())
+        first_ms = 1000 * (time.perf_counter() - start)
+        # A watershed may share out the voxels of a joint differently.
+        if abs(voxels - ours["voxels"]) > (job.values[0].size / 2 if job.rivals else 0):
             raise SystemExit(f"{ours['name']}: {name} found {voxels} voxels, and conestream {ours['voxels']}")
-        peer_ms = median_ms(grow, 21 if key == "gpu_ms" else 3)
-        line = f"{ours['name']:<12}{name:<12}{peer_ms:>10.2f}{ours[key]:>10.3f}{peer_ms / ours[key]:>8.1f}"
+        peer_ms = first_ms if job.rivals else median_ms(grow, 21 if key == "gpu_ms" else 3)
+        line = f"{ours['name']:<15}{name:<12}{peer_ms:>10.2f}{ours[key]:>10.3f}{peer_ms / ours[key]:>8.1f}"
         print(line if key == "gpu_ms" else f"{line}{ours['one_core_ms']:>12.1f}", flush=True)
 
 
@@ -105,10 +125,12 @@ def main() -> None:
         command = [options.program, "bench", "grow", "--json", "--no-solids", "--size", options.size, "--save", folder]
         report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         print(f"Milliseconds on {report['device']}. CPU: {report['cpu']}")
-        print(f"{'Region':<12}{'Peer':<12}{'Its time':>10}{'Ours':>10}{'Ratio':>8}{'On one core':>12}")
-        for ours in report["standard"]:
+        print(f"{'Region':<15}{'Peer':<12}{'Its time':>10}{'Ours':>10}{'Ratio':>8}{'On one core':>12}")
+        lower, upper = report["range"]
+        for ours in report["standard"] + report["rivals"]:
             image = nibabel.Nifti1Image.from_filename(Path(folder) / f"{ours['name']}.nii", mmap=False)
-            compare(Job(np.asarray(image.dataobj).T, tuple(ours["seed"][::-1]), *report["range"]), ours)
+            rivals = [tuple(rival[::-1]) for rival in ours["against"]]
+            compare(Job(np.asarray(image.dataobj).T, tuple(ours["seed"][::-1]), lower, upper, rivals), ours)
 
 
 if __name__ == "__main__":

@@ -21,9 +21,14 @@ struct GrowRequest {
   std::optional<double> tolerance;  ///< The range reaches this far below the lowest seed and above the highest.
   int connectivity = 6;             ///< Neighbours share a face (6), also an edge (18), or also a corner (26).
   std::optional<Box> box;           ///< Limits the search. Any part beyond the volume is ignored.
+  std::optional<std::array<Vec3, 2>> box_mm;  ///< In place of `box`: two opposite corners in the world.
+  /// Rival seeds, in the same two forms. The region is then only what the seeds win from them.
+  std::vector<Index3> against;
+  std::vector<Vec3> against_mm;
+  std::optional<double> fill_mm;  ///< Closes gaps up to this wide, and fills the cavities behind them.
 };
 
-/// Every voxel in the range that is connected to a seed. It is never empty.
+/// Every voxel in the range that is connected to a seed, less those that a rival wins. It is never empty.
 struct Region {
   Mask mask;         ///< Where the volume lies.
   ValueRange range;  ///< As asked for, or as the tolerance made it.

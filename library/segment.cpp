@@ -31,6 +31,9 @@ using detail::to_vec3;
 GrowRequest request_of(const Growth& growth) {
   GrowRequest request{.seeds = growth.seeds, .tolerance = growth.tolerance, .connectivity = growth.connectivity};
   std::ranges::transform(growth.seeds_mm, std::back_inserter(request.seeds_mm), to_vec3);
+  request.against = growth.against;
+  std::ranges::transform(growth.against_mm, std::back_inserter(request.against_mm), to_vec3);
+  request.fill_mm = growth.fill_mm;
   if (growth.lower || growth.upper) request.range = {growth.lower.value_or(-HUGE_VAL), growth.upper.value_or(HUGE_VAL)};
   if (growth.box) request.box = {growth.box->first, growth.box->last};
   return request;

@@ -77,9 +77,13 @@ py::dict statistics_of(const Segment& segment) {
 }
 
 Growth make_growth(std::vector<Voxel> seeds, std::vector<Point> seeds_mm, Number lower, Number upper, Number tolerance,
-                   int connectivity, std::optional<std::array<Voxel, 2>> box) {
+                   int connectivity, std::optional<std::array<Voxel, 2>> box, std::vector<Voxel> against,
+                   std::vector<Point> against_mm, Number fill_mm) {
   Growth growth{std::move(seeds), lower, upper, tolerance, connectivity, std::move(seeds_mm)};
   if (box) growth.box = {(*box)[0], (*box)[1]};
+  growth.against = std::move(against);
+  growth.against_mm = std::move(against_mm);
+  growth.fill_mm = fill_mm;
   return growth;
 }
 
@@ -96,7 +100,7 @@ Segment grow_in(const py::buffer& voxels, Point origin_mm, const std::array<Poin
 void bind_regions(py::module_& module) {
   py::class_<Growth>(module, "Growth")
       .def(py::init(&make_growth), "seeds"_a, "seeds_mm"_a, "lower"_a, "upper"_a, "tolerance"_a, "connectivity"_a,
-           "box"_a);
+           "box"_a, "against"_a, "against_mm"_a, "fill_mm"_a);
   py::class_<Segment>(module, "Segment")
       .def("statistics", statistics_of)
       .def(

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/support/memory.hpp"
+#include "cpu/regions/contest.hpp"
 #include "cpu/regions/region_tiles.hpp"
 
 namespace conestream::cpu {
@@ -20,6 +21,8 @@ void for_each_tile(const MaskLayout& layout, const Work& work) {
 class CpuRegionBackend final : public RegionBackend {
  public:
   std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_zeros(bytes); }
+
+  void copy_words(Word* to, const Word* from, std::size_t count) override { std::copy_n(from, count, to); }
 
   std::vector<double> values_at(const Volume& volume, std::span<const Index3> voxels) override {
     std::vector<double> values;
@@ -49,6 +52,17 @@ class CpuRegionBackend final : public RegionBackend {
         table.words[word] = seeded_bits(table[word], forest);
       }
     });
+  }
+
+  Slot number_bricks(const Arena& arena) override { return cpu::number_bricks(arena); }
+
+  DepthCounts survey_valleys(const Volume& volume, const Arena& arena) override {
+    return cpu::survey_valleys(volume, arena);
+  }
+
+  void keep_won(const Arena& arena, float usual_depth, const Steps& steps, std::span<const Index3> seeds,
+                std::span<const Index3> rivals) override {
+    cpu::keep_won(arena, usual_depth, steps, seeds, rivals);
   }
 
   RegionSums measure(const Volume& volume, const MaskLayout& layout, const Word* words, double reference) override {

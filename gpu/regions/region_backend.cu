@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/support/memory.hpp"
+#include "gpu/regions/contest.cuh"
 #include "gpu/regions/region_backend.hpp"
 #include "gpu/regions/region_kernels.cuh"
 #include "gpu/runtime.cuh"
@@ -16,6 +17,11 @@ constexpr unsigned kMeasuringBlocks = 1021;
 class GpuRegionBackend final : public RegionBackend {
  public:
   std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_device(bytes); }
+
+  void copy_words(Word* to, const Word* from, std::size_t count) override {
+    copy(to, from, count, stream_);
+    stream_.synchronize();
+  }
 
   std::vector<double> values_at(const Volume& volume, std::span<const Index3> voxels) override {
     stage(voxels);
@@ -52,6 +58,20 @@ class GpuRegionBackend final : public RegionBackend {
     check_launch();
   }
 
+  Slot number_bricks(const Arena& arena) override { return contest_.number_bricks(arena); }
+
+  DepthCounts survey_valleys(const Volume& volume, const Arena& arena) override {
+    return contest_.survey_valleys(volume, arena);
+  }
+
+  void keep_won(const Arena& arena, float usual_depth, const Steps& steps, std::span<const Index3> seeds,
+                std::span<const Index3> rivals) override {
+    std::vector<Index3> starts(seeds.begin(), seeds.end());
+    starts.insert(starts.end(), rivals.begin(), rivals.end());
+    stage(starts);
+    contest_.keep_won(arena, usual_depth, steps, {seeds_.data(), starts.size()}, seeds.size());
+  }
+
   RegionSums measure(const Volume& volume, const MaskLayout& layout, const Word* words, double reference) override {
     const unsigned blocks = std::min<std::size_t>(layout.tile_count(), kMeasuringBlocks);
     visit_pixel_type(volume.type, [&]<class T>(T) {
@@ -76,6 +96,7 @@ class GpuRegionBackend final : public RegionBackend {
   }
 
   Stream stream_{Stream::Priority::urgent};
+  Contest contest_{stream_};
   PinnedArray<Index3> seeds_{kSeedsInBlock};
   PinnedArray<double> values_{kSeedsInBlock};
   DeviceArray<unsigned long long> runs_{1};

@@ -7,9 +7,11 @@
 #include <mutex>
 
 #include "core/error.hpp"
+#include "core/support/memory.hpp"
 #include "cpu/regions/region_backend.hpp"
 #include "gpu/device.hpp"
 #include "gpu/regions/region_backend.hpp"
+#include "pipeline/finished/region_filling.hpp"
 #include "stages/regions/grow_request.hpp"
 
 namespace conestream {
@@ -60,6 +62,8 @@ class Workspace {
     const std::vector<Index3> seeds = seed_voxels(request, volume.grid, layout.box);
     const std::vector<double> values = backend_->values_at(volume, seeds);
     const ValueRange range = search_range(request, seeds, values);
+    const std::vector<Index3> rivals = rival_voxels(request, volume.grid, layout.box, seeds);
+    if (!rivals.empty()) check_rival_values(range, rivals, backend_->values_at(volume, rivals));
 
     // Buffers are made for the whole volume, so that dragging a box allocates nothing either.
     const std::size_t words = layout.word_count(), most_words = MaskLayout::of(Box::around(volume.grid)).word_count();
@@ -72,11 +76,26 @@ class Workspace {
     Node* parents =
         reserve<Node>(parents_, nodes, std::max<std::size_t>(nodes + nodes / 8, most_words * kUsualRunsInWord));
     backend_->keep_seeded(layout, table, parents, seeds, request.connectivity);
-    const RegionSums sums = backend_->measure(volume, layout, table.words, values.front());
+    if (!rivals.empty()) {
+      const Arena arena = arena_for(layout, table.words, most_words);
+      const float depth = usual_depth(backend_->survey_valleys(volume, arena));
+      backend_->keep_won(arena, depth, Steps::for_grid(volume.grid, request.connectivity), seeds, rivals);
+    }
+    RegionSums sums = backend_->measure(volume, layout, table.words, values.front());
+    if (request.fill_mm) {
+      const Mask on_host{volume.grid, layout, Location::host, allocate_zeros(words * sizeof(Word))};
+      backend_->copy_words(static_cast<Word*>(on_host.data.get()), table.words, words);
+      fill_in(on_host, sums.bounds, *request.fill_mm);
+      backend_->copy_words(table.words, on_host.words(), words);
+      sums = backend_->measure(volume, layout, table.words, values.front());
+    }
     return describe({volume.grid, layout, volume.location, bits.memory}, range, sums, values.front());
   }
 
-  std::size_t bytes() const { return masks_[0].bytes + masks_[1].bytes + first_nodes_.bytes + parents_.bytes; }
+  std::size_t bytes() const {
+    return masks_[0].bytes + masks_[1].bytes + first_nodes_.bytes + parents_.bytes + brick_tables_.bytes +
+           tolls_.bytes + claims_.bytes;
+  }
 
  private:
   struct Buffer {
@@ -94,6 +113,22 @@ class Workspace {
     return static_cast<T*>(buffer.memory.get());
   }
 
+  Arena arena_for(const MaskLayout& layout, Word* words, std::size_t most_words) {
+    constexpr std::size_t kWordsInBrick = kBrickVoxels / kWordBits, kTables = 5;
+    Arena arena{layout, words};
+    const std::size_t bricks = arena.brick_count(), most_bricks = most_words / kWordsInBrick;
+    arena.slots = reserve<Slot>(brick_tables_, kTables * bricks, kTables * most_bricks);
+    arena.bricks = arena.slots + bricks;
+    arena.due_rounds = arena.bricks + bricks;
+    arena.queues = arena.due_rounds + bricks;
+    arena.slot_count = backend_->number_bricks(arena);
+    const std::size_t voxels = Arena::cell_of(arena.slot_count, 0);
+    const std::size_t ample = std::min(voxels + voxels / 2, most_bricks * kBrickVoxels);
+    arena.tolls = reserve<Toll>(tolls_, voxels, ample);
+    arena.claims = reserve<Claim>(claims_, voxels, ample);
+    return arena;
+  }
+
   /// If callers hold both, one becomes theirs alone.
   Buffer& unused_mask() {
     for (Buffer& mask : masks_) {
@@ -107,6 +142,7 @@ class Workspace {
   std::unique_ptr<RegionBackend> backend_;
   std::array<Buffer, 2> masks_;  ///< One can be shown while the next is grown.
   Buffer first_nodes_, parents_;
+  Buffer brick_tables_, tolls_, claims_;
 };
 
 }  // namespace

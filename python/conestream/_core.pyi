@@ -39,6 +39,9 @@ class Growth:
         tolerance: _Number,
         connectivity: int,
         box: list[list[int]] | None,
+        against: list[list[int]],
+        against_mm: list[list[float]],
+        fill_mm: _Number,
     ) -> None: ...
 
 class Segment:

@@ -14,7 +14,7 @@ Connectivity = Literal[6, 18, 26]
 
 
 class Region:
-    """Every voxel in a range of values that is connected to a seed."""
+    """Every voxel in a range of values that is connected to a seed, less those that a rival seed wins."""
 
     def __init__(self, segment: _core.Segment, axes: "Axes") -> None:
         self._segment, self._axes = segment, axes
@@ -123,12 +123,16 @@ def grow_with(
     tolerance: float | None,
     connectivity: Connectivity,
     box: ArrayLike | None,
+    against: ArrayLike,
+    against_mm: ArrayLike,
+    fill_mm: float | None,
 ) -> Region:
     corners = None if box is None else axes.to_library(box, "box")
     if corners is not None and len(corners) != 2:
         raise ValueError("box must be its first and its last voxel")
-    points = _triples(seeds_mm, "seeds_mm", whole=False)
-    growth = _core.Growth(axes.to_library(seeds, "seeds"), points, lower, upper, tolerance, connectivity, corners)
+    own = axes.to_library(seeds, "seeds"), _triples(seeds_mm, "seeds_mm", whole=False)
+    rivals = axes.to_library(against, "against"), _triples(against_mm, "against_mm", whole=False)
+    growth = _core.Growth(*own, lower, upper, tolerance, connectivity, corners, *rivals, fill_mm)
     try:
         segment = grower(growth)
     except ValueError as error:
@@ -146,6 +150,9 @@ def grow(
     connectivity: Connectivity = 6,
     seeds_mm: ArrayLike = (),
     box: ArrayLike | None = None,
+    against: ArrayLike = (),
+    against_mm: ArrayLike = (),
+    fill_mm: float | None = None,
     affine: ArrayLike | None = None,
 ) -> Region:
     """Grows a region in any 3D array, on the CPU. See Result.grow().
@@ -172,4 +179,7 @@ def grow(
         tolerance,
         connectivity,
         box,
+        against,
+        against_mm,
+        fill_mm,
     )

@@ -76,13 +76,31 @@ class Result:
         connectivity: Connectivity = 6,
         seeds_mm: ArrayLike = (),
         box: ArrayLike | None = None,
+        against: ArrayLike = (),
+        against_mm: ArrayLike = (),
+        fill_mm: float | None = None,
     ) -> Region:
         """Every voxel from `lower` to `upper`, or within `tolerance` of the seeds' values, that is connected to a seed.
 
         `seeds` is an index of the volume, or several. `box` is the first and the last index to search.
+        `against` are rival seeds in the same form, which compete for the voxels so that bones part at their joint.
+        `fill_mm` closes gaps up to that wide, and fills the cavities behind them.
         This runs on the GPU until the volume's Session begins again or ends, and else on the CPU.
         """
-        return grow_with(self._core.grow, C_ORDER, seeds, seeds_mm, lower, upper, tolerance, connectivity, box)
+        return grow_with(
+            self._core.grow,
+            C_ORDER,
+            seeds,
+            seeds_mm,
+            lower,
+            upper,
+            tolerance,
+            connectivity,
+            box,
+            against,
+            against_mm,
+            fill_mm,
+        )
 
     def save(self, path: FilePath) -> None:
         """As .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd. Replaces the file atomically."""

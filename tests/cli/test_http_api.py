@@ -84,6 +84,22 @@ def test_a_partial_volume_holds_its_brightness(service):
         assert abs(water.mean()) < 60
 
 
+def test_rivals_share_a_region_out(service):
+    service.scan("a")
+    whole = service.api("scans/a/regions", BEAD)
+    here, there = ([np.add(whole["centroid_mm"], (x, 0, 0)).tolist()] for x in (-2, 2))
+    halves = [
+        service.api("scans/a/regions", BEAD | {"seeds_mm": a, "against_mm": b})
+        for a, b in [(here, there), (there, here)]
+    ]
+    assert halves[0]["centroid_mm"][0] < whole["centroid_mm"][0] < halves[1]["centroid_mm"][0]
+    assert 0.6 * whole["voxels"] < halves[0]["voxels"] + halves[1]["voxels"] <= whole["voxels"]
+    boxed = service.api(
+        "scans/a/regions", BEAD | {"box_mm": [np.add(here[0], (0, -50, -50)).tolist(), [90, 90, 90]], "fill_mm": 2}
+    )
+    assert boxed["touches_box"] and boxed["voxels"] < whole["voxels"]
+
+
 def test_a_mask_is_saved_and_downloaded(service):
     name = "a + ü#b?"
     service.scan(name)

@@ -100,6 +100,9 @@ def test_even_the_surface_of_noise_is_closed(tmp_path):
         ("--lower=0", "seed"),
         ("--seed=1,1,1", "tolerance"),
         ("--seed=1,1,1 --lower=0 --box=2,2,2,3,3,3", "outside the box"),
+        ("--seed=1,1,1 --lower=0 --against=1,1", "--against takes I,J,K"),
+        ("--seed=1,1,1 --lower=0 --fill=-1", "fill must be zero or more"),
+        ("--seed=1,1,1 --lower=0 --fill=1e9", "limit of 64 voxels"),
         ("--seed=1,1,1 --lower=0 --surface=surface.obj", ".stl"),
     ],
 )
@@ -107,6 +110,38 @@ def test_a_bad_request_is_named_and_leaves_no_file(tmp_path, words, cause):
     path = save(tmp_path, np.ones((4, 4, 4), np.float32), np.eye(4))
     assert cause in conestream("segment", path, *words.split(), "-o", tmp_path / "mask.nii", status=2).stderr
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_rival_parts_hollow_bones_and_the_fill_makes_one_solid(tmp_path):
+    """The seeds are in marrow that is darker than the joint, where a watershed would give one side both shells."""
+    x, y, z = np.indices((70, 36, 36))
+    radius = np.hypot(y - 18, z - 18)
+    first, second = (x >= 4) & (x < 22) & (radius < 13), (x >= 25) & (x < 66) & (radius < 13)
+    marrow = ndimage.binary_erosion(first | second, iterations=2)
+    values = np.select([marrow, first | second, (abs(x - 23) < 2) & (radius < 13)], [130, 700, 250], 0)
+    values = (values + np.random.default_rng(1).normal(0, 25, x.shape)).astype(np.int16)
+    values[12, 18, 18] = values[50, 18, 18] = 130
+    path = save(tmp_path, values, placement(np.eye(3), (0, 0, 0)))
+    conestream(
+        "segment", path, "--seed=12,18,18", "--against-mm=50,18,18", "--lower=110", "--fill=2", "-o", tmp_path / "m.nii"
+    )
+    mask = np.asarray(nibabel.load(tmp_path / "m.nii").dataobj) > 0
+    assert mask[first].all() and not mask[second].any()
+
+
+@pytest.mark.parametrize("ball_mm", [0, 2, 5.5])
+def test_the_fill_is_what_a_ball_cannot_reach(tmp_path, ball_mm):
+    voxel_mm, random = (0.7, 1, 1.3), np.random.default_rng(2)
+    values = ndimage.gaussian_filter(random.normal(size=(70, 30, 21)), 1.2).astype(np.float32)
+    seed = np.unravel_index(values.argmax(), values.shape)
+    labels = ndimage.label(values >= -0.05)[0]
+    region, radius = np.pad(labels == labels[seed], 6), ball_mm / 2 + 1e-3
+    sealed = ndimage.binary_fill_holes(ndimage.distance_transform_edt(~region, voxel_mm) <= radius)
+    expected = ndimage.distance_transform_edt(sealed, voxel_mm) > radius
+    words = "--seed={},{},{}".format(*seed), "--lower=-0.05", f"--fill={ball_mm}", "--json", "-o", tmp_path / "m.nii"
+    report = json.loads(conestream("segment", save(tmp_path, values, placement(np.diag(voxel_mm))), *words).stdout)
+    assert np.array_equal(np.pad(nibabel.load(tmp_path / "m.nii").dataobj, 6), expected)
+    assert report["voxels"] == expected.sum() > region.sum()
 
 
 def test_the_mask_never_replaces_its_volume(tmp_path):

@@ -37,6 +37,18 @@ def test_any_array_gives_scipys_region(layout, connectivity, rank, upper):
     assert (region.mean, region.millilitres) == pytest.approx((volume[expected].mean(), 0.03 * expected.sum()))
 
 
+@pytest.mark.parametrize("layout", ["plain", "rolled"])
+def test_rivals_and_the_fill_take_the_arrays_indices(layout):
+    volume = np.full((9, 11, 40), 500)
+    volume[..., 10], volume[4, 5, 4] = 300, 0
+    volume = LAYOUTS[layout](volume)
+    for rival in ({"against": (2, 3, 35)}, {"against_mm": (35, 3, 2)}):
+        assert conestream.grow(volume, (2, 3, 1), lower=100, **rival).voxel_count == 9 * 11 * 11 - 1
+    assert conestream.grow(volume, (2, 3, 1), lower=100, against=(2, 3, 35), fill_mm=0).mask[..., :11].all()
+    with pytest.raises(ValueError, match=r"rival seed \(4, 5, 4\) has the value 0"):
+        conestream.grow(volume, (2, 3, 1), lower=100, against=(4, 5, 4))
+
+
 def test_a_results_region_is_its_arrays_and_is_saved_in_its_place(scan, backend, tmp_path):
     session = conestream.Session(conestream.Config(scan.config, patient_position="HFP"), backend)
     result = session.reconstruct(scan.frames)

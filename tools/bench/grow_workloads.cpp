@@ -27,6 +27,20 @@ Volume draw(int side, Shape shape_of_slice) {
   return volume;
 }
 
+/// Gives a shape the values of bone with noise, and a joint three slices thick round each of these slices.
+void make_bones(const Volume& shape, const std::vector<int>& joints) {
+  constexpr float kBone = 1.25F, kJoint = 0.75F, kNoise = 0.04F;
+  const Grid& grid = shape.grid;
+  tbb::parallel_for(0, grid.size[2], [&](int k) {
+    const bool is_joint = std::ranges::any_of(joints, [&](int joint) { return std::abs(k - joint) <= 1; });
+    std::mt19937 random(k);
+    std::normal_distribution value(is_joint ? kJoint : kBone, kNoise);
+    for (float& voxel : shape.voxels<float>().subspan(grid.offset(0, 0, k), grid.offset(0, 0, 1))) {
+      if (voxel != 0) voxel = value(random);
+    }
+  });
+}
+
 }  // namespace
 
 double radius_of(Solid solid, double voxels) {
@@ -83,6 +97,22 @@ GrowWorkload noise_workload(int side) {
     largest = std::max(largest, count);
   }
   return workload;
+}
+
+GrowWorkload spine_workload(int side) {
+  const int middle = side / 2, bone = side / 8;
+  const Volume volume = draw(side, [=](int) {
+    return [=](int i, int j) { return (i - middle) * (i - middle) + (j - middle) * (j - middle) <= bone * bone; };
+  });
+  make_bones(volume, {bone, 2 * bone, 3 * bone, 4 * bone, 5 * bone, 6 * bone, 7 * bone});
+  const auto on_axis = [=](double bones) { return Index3{middle, middle, static_cast<int>(bones * bone)}; };
+  return {volume, on_axis(3.3), {on_axis(2.3), on_axis(4.3)}};
+}
+
+GrowWorkload jointed_sphere_workload(int side) {
+  const Volume volume = solid_workload(side, Solid::sphere, 240.0 * side / GrowWorkload::kUsualSide).volume;
+  make_bones(volume, {side * 7 / 16});
+  return {volume, {side / 2, side / 2, side / 4}, {{side / 2, side / 2, side * 3 / 4}}};
 }
 
 void for_each_solid(int side, const std::function<void(Solid, const GrowWorkload&)>& visit) {

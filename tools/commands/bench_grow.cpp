@@ -30,6 +30,7 @@ Json measure(const std::string& name, const Volume& volume, const GrowRequest& r
   const auto on_cpu = [&] { return median_ms([&] { grower.grow(volume, request); }); };
   Json row{{"name", name},
            {"seed", request.seeds.front()},
+           {"against", request.against},
            {"voxels", voxels},
            {"bytes_per_voxel", static_cast<double>(grower.working_bytes()) / volume.grid.voxel_count()},
            {"cpu_ms", on_cpu()},
@@ -45,7 +46,7 @@ Json measure(const std::string& name, const Volume& volume, const GrowRequest& r
 }
 
 GrowRequest request_for(const GrowWorkload& workload) {
-  return {.seeds = {workload.seed}, .range = GrowWorkload::kRange};
+  return {.seeds = {workload.seed}, .range = GrowWorkload::kRange, .against = workload.rivals};
 }
 
 void print_row(const Json& row) {
@@ -80,6 +81,8 @@ class Benchmark {
     const GrowWorkload noise = noise_workload(side);
     run_standard("noise", noise);
     run_variants(noise);
+    run_standard("rivals_spine", spine_workload(side));
+    run_standard("rivals_sphere", jointed_sphere_workload(side));
     if (!options_.no_solids) run_solids();
     if (options_.json) fmt::print("{}\n", report_.dump(2));
   }
@@ -94,7 +97,7 @@ class Benchmark {
     if (options_.save) write_volume(*options_.save / (name + ".nii"), workload.volume);
     const Json row = measure(name, workload.volume, request_for(workload), backend_);
     report_[name + "_ms"] = row[backend_ == BackendKind::cuda ? "gpu_ms" : "cpu_ms"];
-    record("standard", row);
+    record(workload.rivals.empty() ? "standard" : "rivals", row);
   }
 
   void run_variants(const GrowWorkload& noise) {
@@ -126,7 +129,8 @@ void add_bench_grow(Command bench) {
   command.option("--json", &options->json, "Print JSON");
   command.option("--size", &options->side, "The volume's side in voxels").one_of({"64", "128", "256", "512", "1024"});
   command.option("--no-solids", &options->no_solids, "Leave out the cubes, cylinders and spheres of rising size");
-  command.option("--save", &options->save, "Write the three standard volumes into this folder").shown_as("DIR");
+  command.option("--save", &options->save, "Write the standard volumes and those with rivals into this folder")
+      .shown_as("DIR");
   command.backend_option(options->backend);
   command.on_run([options] { Benchmark(*options).run(); });
 }

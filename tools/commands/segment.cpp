@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <climits>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -20,8 +21,8 @@ namespace fs = std::filesystem;
 struct Options {
   fs::path volume, mask;
   std::optional<fs::path> surface;
-  std::vector<std::string> seeds, seeds_mm;
-  std::optional<double> lower, upper, tolerance;
+  std::vector<std::string> seeds, seeds_mm, against, against_mm;
+  std::optional<double> lower, upper, tolerance, fill_mm;
   std::optional<std::string> box;
   int connectivity = 6;
   std::string backend;
@@ -47,15 +48,31 @@ Index3 index_from(const double* numbers) {
   return {static_cast<int>(numbers[0]), static_cast<int>(numbers[1]), static_cast<int>(numbers[2])};
 }
 
+std::vector<Index3> voxels_in(const std::vector<std::string>& texts, std::string_view option) {
+  std::vector<Index3> voxels(texts.size());
+  std::ranges::transform(texts, voxels.begin(), [&](const std::string& text) {
+    return index_from(numbers_in(text, option, "I,J,K", true).data());
+  });
+  return voxels;
+}
+
+std::vector<Vec3> points_in(const std::vector<std::string>& texts, std::string_view option) {
+  std::vector<Vec3> points;
+  for (const std::string& text : texts) {
+    const std::vector<double> mm = numbers_in(text, option, "X,Y,Z", false);
+    points.push_back({mm[0], mm[1], mm[2]});
+  }
+  return points;
+}
+
 GrowRequest request_from(const Options& options) {
-  GrowRequest request{.tolerance = options.tolerance, .connectivity = options.connectivity};
-  for (const std::string& seed : options.seeds) {
-    request.seeds.push_back(index_from(numbers_in(seed, "--seed", "I,J,K", true).data()));
-  }
-  for (const std::string& seed : options.seeds_mm) {
-    const std::vector<double> mm = numbers_in(seed, "--seed-mm", "X,Y,Z", false);
-    request.seeds_mm.push_back({mm[0], mm[1], mm[2]});
-  }
+  GrowRequest request{.seeds = voxels_in(options.seeds, "--seed"),
+                      .seeds_mm = points_in(options.seeds_mm, "--seed-mm"),
+                      .tolerance = options.tolerance,
+                      .connectivity = options.connectivity,
+                      .against = voxels_in(options.against, "--against"),
+                      .against_mm = points_in(options.against_mm, "--against-mm"),
+                      .fill_mm = options.fill_mm};
   if (options.lower || options.upper) {
     request.range = {options.lower.value_or(-HUGE_VAL), options.upper.value_or(HUGE_VAL)};
   }
@@ -131,6 +148,9 @@ void add_segment(Command program) {
   command.option("-o,--output", &options->mask, "The mask: NIfTI, NRRD or MetaImage").required().shown_as("MASK");
   command.option("--seed", &options->seeds, "Zero-based voxel indices; may be repeated").shown_as("I,J,K");
   command.option("--seed-mm", &options->seeds_mm, "A point in the world (LPS); may be repeated").shown_as("X,Y,Z");
+  command.option("--against", &options->against, "A rival seed, such as one in the next bone; may be repeated")
+      .shown_as("I,J,K");
+  command.option("--against-mm", &options->against_mm, "The same in the world (LPS)").shown_as("X,Y,Z");
   command.option("--lower", &options->lower, "The lowest value in the region");
   command.option("--upper", &options->upper, "The highest value in the region");
   command.option("--tolerance", &options->tolerance, "In place of a range: how far values may be from the seeds'");
@@ -138,6 +158,8 @@ void add_segment(Command program) {
       .one_of({"6", "18", "26"})
       .shown_as("");
   command.option("--box", &options->box, "Search only between these two voxels").shown_as("I0,J0,K0,I1,J1,K1");
+  command.option("--fill", &options->fill_mm, "Close gaps up to this wide, and fill cavities such as marrow")
+      .shown_as("MM");
   command.option("--surface", &options->surface, "Also write the surface, in world mm (LPS)").shown_as("STL");
   command.option("--json", &options->json, "Print the statistics as JSON");
   command.backend_option(options->backend);

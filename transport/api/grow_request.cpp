@@ -44,14 +44,24 @@ void read_key(const std::string& key, const Json& value, GrowRequest& request) {
     request.seeds = points_of<Index3>(value, key, whole_number_of);
   } else if (key == "seeds_mm") {
     request.seeds_mm = points_of<Vec3>(value, key, number_of);
+  } else if (key == "against") {
+    request.against = points_of<Index3>(value, key, whole_number_of);
+  } else if (key == "against_mm") {
+    request.against_mm = points_of<Vec3>(value, key, number_of);
   } else if (key == "tolerance") {
     request.tolerance = number_of(value, key);
+  } else if (key == "fill_mm") {
+    request.fill_mm = number_of(value, key);
   } else if (key == "connectivity") {
     request.connectivity = whole_number_of(value, key);
   } else if (key == "box") {
     const std::vector<Index3> corners = points_of<Index3>(value, key, whole_number_of);
     if (corners.size() != 2) throw InputError("'box' must be two points: its first voxel and its last");
     request.box = Box{corners[0], corners[1]};
+  } else if (key == "box_mm") {
+    const std::vector<Vec3> corners = points_of<Vec3>(value, key, number_of);
+    if (corners.size() != 2) throw InputError("'box_mm' must be two points: opposite corners");
+    request.box_mm = {corners[0], corners[1]};
   } else {
     throw InputError("the key {} is unknown", in_quotes(key));
   }

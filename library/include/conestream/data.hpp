@@ -100,6 +100,10 @@ struct Growth {
   int connectivity = 6;                ///< Neighbours share a face (6), also an edge (18), or also a corner (26).
   std::vector<Point> seeds_mm;
   std::optional<VoxelBox> box;  ///< Limits the search.
+  /// Rival seeds, such as one in each neighbouring bone. The region is then only what the seeds win from them.
+  std::vector<Voxel> against = {};
+  std::vector<Point> against_mm = {};
+  std::optional<double> fill_mm = {};  ///< Closes gaps up to this wide, and fills the cavities behind them.
 };
 
 struct SegmentStatistics {
