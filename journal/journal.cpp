@@ -71,11 +71,14 @@ FrameMessage parse_frame(const Json& json, const Bytes& data) {
   const Frame frame{parse_pixel_type(json.at("type")), whole_in(shape.at(1), limits::kDetectorSide),
                     whole_in(shape.at(0), limits::kDetectorSide), data.data};
   if (frame.bytes() != data.size) throw InputError("the frame's shape does not match its bytes");
+  const std::optional<double> kv = optional_at<double>(json, "kv");
+  check_kv(kv);
   return {.kind = kKinds.parse(json.at("kind")),
           .index = whole_in(json.at("frame"), kFrameNumber),
           .frame = frame,
           .angle_deg = optional_at<double>(json, "angle_deg"),
-          .dose = optional_at<double>(json, "dose")};
+          .dose = optional_at<double>(json, "dose"),
+          .kv = kv};
 }
 
 template <class T>
@@ -187,14 +190,15 @@ Record record_of(const ScanNote& note) {
 
 Record record_of(const FrameMessage& message) {
   const Frame& frame = message.frame;
-  return {text_of({{"record", "frame"},
-                   {"kind", kKinds(message.kind)},
-                   {"frame", message.index},
-                   {"type", name_of(frame.type)},
-                   {"shape", {frame.rows, frame.columns}},
-                   {"angle_deg", or_null(message.angle_deg)},
-                   {"dose", or_null(message.dose)}}),
-          {frame.pixels, frame.bytes()}};
+  Json json{{"record", "frame"},
+            {"kind", kKinds(message.kind)},
+            {"frame", message.index},
+            {"type", name_of(frame.type)},
+            {"shape", {frame.rows, frame.columns}},
+            {"angle_deg", or_null(message.angle_deg)},
+            {"dose", or_null(message.dose)}};
+  if (message.kv) json["kv"] = *message.kv;
+  return {text_of(json), {frame.pixels, frame.bytes()}};
 }
 
 Record withdrawal_of(const std::vector<int>& views) { return {text_of({{"record", "withdrawal"}, {"views", views}})}; }

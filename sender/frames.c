@@ -6,7 +6,7 @@
 
 #include "calls.h"
 
-enum { longest_side = 65536 };
+enum { longest_side = 65536, highest_kv = 1000 };
 
 static const char* const kKinds[] = {"projection", "dark", "flat"};
 static const struct {
@@ -72,6 +72,10 @@ static void write_header(Text* header, const Scan* scan, const Exposure* frame) 
     cs_text_print(header, ",\"dose\":");
     cs_text_number(header, frame->dose);
   }
+  if (scan->kv > 0 && frame->kind == CONESTREAM_PROJECTION) {
+    cs_text_print(header, ",\"kv\":");
+    cs_text_number(header, scan->kv);
+  }
 }
 
 static int post(conestream_sender* sender, const Exposure* frame, zmq_msg_t* pixels) {
@@ -84,6 +88,15 @@ static int post(conestream_sender* sender, const Exposure* frame, zmq_msg_t* pix
   scan->has_frames = true;
   scan->has_projections |= kind == parcel_projection;
   return cs_with_news(sender, cs_advance(sender, scan->in_step ? cs_idle_interval_ms : 0));
+}
+
+int conestream_sender_set_kv(conestream_sender* sender, double kv) {
+  if (!cs_begin_call(sender)) return CONESTREAM_BAD_ARGUMENT;
+  if (sender->scan.stage == stage_none) return cs_misuse(sender, "set_kv comes after new_scan");
+  if (isnan(kv)) kv = 0;
+  if (kv != 0 && (kv < 1 || kv > highest_kv)) return cs_misuse(sender, "the voltage is from 1 to 1000 kilovolts");
+  sender->scan.kv = kv;
+  return CONESTREAM_OK;
 }
 
 int conestream_sender_frame(conestream_sender* sender, int kind, int index, const void* pixels, int type, int columns,

@@ -52,8 +52,9 @@ inline const std::string& scan_name_of(const Message& message) {
 
 /// Tells a repeat from another exposure with the same number. Reads every pixel.
 std::size_t fingerprint(const Frame& frame, std::optional<double> angle_deg, std::optional<double> dose);
-inline std::size_t fingerprint(const FrameMessage& message) {
-  return fingerprint(message.frame, message.angle_deg, message.dose);
-}
+std::size_t fingerprint(const FrameMessage& message);
+
+/// Throws an InputError unless a frame's tube voltage is absent, or one that an X-ray tube can have.
+void check_kv(std::optional<double> kv);
 
 }  // namespace conestream

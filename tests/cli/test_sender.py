@@ -234,3 +234,18 @@ def test_malformed_replies_are_errors_that_pass(tmp_path, connect):
         assert not frames.poll(0)
         reply = [b"{}", json.dumps(good, indent=1).encode()]
         wait_for(lambda: sender.start(20) == C.BUSY and frames.poll(0))
+
+
+def test_a_voltage_holds_for_the_scan_s_later_projections(connect, tmp_path):
+    def voltage_sent(**more):
+        assert sender.send(0, FRAMES[0], **more) == C.OK
+        return json.loads(frames.recv_multipart()[0]).get("kv")
+
+    with mock_service(tmp_path, None) as (endpoint, frames), connect(endpoint, "off") as sender:
+        assert sender.set_kv(80) == C.BAD_ARGUMENT
+        assert sender.begin("a") == C.OK and frames.recv_json()["scan"] == "a"
+        assert voltage_sent() is None
+        assert sender.set_kv(81.5) == C.OK
+        assert [sender.set_kv(kv) for kv in (-1, 110_000, np.inf)] == [C.BAD_ARGUMENT] * 3
+        assert (voltage_sent(), voltage_sent(kind=C.FLAT), voltage_sent()) == (81.5, None, 81.5)
+        assert sender.set_kv(np.nan) == C.OK and voltage_sent() is None

@@ -31,6 +31,11 @@ TEST(WireFormat, AFrameKeepsItsPartIfThatIsAligned) {
   }
 }
 
+TEST(WireFormat, OnlyAProjectionHasAVoltage) {
+  EXPECT_EQ(std::get<FrameMessage>(decode_frame_with(R"(,"kv":81.5)")).kv, 81.5);
+  EXPECT_EQ(std::get<FrameMessage>(decode_frame_with(R"(,"kind":"dark","kv":0)")).kv, std::nullopt);
+}
+
 TEST(WireFormat, ATokenCountsWithOrWithoutAReceipt) {
   const Ticket ticket = ticket_of(JsonHeader(R"({"token":"t","receipt":7})"));
   EXPECT_EQ(ticket.token, "t");
@@ -55,6 +60,8 @@ TEST(WireFormat, NamesWhatIsWrongWithAFrame) {
       {R"(,"angle_deg":"12")", "'angle_deg'"},
       {R"(,"angle_deg":1e999)", "JSON"},
       {R"(,"dose":0)", "'dose'"},
+      {R"(,"kv":110000)", "kilovolts"},
+      {R"(,"kv":"110")", "'kv'"},
       {R"(,"endianness":"big")", "little-endian"},
       {R"(,"htype":"array-2.0")", "array-2.0"},
       {R"(,"x":)" + std::string(kMaxHeaderBytes, '['), "limit"},

@@ -92,6 +92,14 @@ void state_doses(std::vector<FrameMessage>& messages, const Detector& detector) 
   }
 }
 
+/// The same goes for a kV that changes from view to view.
+void state_voltages(std::vector<FrameMessage>& messages, const BeamSettings& beam) {
+  if (beam.kv.size() < 2) return;
+  for (FrameMessage& message : messages) {
+    if (message.kind == FrameKind::projection && !message.kv) message.kv = beam.kv.at(message.index);
+  }
+}
+
 void describe_setup(StartMessage& start, const Setup& setup) {
   start.protocol_hint = setup.protocol;
   if (setup.patient_position) start.patient_position = name_of(*setup.patient_position);
@@ -102,6 +110,7 @@ OutgoingScan read_files(const Arguments& arguments, const Setup& setup) {
   const ScanFiles files(*arguments.frames, setup);
   append_frames(scan.frames, FrameKind::projection, files.count(), [&](int view) { return files.read(view); });
   state_doses(scan.frames, setup.detector);
+  state_voltages(scan.frames, setup.beam);
   scan.start.scan = name_after(*arguments.frames);
   describe_setup(scan.start, setup);
   return scan;
@@ -119,6 +128,7 @@ OutgoingScan from_journal(const Arguments& arguments, const JournalledScan& read
                     .frames = calibration_frames(arguments, read.setup, streamed)};
   scan.frames.insert(scan.frames.end(), read.frames.begin(), read.frames.end());
   state_doses(scan.frames, read.setup.detector);
+  state_voltages(scan.frames, read.setup.beam);
   if (read.note.start) scan.start.record = read.note.start->record;
   describe_setup(scan.start, read.setup);
   return scan;

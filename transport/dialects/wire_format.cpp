@@ -34,6 +34,8 @@ FrameMessage decode_frame(const JsonHeader& header, std::span<const WirePart> pa
                        .dose = header.optional_number("dose")};
   if (message.kind == FrameKind::dark) message.dose.reset();
   if (message.dose && *message.dose <= 0) throw InputError("'dose' must be above 0");
+  if (message.kind == FrameKind::projection) message.kv = header.optional_number("kv");
+  check_kv(message.kv);
   return message;
 }
 

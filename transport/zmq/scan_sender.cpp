@@ -65,6 +65,7 @@ int ScanSender::begin(const StartMessage& start) {
 void ScanSender::send(const FrameMessage& message) {
   keep_pace();
   const Frame& frame = message.frame;
+  check(conestream_sender_set_kv(sender_.get(), message.kv.value_or(NAN)));
   check(conestream_sender_lend_frame(
       sender_.get(), static_cast<int>(message.kind), message.index, frame.pixels.get(), static_cast<int>(frame.type),
       frame.columns, frame.rows, message.angle_deg.value_or(NAN), message.dose.value_or(NAN),

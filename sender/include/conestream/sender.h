@@ -95,6 +95,10 @@ CONESTREAM_SENDER_API int conestream_sender_describe(conestream_sender* sender, 
 /* Waits until the service has taken the start. After a timeout it is still on its way, and frames may follow. */
 CONESTREAM_SENDER_API int conestream_sender_start(conestream_sender* sender, int timeout_ms);
 
+/* States the tube's voltage for the projections of this scan from now on, where exposure control changes it. It is
+ * from 1 to 1000 kilovolts. NaN or 0 stands for that of the service's configuration, as at first. */
+CONESTREAM_SENDER_API int conestream_sender_set_kv(conestream_sender* sender, double kv);
+
 /* Copies a frame and sends it. It waits only at the memory limit, even while the service is away. The frame is taken
  * unless the call returns CONESTREAM_BAD_ARGUMENT or CONESTREAM_NO_MEMORY, or the scan is lost.
  * `index` is the view; darks and flats are numbered on their own, and come first. `row_stride` is the bytes from one
