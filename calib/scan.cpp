@@ -47,9 +47,14 @@ Image<float> Projections::at(int view) const {
 }
 
 void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice) {
+  const bool was_tilted = fit_orbit(setup.geometry).is_tilted();
   setup.geometry = std::move(fitted);
   try {
     const ScanPlan plan(setup);
+    if (plan.orbit().is_tilted() && !was_tilted) {
+      throw InputError("its axis is {:.1f} degrees from z, so every quick volume would be degraded",
+                       plan.orbit().tilt_deg());
+    }
   } catch (const InputError& error) {
     throw InputError("the fitted geometry cannot be reconstructed: {}{}", error.what(), advice);
   }
@@ -61,6 +66,9 @@ Slices reconstruct_slices(Scan scan, int count, int most_pixels) {
   setup.corrections.rings = false;
   const ScanPlan plan(setup);
   const Orbit& orbit = plan.orbit();
+  Findings findings;
+  report_orbit(orbit, findings);
+  if (!findings.all().empty()) throw InputError("this calibration needs a scan whose orbit is a circle about z");
   const double radius_mm = plan.beam().field_radius_mm(orbit);
   const double top = orbit.radius * plan.beam().top_slope, bottom = orbit.radius * plan.beam().bottom_slope;
   const int side = std::min(std::max(plan.layout().columns, 64), most_pixels);

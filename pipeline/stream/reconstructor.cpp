@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "core/error.hpp"
+#include "core/scan/message.hpp"
 #include "pipeline/backend_factory.hpp"
 #include "pipeline/stream/lag_queue.hpp"
 #include "pipeline/stream/lane_team.hpp"
@@ -30,6 +31,10 @@ Partition fitting_partition(const Setup& setup, BackendKind kind, Feed feed, int
 }
 
 }  // namespace
+
+Projection projection_of(const FrameMessage& message) {
+  return {message.index, [frame = message.frame] { return frame; }, message.angle_deg, message.dose, message.kv};
+}
 
 class Reconstructor::State {
  public:
@@ -104,6 +109,7 @@ class Reconstructor::State {
     result.findings.add(judgement.future.get());
     result.findings.add(settlement.findings);
     if (object_reaches_gap_) result.findings.add(object_in_gap_finding(plan_, field_));
+    report_orbit(plan_.orbit(), result.findings);
     report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
     report_calibration(result.findings);
     if (is_to_be_refined(setup_, result.findings)) result.to_refine = hand_over(settlement.all, mask, result.findings);

@@ -17,6 +17,7 @@
 
 namespace conestream {
 
+struct FrameMessage;
 struct MeasuredScan;
 
 struct Projection {
@@ -27,6 +28,9 @@ struct Projection {
   std::optional<double> dose;       ///< In the unit of FlatField::dose.
   std::optional<double> kv;
 };
+
+/// It shares the message's pixels.
+Projection projection_of(const FrameMessage& message);
 
 /// A view whose frame came, but was left out.
 struct Discarded {

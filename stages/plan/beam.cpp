@@ -10,7 +10,7 @@ namespace conestream {
 namespace {
 
 constexpr double kHalfFanOffset = 0.1, kSweepOffset = 0.05;  // Of the panel's width.
-constexpr double kSteepestRayDeg = 60, kLargestPanelTurnDeg = 45;
+constexpr double kSteepestRayDeg = 60, kSteepestTiltedRayDeg = 70, kLargestPanelTurnDeg = 45;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Range {
@@ -22,7 +22,10 @@ struct Range {
   }
 };
 
-void check_panel(const Panel& panel, const SourceAxes& axes, std::size_t view) {
+void check_panel(const Panel& panel, const Orbit& orbit, std::size_t view) {
+  const SourceAxes axes = orbit.axes_at(panel.pose.source);
+  // Every ray must also meet the virtual detector, which stays upright when the orbit tilts.
+  const double steepest = std::min(kSteepestRayDeg, kSteepestTiltedRayDeg - std::round(orbit.tilt_deg()));
   const Vec3 normal = normalized(cross(panel.pose.column_step, panel.pose.row_step));
   if (const double turn = degrees(std::acos(std::min(std::abs(dot(normal, axes.inward)), 1.0)));
       !(turn < kLargestPanelTurnDeg)) {
@@ -31,11 +34,11 @@ void check_panel(const Panel& panel, const SourceAxes& axes, std::size_t view) {
   }
   for (const Vec3 corner : panel.corners(axes)) {
     const double angle = degrees(std::acos(dot(normalized(corner - panel.pose.source), axes.inward)));
-    if (angle > kSteepestRayDeg) {
+    if (angle > steepest) {
       throw InputError(
           "a corner of the detector in view {} is {:.0f} degrees from the central ray, and the limit is {}: check that "
           "the pixel size and the distances are in mm",
-          view, angle, kSteepestRayDeg);
+          view, angle, steepest);
     }
   }
 }
@@ -69,7 +72,7 @@ std::vector<double> shifts_of(const std::vector<Panel>& panels, const Orbit& orb
   std::vector<double> shifts;
   shifts.reserve(panels.size());
   for (const Panel& panel : panels) {
-    check_panel(panel, orbit.axes_at(panel.pose.source), shifts.size());
+    check_panel(panel, orbit, shifts.size());
     const VirtualDetector detector(panel, orbit);
     shifts.push_back(0.5 - (detector.project(orbit.center)[0] + 0.5) / detector.columns());
   }

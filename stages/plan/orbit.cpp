@@ -4,14 +4,19 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "core/scan/findings.hpp"
 #include "core/setup/geometry.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr double kLargestTiltDeg = 5;
-constexpr double kFlattestCircle = 1000;                      // Its radius over the distance from source to detector.
-constexpr double kLargestLift = 0.025, kLargestStray = 0.05;  // Of the radius: along the axis, and in all.
+constexpr double kFlattestCircle = 1000;  // Its radius over the distance from source to detector.
+
+// The quick volume is called right within the first limits, and there is none beyond the second.
+// Lift and stray are shares of the radius.
+constexpr double kPlainTiltDeg = 5, kPlainLift = 0.025, kPlainStray = 0.05;
+constexpr double kLargestTiltDeg = 30, kLargestStray = 0.15;
+constexpr double kRoundingDeg = 0.01;
 
 using Columns = std::array<Vec3, 3>;
 
@@ -46,23 +51,23 @@ void check(const Orbit& orbit, const std::vector<Pose>& poses) {
   if (!(orbit.radius < kFlattestCircle * norm(poses.front().center - poses.front().source))) {
     throw InputError("the trajectory is not a circle about z: its {} sources lie on one line", poses.size());
   }
-  if (const double tilt = orbit.tilt_deg(); tilt > kLargestTiltDeg + 0.01) {
+  if (const double tilt = orbit.tilt_deg(); tilt > kLargestTiltDeg + kRoundingDeg) {
     throw InputError("the trajectory is not a circle about z: its axis is {:.1f} degrees from z, and the limit is {}",
                      tilt, kLargestTiltDeg);
   }
   for (std::size_t view = 0; view < poses.size(); ++view) {
-    const double sway = orbit.distance_to(poses[view].source);
-    const bool is_lifted = std::abs(orbit.height_of(poses[view].source)) > kLargestLift * orbit.radius;
-    if (is_lifted || sway > kLargestStray * orbit.radius) {
+    if (const double stray = orbit.distance_to(poses[view].source); stray > kLargestStray * orbit.radius) {
       throw InputError(
           "the trajectory is not a circle about z: the source of view {} is {:.1f} mm from the best circle, of radius "
-          "{:.1f} mm, and the limit is {:.1f} mm, or {:.1f} along the axis",
-          view, sway, orbit.radius, kLargestStray * orbit.radius, kLargestLift * orbit.radius);
+          "{:.1f} mm, and the limit is {:.1f} mm",
+          view, stray, orbit.radius, kLargestStray * orbit.radius);
     }
   }
 }
 
 }  // namespace
+
+bool Orbit::is_tilted() const { return tilt_deg() > kPlainTiltDeg + kRoundingDeg; }
 
 double Orbit::angle_deg_of(Vec3 source) const {
   const Vec3 x = normalized(Vec3{1, 0, 0} - axis.x * axis), y = cross(axis, x);
@@ -93,7 +98,22 @@ Orbit fit_orbit(const Geometry& geometry) {
   orbit.center = circle_center(geometry.poses, orbit);
   for (const Pose& pose : geometry.poses) orbit.radius += norm(orbit.from_axis(pose.source)) / geometry.views();
   check(orbit, geometry.poses);
+  for (const Pose& pose : geometry.poses) {
+    orbit.stray_mm = std::max(orbit.stray_mm, orbit.distance_to(pose.source));
+    orbit.lift_mm = std::max(orbit.lift_mm, std::abs(orbit.height_of(pose.source)));
+  }
   return orbit;
+}
+
+void report_orbit(const Orbit& orbit, Findings& findings) {
+  std::string how;
+  if (orbit.is_tilted()) how = fmt::format("is tilted by {:.1f} degrees", orbit.tilt_deg());
+  if (orbit.stray_mm > kPlainStray * orbit.radius || orbit.lift_mm > kPlainLift * orbit.radius) {
+    how += fmt::format("{}is up to {:.1f} mm from a circle", how.empty() ? "" : " and ", orbit.stray_mm);
+  }
+  if (how.empty()) return;
+  findings.add(Severity::degraded, "approximate_orbit",
+               fmt::format("the orbit {}, so the quick volume is approximate; refinement cures that", how));
 }
 
 }  // namespace conestream

@@ -84,6 +84,32 @@ TEST_P(Scanners, AnOrbitThatIsTiltedAndOffCentre) {
   }
 }
 
+TEST_P(Scanners, TiltedAndWanderingOrbitsAreRoughlyRightAndSaySo) {
+  struct Case {
+    double tilt_deg;
+    Vec3 wander_mm;
+    double tolerance_hu;
+  };
+  for (const auto& [tilt_deg, wander_mm, tolerance_hu] :
+       {Case{15, {}, 8}, {30, {}, 8}, {0, {0, 0, 20}, 20}, {20, {25, 0, 15}, 40}}) {
+    SCOPED_TRACE(tilt_deg);
+    scanner.detector.rows = 100;
+    auto setup = scanner.setup();
+    setup.geometry = {.poses = setup.geometry.poses};
+    for (int view = 0; Pose& pose : setup.geometry.poses) {
+      const Vec3 shift = std::sin(2 * radians(scanner.angles[view++])) * wander_mm;
+      pose = Orbit{.axis = {0.6, 0.8, 0}}.turned(pose, tilt_deg);
+      pose.source = pose.source + shift;
+      pose.center = pose.center + shift;
+    }
+    expect_right(setup, 1, tolerance_hu);
+    const Reconstruction made = reconstruct(setup, exact_frames(setup, ball_with_beads()), GetParam());
+    EXPECT_EQ(made.status(), ScanStatus::degraded);
+    EXPECT_EQ(std::ranges::count(made.findings.all(), "approximate_orbit", &Finding::code), 1);
+    EXPECT_TRUE(made.to_refine);
+  }
+}
+
 TEST_P(Scanners, MicrometresAndMetresAlike) {
   for (const double scale : {1e-3, 30.0}) {
     scanner.circle = {500 * scale, 750 * scale};

@@ -166,12 +166,12 @@ TEST(ScanPlan, RefusesTrajectoriesFarFromACircleAboutZ) {
     for (int view = 0; Pose& pose : setup.geometry.poses) change(pose, view++);
     return planning(setup);
   };
-  for (const double tilt : {6, 90}) {
+  for (const double tilt : {31, 90}) {
     EXPECT_THAT(changed([=](Pose& pose, int) { pose = Orbit{.axis = {1, 0, 0}}.turned(pose, tilt); }),
                 is_refused_with("circle about z", fmt::format("{:.1f} degrees", tilt)));
   }
-  EXPECT_THAT(changed([](Pose& pose, int view) { pose.source.z += 0.4 * view; }), is_refused_with("best circle"));
-  EXPECT_THAT(changed([](Pose& pose, int) { pose.source.x *= 1.3; }), is_refused_with("best circle"));
+  EXPECT_THAT(changed([](Pose& pose, int view) { pose.source.z += 2.0 * view; }), is_refused_with("best circle"));
+  EXPECT_THAT(changed([](Pose& pose, int) { pose.source.x *= 1.6; }), is_refused_with("best circle"));
   EXPECT_THAT(changed([](Pose& pose, int view) { pose.source = {1.0 * view, -500, 0}; }), is_refused_with("one line"));
 }
 

@@ -34,12 +34,11 @@ void print_trajectory(const ScanPlan& plan) {
   print_row("arc", "{:.1f} degrees in {} views: {}{}; the whole panel needs {:.1f}", plan.arc_deg(), plan.views(),
             is_short ? "short scan" : "full turn", panel, fan.needed_arc_deg());
   const Orbit& orbit = plan.orbit();
-  double sway = 0;
-  for (int view = 0; view < plan.views(); ++view) {
-    sway = std::max(sway, orbit.distance_to(plan.panel(view, plan.coverage().angle(view)).pose.source));
-  }
   print_row("orbit", "radius {:.1f} mm, axis {:.2f} degrees from z, source within {:.2f} mm of it", orbit.radius,
-            orbit.tilt_deg(), sway);
+            orbit.tilt_deg(), orbit.stray_mm);
+  Findings findings;
+  report_orbit(orbit, findings);
+  for (const Finding& finding : findings.all()) print_row("", "{}", finding.text);
 }
 
 void print_field(const Setup& setup, const ScanPlan& plan) {
