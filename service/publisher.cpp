@@ -33,7 +33,13 @@ void Publisher::publish(Scan& scan, FinishedScan finished, Ending ending, bool i
   if (is_latest) report.messages = std::exchange(log_.tally(), {});
   report.messages.projections = draft.projections;
 
-  // The swap leaves the scan before to be freed here, outside the monitor's lock.
+  std::shared_ptr<const MeasuredScan> to_refine = std::move(finished.to_refine);
+  if (!refinements_.has_refiner()) to_refine.reset();
+  report.refinement_follows = to_refine != nullptr;
+  if (to_refine) monitor_.set_awaits_refinement(report.id, true);
+
+  // The swaps leave the scan before to be freed here, outside the monitor's lock.
+  std::shared_ptr<const RefinedScan> refined_before;
   auto shown = std::make_shared<const FinishedScan>(finished);
   const ScanResult result = finished.result;
   finished.result.resident = {};  // A slow disk must not tie up the GPU's memory.
@@ -45,9 +51,11 @@ void Publisher::publish(Scan& scan, FinishedScan finished, Ending ending, bool i
     state.live.reset();
     state.fresh_rejection.clear();
     state.latest.swap(shown);
+    state.refinement.of_latest.swap(refined_before);
   });
   if (is_latest && listener_) listener_(result);
   log_result(finished);
+  if (to_refine) refinements_.add(finished, std::move(to_refine));
 
   scan.revision = {report.revision, report.id, ending, draft.journal->holding()};
   draft.journal->end(scan.views.frames(), ending_name(ending), report.id);

@@ -4,6 +4,7 @@
 
 #include "service/archive/scan_archive.hpp"
 #include "service/message_log.hpp"
+#include "service/refine/refinement_worker.hpp"
 #include "service/scans/scan.hpp"
 
 namespace conestream {
@@ -11,12 +12,13 @@ namespace conestream {
 /// Hears of each result that becomes the latest, before it is written. It must not wait for anything.
 using ResultListener = std::function<void(const ScanResult&)>;
 
-/// Names each result, and hands it to the monitor, the listener, the log and the archive, in that order. So the disk
-/// has no part in how soon a volume is seen.
+/// Names each quick result, and hands it to the monitor, the listener, the log, the refining thread and the archive, in
+/// that order. So the disk has no part in how soon a volume is seen.
 class Publisher {
  public:
-  Publisher(ScanArchive& archive, ScanMonitor& monitor, MessageLog& log, ResultListener listener)
-      : archive_(archive), monitor_(monitor), log_(log), listener_(std::move(listener)) {}
+  Publisher(ScanArchive& archive, ScanMonitor& monitor, MessageLog& log, RefinementWorker& refinements,
+            ResultListener listener)
+      : archive_(archive), monitor_(monitor), log_(log), refinements_(refinements), listener_(std::move(listener)) {}
 
   /// Makes the result the scan's newest revision. Unless `is_latest`, it displaces nothing on a screen or in
   /// navigation.
@@ -34,6 +36,7 @@ class Publisher {
   ScanArchive& archive_;
   ScanMonitor& monitor_;
   MessageLog& log_;
+  RefinementWorker& refinements_;
   ResultListener listener_;
 };
 

@@ -74,8 +74,7 @@ void ScanFeed::catch_up() {
       fed_ = 0;
     }
     for (; fed_ < scan_.views.frames().size(); ++fed_) {
-      const FrameMessage& next = scan_.views.frames()[fed_];
-      engine.reconstructor()->add({next.index, [frame = next.frame] { return frame; }, next.angle_deg, next.dose});
+      engine.reconstructor()->add(projection_of(scan_.views.frames()[fed_]));
     }
   } catch (const std::exception& error) {
     if (falls_back_from(error)) return catch_up();
@@ -117,6 +116,7 @@ void ScanFeed::reconstruct(FinishedScan& finished) {
   for (const Discarded& each : made.discarded) scan_.views.discard(each.view);
   finished.result.set_volumes(made.volume, made.resident);
   finished.result.findings = std::move(made.findings);
+  finished.to_refine = std::move(made.to_refine);
   ScanReport& report = finished.report;
   report.views_used = made.views_used;
   report.missing_views = std::move(made.missing_views);
@@ -152,6 +152,8 @@ FinishedScan ScanFeed::finish() {
   }
   const ReadingPlan& plan = scan_.plan;
   if (!plan.doubt().empty()) findings.add(Severity::failed, "in_doubt", plan.doubt());
+  if (findings.status() == ScanStatus::failed) finished.to_refine.reset();
+  report.refinement_follows = finished.to_refine != nullptr;
   if (plan.choice.doubt.empty()) report.setup = plan.protocol().shared_setup();
   if (plan.start || !scan_.token.empty()) report.token = scan_.token;
   report.has_streamed_flat_field = plan.flat_field != plan.protocol().flat_fields().configured();

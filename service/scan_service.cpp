@@ -10,12 +10,13 @@ constexpr std::chrono::seconds kCheckInterval{1};
 }  // namespace
 
 ScanService::ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
-                         ResultListener on_result, ReconstructorMaker make)
+                         ResultListener on_result, ReconstructorMaker make, RefineMaker make_refiner)
     : protocols_(std::move(setups), backend, std::move(make)),
       log_(monitor),
       health_(protocols_, archive, monitor),
       calibrations_(archive),
-      publisher_(archive, monitor, log_, std::move(on_result)),
+      refinements_({backend, protocols_.loaded().front().setup().gpu, std::move(make_refiner)}, archive, monitor),
+      publisher_(archive, monitor, log_, refinements_, std::move(on_result)),
       scheduler_(roster_, monitor, log_, publisher_,
                  [this](const StartMessage& start, const Origin& origin) { announcer_.announce(start, origin); }),
       announcer_(roster_, protocols_, archive, monitor, publisher_),
@@ -27,6 +28,7 @@ ScanService::ScanService(std::vector<Setup> setups, BackendKind backend, ScanArc
 
 void ScanService::recover() {
   for (Protocol& protocol : protocols_.loaded()) calibrations_.restore(protocol);
+  refinements_.recover();
   recovery_.resume_unfinished_scans();
   health_.check_readiness();
 }
@@ -68,6 +70,7 @@ void ScanService::watch_journals() {
 }
 
 void ScanService::shut_down() {
+  refinements_.request_stop();
   for (Scan& scan : roster_) {
     if (scan.is_open()) Scheduler::end(scan, Ending::shutdown);
   }

@@ -18,7 +18,8 @@ class ScanService {
   using Clock = ServiceClock;
 
   ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
-              ResultListener on_result = {}, ReconstructorMaker make = make_live_reconstructor);
+              ResultListener on_result = {}, ReconstructorMaker make = make_live_reconstructor,
+              RefineMaker make_refiner = {});
 
   /// Resumes or finishes what a crash left in the archive. Call it once, before the first message.
   void recover();
@@ -34,7 +35,7 @@ class ScanService {
   /// Ends the scans that have been idle for too long or are to be aborted. Call it several times a second.
   void tick(Clock::time_point now = Clock::now());
 
-  /// Finishes the open scans with the frames that they have.
+  /// Finishes the open scans with the frames that they have, and begins no more refinement.
   void shut_down();
 
   /// Asks that the scan with this LiveScan::number end now, and that its remaining frames be dropped.
@@ -51,6 +52,7 @@ class ScanService {
   MessageLog log_;
   ServiceHealth health_;
   CalibrationStore calibrations_;
+  RefinementWorker refinements_;
   Publisher publisher_;
   Scheduler scheduler_;
   Announcer announcer_;

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "calib/report/plot.hpp"
 #include "core/image.hpp"
+#include "io/images/plot.hpp"
 #include "io/images/png_file.hpp"
 
 namespace conestream {

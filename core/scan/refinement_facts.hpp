@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/geometry/vec3.hpp"
@@ -22,5 +23,12 @@ struct RefinementFacts {
   std::vector<ViewMotion> motion;            ///< Empty unless motion was corrected.
   double milliseconds = 0;
 };
+
+/// The furthest that the patient was from their mean pose. Both are 0 without motion.
+double largest_shift_mm(const std::vector<ViewMotion>& motion);
+double largest_turn_deg(const std::vector<ViewMotion>& motion);
+
+/// The facts for a log, to follow the word "refined".
+std::string summary_of(const RefinementFacts& facts);
 
 }  // namespace conestream

@@ -11,10 +11,10 @@ struct FinishedScan {
   ScanResult result;
   ScanReport report;
   Stopwatch since_last_frame;
+  std::shared_ptr<const MeasuredScan> to_refine;  ///< Only until it is published, since it keeps the frames alive.
 };
 
 /// What report.json says.
 void to_json(nlohmann::ordered_json& json, const FinishedScan& scan);
-std::string to_json_text(const FinishedScan& scan);
 
 }  // namespace conestream

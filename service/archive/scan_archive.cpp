@@ -57,7 +57,8 @@ std::string ScanArchive::why_no_room_for(const Setup& setup) const {
   const std::uintmax_t free = fs::space(root_, error).available;
   if (error) return fmt::format("cannot tell the free space in {}: {}", root_.string(), error.message());
   const std::size_t volume = Volume{setup.volume.grid}.bytes(), dicom = settings_.dicom ? volume / 2 : 0;
-  const std::size_t need = (settings_.journal ? most_frame_bytes(setup) : 0) + volume + dicom + kSpareBytes;
+  const std::size_t results = setup.refine.enabled.value_or(true) ? 2 : 1;
+  const std::size_t need = (settings_.journal ? most_frame_bytes(setup) : 0) + results * (volume + dicom) + kSpareBytes;
   if (free >= need) return "";
   return fmt::format("too little disk space: a scan of protocol '{}' may take {}, and {} has {} free", setup.protocol,
                      format_bytes(need), root_.string(), format_bytes(free));
@@ -83,7 +84,8 @@ std::string ScanArchive::free_id(const std::string& name) const {
   std::error_code ignored;
   for (int use = 1;; ++use) {
     std::string id = scan_id(name, use);
-    if (!state.unwritten_scan(id) && !fs::exists(fs::symlink_status(root_ / id, ignored))) return id;
+    const bool is_in_use = state.unwritten_scan(id) || monitor_.awaits_refinement(id);
+    if (!is_in_use && !fs::exists(fs::symlink_status(root_ / id, ignored))) return id;
   }
 }
 

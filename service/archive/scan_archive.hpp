@@ -24,6 +24,7 @@ class ScanArchive {
   ScanArchive(std::filesystem::path root, ScanMonitor& monitor, ArchiveSettings settings = {});
 
   const std::filesystem::path& root() const { return root_; }
+  bool writes_dicom() const { return settings_.dicom; }
   bool keeps_journals() const { return settings_.journal; }
 
   /// Why a scan with this setup could not be written in full now. Empty if it could.

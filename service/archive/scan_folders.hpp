@@ -13,6 +13,7 @@ namespace conestream {
 
 constexpr const char* kVolumeFile = "volume.nii";
 constexpr const char* kReportFile = "report.json";
+constexpr const char* kRefinedFolder = "refined";  ///< In a scan's folder. It has a volume and a report of its own.
 /// Lies beside a journal until there is a report. Users may take reports away, and must not get those scans again.
 constexpr const char* kUnreportedMark = ".unreported";
 constexpr mode_t kScanFolderMode = 0750;

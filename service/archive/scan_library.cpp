@@ -7,8 +7,11 @@
 
 #include "core/support/text.hpp"
 #include "io/volumes/volume_file.hpp"
+#include "pipeline/finished/implants.hpp"
+#include "service/archive/refinement_mark.hpp"
 #include "service/archive/scan_folders.hpp"
 #include "service/archive/scan_name.hpp"
+#include "service/refine/refined_scan.hpp"
 
 namespace conestream {
 namespace {
@@ -16,16 +19,31 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kRegionsKept = 8;
+constexpr std::size_t kRegionsKept = 8, kImplantListsKept = 8;
+
+/// Null if it is only on the disk, or nowhere.
+const ScanResult* result_in_memory(const ServiceState& state, const ResultName& name) {
+  if (name.is_refined) {
+    const RefinedScan* refined = state.refinement.result_of(name.id);
+    return refined ? &refined->result : nullptr;
+  }
+  if (state.latest && state.latest->report.id == name.id) return &state.latest->result;
+  const UnwrittenScan* unwritten = state.unwritten_scan(name.id);
+  return unwritten ? &unwritten->scan->result : nullptr;
+}
 
 }  // namespace
+
+NotFound no_volume(const ResultName& name) {
+  return NotFound("there is no {}volume of scan {}", name.is_refined ? "refined " : "", in_quotes(name.id));
+}
 
 ScanLibrary::ScanLibrary(fs::path root, BackendKind backend, const ScanMonitor& monitor)
     : root_(std::move(root)), backend_(backend), monitor_(monitor) {}
 
-fs::path ScanLibrary::folder(const std::string& id) const {
-  if (!is_scan_id(id)) throw NotFound("there is no scan {}", in_quotes(id));
-  return root_ / id;
+fs::path ScanLibrary::folder(const ResultName& name) const {
+  if (!is_scan_id(name.id)) throw NotFound("there is no scan {}", in_quotes(name.id));
+  return name.is_refined ? root_ / name.id / kRefinedFolder : root_ / name.id;
 }
 
 Json ScanLibrary::reports(std::size_t limit) const {
@@ -36,7 +54,7 @@ Json ScanLibrary::reports(std::size_t limit) const {
     if (std::ranges::count(in_memory, each.scan->report.id) == 0) in_memory.push_back(each.scan->report.id);
   }
   Json reports = Json::array();
-  for (const std::string& id : in_memory | std::views::take(limit)) reports.push_back(report(id, state));
+  for (const std::string& id : in_memory | std::views::take(limit)) reports.push_back(quick_report(id, state));
   for (const fs::path& each : finished_folders_newest_first(root_)) {
     if (reports.size() >= limit) break;
     if (std::ranges::count(in_memory, each.filename().string()) > 0) continue;
@@ -45,61 +63,100 @@ Json ScanLibrary::reports(std::size_t limit) const {
   return reports;
 }
 
-Json ScanLibrary::report(const std::string& id) const { return report(id, monitor_.state()); }
+Json ScanLibrary::report(const ResultName& name) const {
+  Json quick = quick_report(name.id, monitor_.state());
+  if (!name.is_refined) return quick;
+  Json refined = refined_report(name.id);
+  if (refined.is_null()) throw NotFound("scan {} has no refined result", in_quotes(name.id));
+  return refined;
+}
 
-Json ScanLibrary::report(const std::string& id, const ServiceState& state) const {
-  if (Json written = read_report(folder(id)); !written.is_null()) return written;
+Json ScanLibrary::refined_report(const std::string& id) const {
+  const ServiceState state = monitor_.state();  // First, since a result leaves it only once it is written.
+  if (Json written = read_report(folder({id, true})); !written.is_null()) {
+    written["id"] = id;
+    return written;
+  }
+  const RefinedScan* refined = state.refinement.result_of(id);
+  return refined ? Json(*refined) : Json();
+}
+
+Json ScanLibrary::quick_report(const std::string& id, const ServiceState& state) const {
+  if (Json written = read_report(folder({id})); !written.is_null()) return written;
   if (const UnwrittenScan* unwritten = state.unwritten_scan(id)) return *unwritten->scan;
   if (state.latest && state.latest->report.id == id) return *state.latest;
   throw NotFound("there is no scan {}", in_quotes(id));
 }
 
-Volume ScanLibrary::volume(const std::string& id) {
+Volume ScanLibrary::volume(const ResultName& name) {
   const ServiceState state = monitor_.state();
-  if (const auto& latest = state.latest; latest && latest->report.id == id) {
-    return state.gpu_has_failed ? latest->result.host : latest->result.resident;
+  if (const ScanResult* held = result_in_memory(state, name)) {
+    return held->resident.data && !state.gpu_has_failed ? held->resident : held->host;
   }
-  if (const UnwrittenScan* unwritten = state.unwritten_scan(id)) return unwritten->scan->result.host;
   const BackendKind backend = state.gpu_has_failed ? BackendKind::cpu : backend_;
-  const fs::path path = folder(id) / kVolumeFile;
+  const fs::path path = folder(name) / kVolumeFile;
   std::error_code error;
   const auto written = fs::last_write_time(path, error);
   if (error) return {};
   const std::lock_guard lock(opening_);
-  if (path != opened_path_ || written != opened_time_ || (state.gpu_has_failed && opened_.location == Location::gpu)) {
-    opened_path_.clear();
-    opened_ = {};
-    opened_ = placed_for(backend, read_volume(path));
-    opened_path_ = path;
-    opened_time_ = written;
+  if (std::exchange(opened_id_, name.id) != name.id) opened_ = {};
+  OpenedVolume& opened = opened_[name.is_refined ? 1 : 0];
+  const bool is_lost = state.gpu_has_failed && opened.volume.location == Location::gpu;
+  if (!opened.volume.data || written != opened.written || is_lost) {
+    opened = {};  // First, so that both are never held at once.
+    opened = {written, placed_for(backend, read_volume(path))};
   }
-  return opened_;
+  return opened.volume;
 }
 
-std::vector<std::string> ScanLibrary::files(const std::string& id) const {
+Json ScanLibrary::implants(const ResultName& name) {
+  const Json described = report(name);
+  if (const Json listed = described.value("implants", Json()); listed.is_array()) return listed;
+  const std::string key = fmt::format("{}/{}/{}", name.id, name.label(), described.at("finished_at").dump());
+  const std::lock_guard lock(searching_);
+  const auto found = std::ranges::find(implants_, key, [](const auto& each) { return each.first; });
+  if (found != implants_.end()) return Json::parse(found->second);
+
+  Volume host;
+  if (const ServiceState state = monitor_.state(); const ScanResult* held = result_in_memory(state, name)) {
+    host = held->host;
+  } else if (const fs::path path = folder(name) / kVolumeFile; fs::exists(path)) {
+    host = read_volume(path);
+  }
+  if (!host.data) throw no_volume(name);
+  Json list = implants_json(find_implants(host, described.value("unit", Json()) == unit_name(true)));
+  if (implants_.size() == kImplantListsKept) implants_.pop_front();
+  implants_.emplace_back(key, list.dump());
+  return list;
+}
+
+std::vector<std::string> ScanLibrary::files(const ResultName& name) const {
   std::vector<std::string> names;
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder(id), error)) {
-    const std::string name = entry.path().filename();
-    if (fs::is_regular_file(entry.symlink_status(error)) && name != kUnreportedMark) names.push_back(name);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder(name), error)) {
+    const std::string file_name = entry.path().filename();
+    const bool is_mark = file_name == kUnreportedMark || file_name == RefinementMark::kFile;
+    if (fs::is_regular_file(entry.symlink_status(error)) && !is_mark) names.push_back(file_name);
   }
   std::ranges::sort(names);
   return names;
 }
 
-fs::path ScanLibrary::file(const std::string& id, const std::string& name) const {
-  report(id);  // Other folders under the root are not ours to hand out.
-  if (std::ranges::count(files(id), name) == 0) throw NotFound("scan '{}' has no file {}", id, in_quotes(name));
-  return folder(id) / name;
+fs::path ScanLibrary::file(const ResultName& name, const std::string& file_name) const {
+  report(name);  // Other folders under the root are not ours to hand out.
+  if (std::ranges::count(files(name), file_name) == 0) {
+    throw NotFound("scan '{}' has no file {}", name.id, in_quotes(file_name));
+  }
+  return folder(name) / file_name;
 }
 
-GrownRegion ScanLibrary::grow(const std::string& id, const GrowRequest& request) {
-  const Volume source = volume(id);
-  if (!source.data) throw NotFound("there is no volume of scan {}", in_quotes(id));
+GrownRegion ScanLibrary::grow(const ResultName& name, const GrowRequest& request) {
+  const Volume source = volume(name);
+  if (!source.data) throw no_volume(name);
   Region region = grower_.grow(source, request);
   const std::lock_guard lock(growing_);
   if (regions_.size() == kRegionsKept) regions_.pop_front();
-  return regions_.emplace_back(GrownRegion{++regions_grown_, id, std::move(region)});
+  return regions_.emplace_back(GrownRegion{++regions_grown_, name, std::move(region)});
 }
 
 GrownRegion ScanLibrary::region(int number) const {
@@ -112,7 +169,7 @@ GrownRegion ScanLibrary::region(int number) const {
 std::string ScanLibrary::save_mask(const std::string& id, const Volume& mask) {
   const std::lock_guard lock(saving_);
   for (int number = 1;; ++number) {
-    const fs::path path = folder(id) / fmt::format("mask-{}.nii.gz", number);
+    const fs::path path = folder({id}) / fmt::format("mask-{}.nii.gz", number);
     if (fs::exists(path)) continue;
     write_volume(path, mask);
     return path.filename();

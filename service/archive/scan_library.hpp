@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -19,10 +20,20 @@ class NotFound : public InputError {
   using InputError::InputError;
 };
 
-/// A region, and the scan that it was grown on.
+/// One of a scan's results.
+struct ResultName {
+  std::string id;
+  bool is_refined = false;
+
+  const char* label() const { return is_refined ? ScanResult::kRefined : ScanResult::kQuick; }
+};
+
+NotFound no_volume(const ResultName& name);
+
+/// A region, and the result that it was grown on.
 struct GrownRegion {
   int number = 0;
-  std::string scan_id;
+  ResultName source;
   Region region;
 };
 
@@ -33,27 +44,37 @@ class ScanLibrary {
 
   /// An array of the newest reports, newest first.
   nlohmann::ordered_json reports(std::size_t limit) const;
-  nlohmann::ordered_json report(const std::string& id) const;
+  nlohmann::ordered_json report(const ResultName& name) const;
+  /// Null if the scan's refinement has not ended, or it has none.
+  nlohmann::ordered_json refined_report(const std::string& id) const;
 
   /// Where the back end works on it. The latest scan's is the one that the back end made, and no copy.
-  /// An earlier one is read from disk, and kept until another is asked for. It has no data if none was made.
-  Volume volume(const std::string& id);
+  /// An earlier one is read from disk, and kept until another scan's is asked for. It has no data if none was made.
+  Volume volume(const ResultName& name);
 
-  std::filesystem::path folder(const std::string& id) const;
+  /// An array, as in a refined report. The last few are kept.
+  nlohmann::ordered_json implants(const ResultName& name);
 
-  /// The plain files in a scan's folder, by name.
-  std::vector<std::string> files(const std::string& id) const;
-  std::filesystem::path file(const std::string& id, const std::string& name) const;
+  std::filesystem::path folder(const ResultName& name) const;
+
+  /// The plain files in a result's folder, by name.
+  std::vector<std::string> files(const ResultName& name) const;
+  std::filesystem::path file(const ResultName& name, const std::string& file_name) const;
 
   /// The last few regions are kept.
-  GrownRegion grow(const std::string& id, const GrowRequest& request);
+  GrownRegion grow(const ResultName& name, const GrowRequest& request);
   GrownRegion region(int number) const;
 
   /// Writes a mask into its scan's folder under a new name, which it returns.
   std::string save_mask(const std::string& id, const Volume& mask);
 
  private:
-  nlohmann::ordered_json report(const std::string& id, const ServiceState& state) const;
+  struct OpenedVolume {
+    std::filesystem::file_time_type written;
+    Volume volume;
+  };
+
+  nlohmann::ordered_json quick_report(const std::string& id, const ServiceState& state) const;
 
   std::filesystem::path root_;
   BackendKind backend_;
@@ -61,9 +82,11 @@ class ScanLibrary {
   RegionGrower grower_;
 
   std::mutex opening_;
-  std::filesystem::path opened_path_;
-  std::filesystem::file_time_type opened_time_;
-  Volume opened_;
+  std::string opened_id_;
+  std::array<OpenedVolume, 2> opened_;  ///< The quick one and the refined one, so that a viewer can switch at once.
+
+  std::mutex searching_;
+  std::deque<std::pair<std::string, std::string>> implants_;  ///< Which result, and its list as JSON.
 
   mutable std::mutex growing_;
   std::deque<GrownRegion> regions_;

@@ -34,8 +34,6 @@ Json settings_of(const ScanReport& report) {
   return settings;
 }
 
-Json rounded(std::optional<double> number) { return number ? Json(std::round(*number * 100) / 100) : Json(); }
-
 }  // namespace
 
 std::string_view ending_name(Ending ending) { return kEndingNames[static_cast<int>(ending)]; }
@@ -62,6 +60,18 @@ std::chrono::system_clock::time_point time_of(const std::string& utc) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+Json rounded(std::optional<double> number) { return number ? Json(std::round(*number * 100) / 100) : Json(); }
+
+void add_findings(Json& json, const ScanResult& result) {
+  json["result"] = result.label;
+  json["status"] = name_of(result.status());
+  json["failure"] = or_null(result.findings.failure());
+  json["findings"] = Json::array();
+  for (const auto& [severity, code, text] : result.findings.all()) {
+    json["findings"].push_back({{"severity", name_of(severity)}, {"code", code}, {"text", text}});
+  }
+}
+
 void add_patient(Json& json, const ScanPatient& patient) {
   json["patient_position"] = patient.position ? Json(name_of(*patient.position)) : Json();
   json["patient"] = Json::object();
@@ -80,13 +90,7 @@ void to_json(Json& json, const FinishedScan& scan) {
   json["revision"] = report.revision;
   json["revises"] = or_null(report.revises);
   json["protocol"] = or_null(report.protocol);
-  json["result"] = result.label;
-  json["status"] = name_of(result.status());
-  json["failure"] = or_null(result.findings.failure());
-  json["findings"] = Json::array();
-  for (const auto& [severity, code, text] : result.findings.all()) {
-    json["findings"].push_back({{"severity", name_of(severity)}, {"code", code}, {"text", text}});
-  }
+  add_findings(json, result);
   json["ended_by"] = ending_name(report.ended_by);
   json["views_planned"] = report.views_planned;
   json["views_used"] = report.views_used;
@@ -112,13 +116,14 @@ void to_json(Json& json, const FinishedScan& scan) {
   json["last_frame_ms"] = rounded(report.last_frame_ms);
   json["last_frame_host_ms"] = rounded(report.last_frame_host_ms);
   json["last_frame_file_ms"] = rounded(report.last_frame_file_ms);
+  json["refinement_follows"] = report.refinement_follows;
   json["files"] = report.files;
   json["write_errors"] = report.write_errors;
 }
 
-std::string to_json_text(const FinishedScan& scan) {
+std::string report_text(const Json& json) {
   // The cause of a rejection may quote bytes that are not UTF-8.
-  return Json(scan).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace conestream

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/scan/scan_patient.hpp"
+#include "core/scan/scan_result.hpp"
 #include "pipeline/stream/reconstructor.hpp"
 #include "service/archive/message_tally.hpp"
 
@@ -39,6 +39,7 @@ struct ScanReport {
   std::string started_at, finished_at;
   /// From the last frame's arrival to the volume on the back end, in host memory, and in its file.
   std::optional<double> last_frame_ms, last_frame_host_ms, last_frame_file_ms;
+  bool refinement_follows = false;
   std::vector<std::string> files, write_errors;
 };
 
@@ -55,6 +56,15 @@ std::chrono::system_clock::time_point time_of(const std::string& utc);
 
 /// Null for an empty text.
 nlohmann::ordered_json or_null(const std::string& text);
+
+/// To two decimals, or null.
+nlohmann::ordered_json rounded(std::optional<double> number);
+
+/// Adds the keys `result`, `status`, `failure` and `findings`.
+void add_findings(nlohmann::ordered_json& json, const ScanResult& result);
+
+/// As a report's file has it.
+std::string report_text(const nlohmann::ordered_json& json);
 
 /// Adds the keys `patient_position`, `patient` and `warnings`.
 void add_patient(nlohmann::ordered_json& json, const ScanPatient& patient);

@@ -3,42 +3,21 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/support/memory.hpp"
 #include "io/dicom/dicom_export.hpp"
-#include "io/files/atomic_file.hpp"
 #include "io/files/file.hpp"
 #include "io/volumes/slice_picture.hpp"
 #include "io/volumes/volume_file.hpp"
+#include "service/archive/refinement_mark.hpp"
+#include "service/archive/result_files.hpp"
 #include "service/archive/scan_folders.hpp"
 
 namespace conestream {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kPictureFile = "volume.png";
-constexpr const char* kDicomFolder = "dicom";
-
-void flush_all(const fs::path& path) {
-  if (fs::is_directory(path)) {
-    for (const fs::path& file : fs::directory_iterator(path)) flush_to_disk(file);
-  }
-  flush_to_disk(path);
-}
-
-/// A write that is bound to fail would still take the last free space from the journals, again and again.
-void require_space(const fs::path& path, std::size_t bytes) {
-  std::error_code unknown;
-  if (const std::uintmax_t free = fs::space(path.parent_path(), unknown).available; !unknown && free < bytes) {
-    throw Error("cannot write {}: it needs {}, and the disk has {} free", path.string(), format_bytes(bytes),
-                format_bytes(free));
-  }
-}
-
-}  // namespace
 
 ScanWriter::ScanWriter(const fs::path& root, FinishedScan scan, std::shared_ptr<ScanJournal> journal, bool dicom)
     : folder_(root / scan.report.id),
@@ -118,15 +97,9 @@ void ScanWriter::seal_journal() {
   }
 }
 
-/// A report says that everything beside it is on the disk, so it comes last, and whole.
 void ScanWriter::write_report() {
-  flush_to_disk(folder_);
-  write_atomically(folder_ / kReportFile, [&](const fs::path& staged) {
-    write_text_file(staged, to_json_text(scan_));
-    flush_to_disk(staged);
-  });
-  fs::remove(folder_ / kUnreportedMark);
-  flush_to_disk(folder_);
+  if (scan_.report.refinement_follows) RefinementMark(folder_).set(scan_.result.scan.key);
+  write_report_file(folder_, report_text(scan_), folder_ / kUnreportedMark);
 }
 
 }  // namespace conestream

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "service/refine/refined_scan.hpp"
+
 namespace conestream {
 namespace {
 
@@ -15,11 +17,21 @@ const UnwrittenScan* ServiceState::unwritten_scan(const std::string& id) const {
   return found == unwritten.end() ? nullptr : &*found;
 }
 
+const RefinedScan* RefinementState::result_of(const std::string& id) const {
+  if (of_latest && of_latest->id() == id) return of_latest.get();
+  const auto found = std::ranges::find(unwritten, id, &RefinedScan::id);
+  return found == unwritten.end() ? nullptr : found->get();
+}
+
+bool ServiceState::has_untried_writes() const {
+  return std::ranges::any_of(unwritten, [](const UnwrittenScan& each) { return each.fault.empty(); });
+}
+
 std::string ServiceState::write_error() const {
   for (const auto& [scan, fault] : unwritten) {
     if (!fault.empty()) return "scan '" + scan->report.id + "' is only in memory, and is being tried again: " + fault;
   }
-  return last_write_error;
+  return refinement.write_error.empty() ? last_write_error : refinement.write_error;
 }
 
 ServiceState ScanMonitor::state() const {
@@ -40,6 +52,24 @@ void ScanMonitor::update(const std::function<void(ServiceState&)>& change) {
     ++state_.sequence;
   }
   changed_.notify_all();
+}
+
+bool ScanMonitor::is_scanning() const {
+  const std::lock_guard lock(mutex_);
+  return state_.live || !state_.waiting.empty();
+}
+
+void ScanMonitor::set_awaits_refinement(const std::string& id, bool awaits) {
+  update([&](ServiceState& state) {
+    if (awaits) awaiting_refinement_.insert(id);
+    if (!awaits) awaiting_refinement_.erase(id);
+    state.refinement.awaited = awaiting_refinement_.size();
+  });
+}
+
+bool ScanMonitor::awaits_refinement(const std::string& id) const {
+  const std::lock_guard lock(mutex_);
+  return awaiting_refinement_.contains(id);
 }
 
 Readiness ScanMonitor::readiness(const std::optional<std::string>& protocol) const {

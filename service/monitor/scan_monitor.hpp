@@ -9,11 +9,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "pipeline/stream/reconstructor.hpp"
 #include "service/archive/finished_scan.hpp"
+#include "service/monitor/refinement_state.hpp"
 #include "service/monitor/scan_holding.hpp"
 
 namespace conestream {
@@ -72,9 +74,13 @@ struct ServiceState {
   std::vector<std::string> alerts;       ///< What is wrong with the disk or the GPU now.
   bool is_journalling = false;           ///< Whether frames that arrive will get to a journal.
   bool gpu_has_failed = false;
+  RefinementState refinement;
 
   /// Null unless the scan with this id is unwritten.
   const UnwrittenScan* unwritten_scan(const std::string& id) const;
+
+  /// Whether a quick result still waits for its first turn at the disk.
+  bool has_untried_writes() const;
 
   /// Why a scan is not on the disk in full. Empty if nothing is wrong.
   std::string write_error() const;
@@ -89,6 +95,14 @@ class ScanMonitor {
   ServiceState wait_for_change(std::uint64_t seen, std::chrono::milliseconds patience) const;
 
   void update(const std::function<void(ServiceState&)>& change);
+
+  /// Whether a scan is live, or waits to be.
+  bool is_scanning() const;
+
+  /// A scan awaits its refinement from just before it is published until its refined report is written. There is no
+  /// limit to how many do, so they are not part of the state.
+  void set_awaits_refinement(const std::string& id, bool awaits);
+  bool awaits_refinement(const std::string& id) const;
 
   /// For the protocol of this name, or else the default one. An unknown name is an obstacle.
   Readiness readiness(const std::optional<std::string>& protocol = {}) const;
@@ -127,6 +141,7 @@ class ScanMonitor {
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   ServiceState state_;
+  std::set<std::string> awaiting_refinement_;
   std::deque<Holding> holdings_;                             ///< Newest first.
   std::deque<std::shared_ptr<const FinishedScan>> written_;  ///< Newest first.
 };

@@ -63,7 +63,8 @@ def test_a_failed_scan_takes_the_earlier_volume_off_navigation(tmp_path):
 
 
 def test_a_restarted_service_wipes_what_its_last_run_may_have_left(tmp_path):
-    for scan, wipes in [("a", []), ("b", ["CBCT-mask", "CBCT-preview", "CBCT-preview-info"])]:
+    left = ["CBCT-refined", "CBCT-refined-info", "CBCT-mask", "CBCT-preview", "CBCT-preview-info"]
+    for scan, wipes in [("a", []), ("b", left)]:
         with serve(tmp_path, "--igtl", 0) as service:
             service.scan(scan)
             with connect(service) as client, client.makefile("rb") as stream:

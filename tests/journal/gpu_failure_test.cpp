@@ -81,7 +81,7 @@ TEST_F(GpuFailure, ALastingErrorMovesThisScanAndLaterOnesToTheCpu) {
   EXPECT_THAT(bench.monitor.state().alerts, ElementsAre(HasSubstr("until the service is restarted")));
   // An earlier volume is not uploaded any more.
   ScanLibrary library(bench.archive.root(), BackendKind::cuda, bench.monitor);
-  EXPECT_EQ(library.volume("before").location, Location::host);
+  EXPECT_EQ(library.volume({"before"}).location, Location::host);
 }
 
 TEST_F(GpuFailure, AnErrorBetweenScansKeepsThePreviewAndOneThatPassesIsForgiven) {

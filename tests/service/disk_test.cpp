@@ -42,7 +42,7 @@ TEST(BrokenDisk, ScansStayInSightAndAreWrittenOnceItIsBack) {
   ASSERT_EQ(listed.size(), 2);
   EXPECT_EQ(listed[0]["id"], "a~2");
   EXPECT_THAT(listed[1]["write_errors"][0].get<std::string>(), HasSubstr("cannot make"));
-  EXPECT_LT(largest_difference(library.volume("a"), undisturbed(water())), kRounding);
+  EXPECT_LT(largest_difference(library.volume({"a"}), undisturbed(water())), kRounding);
 
   fs::remove(bench.archive.root());
   wait_until_written(bench.monitor);

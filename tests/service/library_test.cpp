@@ -18,10 +18,10 @@ TEST_P(Library, GrowsOnTheBackEndsOwnVolumeWhileTheNextScanStreamsIn) {
   ServiceBench bench({scanner.setup()}, {GetParam()});
   ScanLibrary library(bench.archive.root(), GetParam(), bench.monitor);
   bench.views("first", scanner);
-  const Volume volume = library.volume("first");
+  const Volume volume = library.volume({"first"});
   EXPECT_EQ(volume.data, bench.monitor.state().latest->result.resident.data);
   EXPECT_EQ(volume.location, GetParam() == BackendKind::cuda ? Location::gpu : Location::host);
-  const Region alone = library.grow("first", bead).region;
+  const Region alone = library.grow({"first"}, bead).region;
   EXPECT_EQ(alone.mask.location, volume.location);
   EXPECT_NEAR(alone.millilitres, 4.0 / 3 * std::numbers::pi * 0.7 * 0.7 * 0.7, 0.2);
 
@@ -31,7 +31,7 @@ TEST_P(Library, GrowsOnTheBackEndsOwnVolumeWhileTheNextScanStreamsIn) {
     return live && live->views_done() == kViews - 1;
   };
   do {
-    const Region meanwhile = library.grow("first", bead).region;
+    const Region meanwhile = library.grow({"first"}, bead).region;
     ASSERT_EQ(meanwhile.voxel_count, alone.voxel_count);
     ASSERT_NEAR(meanwhile.mean, alone.mean, 1e-9);
   } while (!backprojected());
@@ -44,13 +44,13 @@ TEST_P(Library, OpensAnEarlierScanWhereTheBackEndWorks) {
   ServiceBench bench({scanner.setup()}, {GetParam()});
   ScanLibrary library(bench.archive.root(), GetParam(), bench.monitor);
   bench.views("first", scanner);
-  const Region fresh = library.grow("first", bead).region;
+  const Region fresh = library.grow({"first"}, bead).region;
   bench.views("second", tiny_scanner(0.03));
   bench.wait_for_files();
-  const Region earlier = library.grow("first", bead).region;
+  const Region earlier = library.grow({"first"}, bead).region;
   EXPECT_EQ(earlier.mask.location, fresh.mask.location);
   EXPECT_EQ(earlier.voxel_count, fresh.voxel_count);
-  EXPECT_THROW(library.grow("third", bead), NotFound);
+  EXPECT_THROW(library.grow({"third"}, bead), NotFound);
 }
 
 TEST_P(Library, ACoarsePreviewKeepsPlaceAndValue) {

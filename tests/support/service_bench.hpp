@@ -87,6 +87,8 @@ struct BenchSettings {
   BackendKind backend = BackendKind::cpu;
   ReconstructorMaker make = make_live_reconstructor;
   std::shared_ptr<TemporaryFolder> folder = std::make_shared<TemporaryFolder>();
+  RefineMaker refiner;
+  ArchiveSettings archive;
 };
 
 /// A service in a temporary folder, and a scanner's ways of talking to it. Its end is a crash: it finishes no scan.
@@ -94,8 +96,8 @@ class ServiceBench {
  public:
   explicit ServiceBench(std::vector<Setup> setups, const BenchSettings& settings = {})
       : folder_(settings.folder),
-        archive(folder_->path, monitor),
-        service(std::move(setups), settings.backend, archive, monitor, {}, settings.make) {
+        archive(folder_->path, monitor, settings.archive),
+        service(std::move(setups), settings.backend, archive, monitor, {}, settings.make, settings.refiner) {
     service.recover();
   }
 
@@ -156,8 +158,7 @@ class ServiceBench {
 
   /// Until every finished scan is written, or has failed to be.
   void wait_for_files() const {
-    const auto is_untried = [](const UnwrittenScan& each) { return each.fault.empty(); };
-    for (ServiceState state = monitor.state(); std::ranges::any_of(state.unwritten, is_untried);) {
+    for (ServiceState state = monitor.state(); state.has_untried_writes();) {
       state = monitor.wait_for_change(state.sequence, std::chrono::seconds(1));
     }
   }

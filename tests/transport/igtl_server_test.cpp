@@ -135,6 +135,21 @@ TEST(IgtlServer, ALateClientGetsTheLatestVolumeAndOnlyItsMask) {
       << "it may have been here before, and still show the first mask";
 }
 
+TEST(IgtlServer, ARefinedVolumeHasItsOwnNameAndGoesWithItsScan) {
+  IgtlServer server({.port = 0});
+  server.send_volume("a", "degraded", filled(1));
+  server.send_refined("a", "complete", filled(2));
+  const Client early(server);
+  EXPECT_THAT(early.next(4), ElementsAre("CBCT 1", "a: degraded", "CBCT-refined 2", "a: complete"));
+  server.send_volume("b", "complete", filled(3));
+  server.send_refined("a", "complete", filled(4));
+  server.send_refined("b", "complete", filled(5));
+  const auto news =
+      ElementsAre("CBCT-refined 0", "b: complete", "CBCT 3", "b: complete", "CBCT-refined 5", "b: complete");
+  EXPECT_THAT(early.next(6), news);
+  EXPECT_THAT(Client(server).next(6), news);
+}
+
 TEST(IgtlServer, AFailureWipesAllThatTheEarlierScanLeft) {
   IgtlServer server({.port = 0});
   server.send_volume("a", "complete", filled(1));

@@ -9,6 +9,7 @@
 #include "service/archive/scan_folders.hpp"
 #include "service/monitor/upright.hpp"
 #include "transport/api/exchange.hpp"
+#include "transport/api/scan_results.hpp"
 
 namespace conestream {
 namespace {
@@ -67,7 +68,7 @@ Outcome outcome_of(const ScanLibrary& library, const ScanMonitor& monitor, const
   if (const UnwrittenScan* unwritten = state.unwritten_scan(id); unwritten && unwritten->scan->report.token == token) {
     return {.unwritten = or_null(unwritten->fault)};
   }
-  const std::string folder = std::filesystem::absolute(library.folder(id)).lexically_normal();
+  const std::string folder = std::filesystem::absolute(library.folder({id})).lexically_normal();
   Json report = read_report(folder);
   if (report.is_null() || report["token"] != token) {
     const auto remembered = monitor.written(id, token);
@@ -100,9 +101,11 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   json["waiting"] = state.waiting;
   const Json report = state.latest ? Json(*state.latest) : Json();
   json["latest"] = report;
+  if (state.latest) json["latest"].update(results_of_latest(report, state));
   json["latest_volume"] = state.latest && state.latest->result.resident.data
                               ? describe_volume(state.latest->result.resident.grid, report)
                               : Json();
+  json["refinements"] = refinement_summary(state.refinement);
   json["projections"] = state.projections;
   json["rejected_messages"] = state.rejected_messages;
   json["fresh_rejection"] = or_null(state.fresh_rejection);
@@ -116,13 +119,26 @@ std::string state_document(const ServiceFacts& facts, const ServiceState& state)
   return json_text(json);
 }
 
-std::string scan_document(ScanLibrary& library, const std::string& id) {
-  const Json report = library.report(id);
-  const Volume volume = library.volume(id);
+std::string scan_document(ScanLibrary& library, const ScanMonitor& monitor, const ResultName& name) {
+  const Json report = library.report(name);
+  const Volume volume = library.volume(name);
   Json json;
   json["report"] = report;
   json["volume"] = volume.data ? describe_volume(volume.grid, report) : Json();
-  json["files"] = library.files(id);
+  json["files"] = library.files(name);
+  json.update(results_of(name.is_refined ? library.report({name.id}) : report, library, monitor));
+  return json_text(json);
+}
+
+std::string list_document(const ScanLibrary& library, const ScanMonitor& monitor, int limit) {
+  Json reports = library.reports(limit);
+  for (Json& report : reports) report.update(results_of(report, library, monitor));
+  return json_text(reports);
+}
+
+std::string health_document(const ServiceState& state) {
+  Json json{{"status", "ok"}};
+  if (state.refinement.awaited > 0) json["refinements"] = refinement_summary(state.refinement);
   return json_text(json);
 }
 
@@ -138,9 +154,9 @@ std::string holding_document(const ScanLibrary& library, const ScanHolding& hold
   json["has_start"] = holding.has_start;
   json["received"] = holding.received;
   json["journalled"] = holding.journalled;
-  json["written"] = !holding.id.empty() && std::ranges::count(library.files(holding.id), kReportFile) > 0;
+  json["written"] = !holding.id.empty() && std::ranges::count(library.files({holding.id}), kReportFile) > 0;
   try {
-    json["report"] = holding.id.empty() ? Json() : library.report(holding.id);
+    json["report"] = holding.id.empty() ? Json() : library.report({holding.id});
   } catch (const NotFound&) {
     json["report"] = nullptr;  // It waits for the disk, behind a newer scan.
   }
@@ -178,7 +194,8 @@ std::string region_document(const GrownRegion& grown) {
   const Region& region = grown.region;
   Json json;
   json["id"] = grown.number;
-  json["scan"] = grown.scan_id;
+  json["scan"] = grown.source.id;
+  json["result"] = grown.source.label();
   json["lower"] = region.range.lower;
   json["upper"] = region.range.upper;
   json["voxels"] = region.voxel_count;
@@ -207,11 +224,20 @@ std::string metrics_document(const ServiceFacts& facts, const ServiceState& stat
   add("projections_total", "Projections taken into scans.", state.projections);
   add("repeated_messages_total", "Identical repeats.", state.repeated_messages);
   add("rejected_messages_total", "Messages rejected.", state.rejected_messages);
-  declare("scans_total", "Scans finished.");
-  for (const ScanStatus status : {ScanStatus::complete, ScanStatus::degraded, ScanStatus::failed}) {
-    text += fmt::format("conestream_scans_total{{status=\"{}\"}} {}\n", name_of(status),
-                        state.scans[static_cast<int>(status)]);
-  }
+  const auto add_by_status = [&](std::string_view name, std::string_view help, const auto& counts) {
+    declare(name, help);
+    for (const ScanStatus status : {ScanStatus::complete, ScanStatus::degraded, ScanStatus::failed}) {
+      text +=
+          fmt::format("conestream_{}{{status=\"{}\"}} {}\n", name, name_of(status), counts[static_cast<int>(status)]);
+    }
+  };
+  add_by_status("scans_total", "Scans finished.", state.scans);
+  const RefinementState& refinement = state.refinement;
+  add_by_status("refinements_total", "Refinements ended.", refinement.ended);
+  add("refinements_waiting", "Scans whose refinement has not begun.", refinement.waiting());
+  add("refining", "1 while a refinement is at work.", refinement.running && !refinement.running->is_paused ? 1 : 0);
+  add("refinement_progress_ratio", "How far the refinement under way is.",
+      refinement.running ? refinement.running->share : 0);
   add("scans_written_total", "Scans written in full.", state.scans_written);
   add("write_failures_total", "Scans with a file that could not be written.", state.write_failures);
   add("unwritten_scans", "Scans that are only in memory so far.", state.unwritten.size());

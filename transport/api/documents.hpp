@@ -23,7 +23,9 @@ struct ServiceFacts {
 std::string json_text(const nlohmann::ordered_json& json);
 
 std::string state_document(const ServiceFacts& facts, const ServiceState& state);
-std::string scan_document(ScanLibrary& library, const std::string& id);
+std::string scan_document(ScanLibrary& library, const ScanMonitor& monitor, const ResultName& name);
+std::string list_document(const ScanLibrary& library, const ScanMonitor& monitor, int limit);
+std::string health_document(const ServiceState& state);
 std::string readiness_document(const Readiness& readiness);
 std::string holding_document(const ScanLibrary& library, const ScanHolding& holding);
 /// With `search`, a scan that the monitor has forgotten is looked for among the newest reports.

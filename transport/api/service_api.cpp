@@ -53,6 +53,9 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
     return request.method == method && std::ranges::equal(steps, words_of(pattern, "/"), fits);
   };
   const std::string id(steps.size() > 1 ? steps[1] : "");
+  const auto result = [&] {
+    return ResultName{id, request.choice("result", {ScanResult::kQuick, ScanResult::kRefined}) == 1};
+  };
 
   if (is("GET", "state")) return json_reply(state());
   if (is("GET", "health")) return health();
@@ -66,15 +69,17 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("POST", "live/*/abort")) return abort(id);
 
   if (is("GET", "scans")) return list(request);
-  if (is("GET", "scans/*")) return json_reply(scan_document(library_, id));
-  if (is("GET", "scans/*/slice")) return slice(request, volume_of(id));
-  if (is("GET", "scans/*/mip")) return heavy([&] { return maximum_intensity(request, volume_of(id)); });
-  if (is("GET", "scans/*/rendering")) return heavy([&] { return rendering(request, id); });
-  if (is("GET", "scans/*/measures") || is("POST", "scans/*/measures")) return measures(request, id, "");
-  if (is("PUT", "scans/*/measures/*") || is("DELETE", "scans/*/measures/*")) return measures(request, id, steps[3]);
-  if (is("GET", "scans/*/files/*")) return file_reply(library_.file(id, std::string(steps[3])));
+  if (is("GET", "scans/*")) return json_reply(scan_document(library_, monitor_, result()));
+  if (is("GET", "scans/*/slice")) return slice(request, volume_of(result()));
+  if (is("GET", "scans/*/mip")) return heavy([&] { return maximum_intensity(request, volume_of(result())); });
+  if (is("GET", "scans/*/rendering")) return heavy([&] { return rendering(request, result()); });
+  if (is("GET", "scans/*/measures") || is("POST", "scans/*/measures")) return measures(request, result(), "");
+  if (is("PUT", "scans/*/measures/*") || is("DELETE", "scans/*/measures/*"))
+    return measures(request, result(), steps[3]);
+  if (is("GET", "scans/*/files/*")) return file_reply(library_.file(result(), std::string(steps[3])));
+  if (is("GET", "scans/*/implants")) return heavy([&] { return implants(result()); });
   if (is("POST", "scans/*/regions")) {
-    return heavy([&] { return region_reply(library_.grow(id, parse_grow_request(request.body))); });
+    return heavy([&] { return region_reply(library_.grow(result(), parse_grow_request(request.body))); });
   }
 
   if (is("GET", "regions/*")) return region_reply(region_of(id));
@@ -95,7 +100,7 @@ ApiReply ServiceApi::heavy(const std::function<ApiReply()>& work) {
 ApiReply ServiceApi::health() const {
   const ServiceState state = monitor_.state();
   const std::string fault = state.alerts.empty() ? state.write_error() : state.alerts.front();
-  return fault.empty() ? json_reply(R"({"status":"ok"})") : error_reply(503, fault);
+  return fault.empty() ? json_reply(health_document(state)) : error_reply(503, fault);
 }
 
 ApiReply ServiceApi::readiness(const ApiRequest& request) const {
@@ -146,8 +151,8 @@ ApiReply ServiceApi::mask_slice(const ApiRequest& request, const Mask& mask) {
 
 ApiReply ServiceApi::save(const GrownRegion& grown) {
   const Volume mask = to_volume(grown.region.mask);
-  const std::string file = library_.save_mask(grown.scan_id, mask);
-  if (on_mask_saved_) on_mask_saved_(grown.scan_id, mask);
+  const std::string file = library_.save_mask(grown.source.id, mask);
+  if (on_mask_saved_) on_mask_saved_(grown.source.id, mask);
   return json_reply(json_text({{"file", file}}));
 }
 
@@ -160,12 +165,12 @@ ApiReply ServiceApi::maximum_intensity(const ApiRequest& request, const ScaledVo
   return picture_reply(request, renderer_.maximum_intensity(source, camera_of(request)));
 }
 
-ApiReply ServiceApi::rendering(const ApiRequest& request, const std::string& id) {
-  ScaledVolume source = volume_of(id);
-  if (library_.report(id).value("unit", "") != "HU") source = in_hounsfield_units(request, source.volume);
+ApiReply ServiceApi::rendering(const ApiRequest& request, const ResultName& name) {
+  ScaledVolume source = volume_of(name);
+  if (library_.report(name).value("unit", "") != "HU") source = in_hounsfield_units(request, source.volume);
   const Scene scene = scene_of(request, [&](std::string_view number) {
     GrownRegion grown = region_of(number);
-    if (grown.scan_id != id) throw InputError("region {} was grown on another scan", number);
+    if (grown.source.id != name.id) throw InputError("region {} was grown on another scan", number);
     if (grown.region.mask.location != source.volume.location) {
       throw NotFound("region {} must be grown again, for its volume has moved", number);
     }
@@ -174,9 +179,9 @@ ApiReply ServiceApi::rendering(const ApiRequest& request, const std::string& id)
   return picture_reply(request, renderer_.rendering(source, camera_of(request), scene));
 }
 
-ApiReply ServiceApi::measures(const ApiRequest& request, const std::string& id, std::string_view measure_id) {
-  const ScaledVolume source = volume_of(id);
-  const std::filesystem::path folder = library_.folder(id);
+ApiReply ServiceApi::measures(const ApiRequest& request, const ResultName& name, std::string_view measure_id) {
+  const ScaledVolume source = volume_of(name);
+  const std::filesystem::path folder = library_.folder({name.id});  // Both results have the same measures.
   const auto outcome = [&] {
     if (request.method == "POST") return measure_book_.add(folder, parse_measure_text(request.body));
     if (request.method == "PUT") return measure_book_.replace(folder, measure_id, parse_measure_text(request.body));
@@ -192,12 +197,16 @@ ApiReply ServiceApi::surface(const ApiRequest& request, const Region& region) {
 
 ApiReply ServiceApi::list(const ApiRequest& request) const {
   const int limit = request.whole_number("limit", 1, kMostScansListed).value_or(kScansListed);
-  return json_reply(json_text(library_.reports(limit)));
+  return json_reply(list_document(library_, monitor_, limit));
 }
 
-ScaledVolume ServiceApi::volume_of(const std::string& id) {
-  Volume volume = library_.volume(id);
-  if (!volume.data) throw NotFound("there is no volume of scan {}", in_quotes(id));
+ApiReply ServiceApi::implants(const ResultName& name) {
+  return json_reply(json_text({{"implants", library_.implants(name)}}));
+}
+
+ScaledVolume ServiceApi::volume_of(const ResultName& name) {
+  Volume volume = library_.volume(name);
+  if (!volume.data) throw no_volume(name);
   return {std::move(volume)};
 }
 

@@ -42,12 +42,13 @@ class ServiceApi {
   ApiReply save(const GrownRegion& grown);
   ApiReply slice(const ApiRequest& request, const ScaledVolume& source);
   ApiReply maximum_intensity(const ApiRequest& request, const ScaledVolume& source);
-  ApiReply rendering(const ApiRequest& request, const std::string& id);
-  ApiReply measures(const ApiRequest& request, const std::string& id, std::string_view measure_id);
+  ApiReply rendering(const ApiRequest& request, const ResultName& name);
+  ApiReply measures(const ApiRequest& request, const ResultName& name, std::string_view measure_id);
   ApiReply surface(const ApiRequest& request, const Region& region);
   ApiReply list(const ApiRequest& request) const;
+  ApiReply implants(const ResultName& name);
 
-  ScaledVolume volume_of(const std::string& id);
+  ScaledVolume volume_of(const ResultName& name);
   GrownRegion region_of(std::string_view number) const;
   LiveScan live_scan(std::string_view number) const;
 

@@ -33,7 +33,9 @@ IgtlClient::IgtlClient(Peer peer, const Overlays& overlays) : peer_(std::move(pe
 void IgtlClient::post(const Parcel& parcel) {
   std::erase_if(waiting_, [&](const Parcel& earlier) {
     if (parcel.kind == mask) return earlier.kind == mask && earlier.result == parcel.result;
-    return earlier.kind == preview;
+    if (parcel.kind == refined) return false;
+    // The next scan's volume does not wait for a refined one, which it would only wipe.
+    return earlier.kind == preview || (earlier.kind == refined && parcel.kind != preview);
   });
   waiting_.push_back(parcel);
   if (is_too_much(waiting_)) end("fell too far behind, and was disconnected");

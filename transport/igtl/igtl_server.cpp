@@ -34,7 +34,7 @@ class IgtlServer::Hub {
  public:
   explicit Hub(const IgtlSettings& settings)
       : listener_(settings),
-        oldest_overlays_(settings.follows_earlier_run ? Overlays{0, 0} : Overlays{}),
+        oldest_overlays_(settings.follows_earlier_run ? Overlays{0, 0, 0} : Overlays{}),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
   void post(News news) {
@@ -77,6 +77,7 @@ class IgtlServer::Hub {
     IgtlClient& client = clients_.emplace_back(std::move(*peer), oldest_overlays_);
     client.post(greeting_);
     if (latest_result_) client.post(*latest_result_);
+    if (latest_refined_) client.post(*latest_refined_);
     if (latest_mask_) client.post(*latest_mask_);
   }
 
@@ -94,8 +95,9 @@ class IgtlServer::Hub {
   }
 
   void publish(const News& news) {
-    if (news.kind == mask && (news.scan != latest_scan_ || !latest_result_ || latest_result_->kind != volume)) return;
-    const std::uint64_t result = (latest_result_ ? latest_result_->result : 0) + (news.kind == mask ? 0 : 1);
+    const bool is_of_latest = news.kind == mask || news.kind == refined;
+    if (is_of_latest && (news.scan != latest_scan_ || !latest_result_ || latest_result_->kind != volume)) return;
+    const std::uint64_t result = (latest_result_ ? latest_result_->result : 0) + (is_of_latest ? 0 : 1);
     try {
       distribute(Parcel::of(news.kind, result, news.scan + ": " + news.status, news.voxels), news.scan);
     } catch (const std::exception& error) {
@@ -110,7 +112,11 @@ class IgtlServer::Hub {
     } else if (parcel.kind == mask) {
       oldest_overlays_.mask = oldest_overlays_.mask.value_or(parcel.result);
       latest_mask_ = parcel;
+    } else if (parcel.kind == refined) {
+      oldest_overlays_.refined = oldest_overlays_.refined.value_or(parcel.result);
+      latest_refined_ = parcel;
     } else {
+      latest_refined_.reset();
       latest_scan_ = scan;
       latest_result_ = parcel;
       latest_mask_.reset();
@@ -123,7 +129,7 @@ class IgtlServer::Hub {
   std::list<IgtlClient> clients_;
   Parcel greeting_ = Parcel::greeting();
   std::string latest_scan_;
-  std::optional<Parcel> latest_result_, latest_mask_;
+  std::optional<Parcel> latest_result_, latest_refined_, latest_mask_;
   Overlays oldest_overlays_;  ///< Any newcomer may be a client that got these and then lost its connection.
 
   std::mutex mutex_;
@@ -152,6 +158,10 @@ void IgtlServer::send_volume(const std::string& scan, const std::string& status,
 }
 
 void IgtlServer::send_failure(const std::string& scan) { hub_->post({Parcel::Kind::failure, scan, "failed"}); }
+
+void IgtlServer::send_refined(const std::string& scan, const std::string& status, const Volume& volume) {
+  hub_->post({Parcel::Kind::refined, scan, status, volume});
+}
 
 void IgtlServer::send_mask(const std::string& scan, const Volume& mask) {
   hub_->post({Parcel::Kind::mask, scan, "a mask", mask});

@@ -15,7 +15,7 @@ struct IgtlSettings {
   /// Addresses, or networks such as 10.0.0.0/24, that alone may connect. Needed beyond loopback.
   std::vector<std::string> allowed;
   LocalUsers users;                  ///< Who may connect if there is no such list.
-  bool follows_earlier_run = false;  ///< Clients may then still show a mask or a preview from that run.
+  bool follows_earlier_run = false;  ///< Clients may then still show images from that run.
 };
 
 /// Sends volumes to 3D Slicer and navigation systems over OpenIGTLink.
@@ -44,7 +44,8 @@ class IgtlServer {
   /// Takes the place of the last volume with one empty voxel, so that the volume does not pass for this scan's.
   void send_failure(const std::string& scan);
 
-  /// Is ignored unless the latest volume is of this scan, so that a mask never lies over another scan.
+  /// These are ignored unless the latest volume is of this scan, so that they never lie over another scan.
+  void send_refined(const std::string& scan, const std::string& status, const Volume& volume);
   void send_mask(const std::string& scan, const Volume& mask);
 
  private:

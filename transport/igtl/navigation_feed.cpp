@@ -4,6 +4,7 @@
 
 #include "core/log.hpp"
 #include "service/monitor/live_preview.hpp"
+#include "service/refine/refined_scan.hpp"
 
 namespace conestream {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::chrono::milliseconds kPreviewInterval(500);
 }  // namespace
 
 NavigationFeed::NavigationFeed(const IgtlSettings& settings, const ScanMonitor& monitor)
-    : server_(settings), monitor_(monitor), previewer_([this](const std::stop_token& stop) { send_previews(stop); }) {}
+    : server_(settings), monitor_(monitor), watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void NavigationFeed::send_result(const ScanResult& result) {
   const std::scoped_lock lock(order_);
@@ -24,24 +25,44 @@ void NavigationFeed::send_result(const ScanResult& result) {
   }
 }
 
-void NavigationFeed::send_previews(const std::stop_token& stop) {
-  std::pair<std::uint64_t, int> sent;  // The scan's number, and its views.
-  for (; !stop.stop_requested(); std::this_thread::sleep_for(kPreviewInterval)) {
-    const std::optional<LiveScan> live = monitor_.state().live;
-    if (!live || !server_.wants_preview()) continue;
-    const std::pair progress(live->number, live->views_done());
-    if (progress == sent) continue;
-    try {
-      const Volume preview = coarse_live_volume(monitor_, *live, renderer_);
-      const std::scoped_lock lock(order_);
-      const std::optional<LiveScan> still_live = monitor_.state().live;
-      if (!preview.data || !still_live || still_live->number != live->number) continue;
-      server_.send_preview(live->name, preview);
-      sent = progress;
-    } catch (const std::exception& error) {
-      logging::error("no preview for OpenIGTLink: {}", error.what());
+void NavigationFeed::watch(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const std::uint64_t seen = send_refined();
+    if (monitor_.is_scanning()) {
+      std::this_thread::sleep_for(kPreviewInterval);
+      send_preview();
+    } else {
+      monitor_.wait_for_change(seen, kPreviewInterval);
     }
   }
+}
+
+void NavigationFeed::send_preview() {
+  const std::optional<LiveScan> live = monitor_.state().live;
+  if (!live || !server_.wants_preview()) return;
+  const std::pair progress(live->number, live->views_done());
+  if (progress == previewed_) return;
+  try {
+    const Volume preview = coarse_live_volume(monitor_, *live, renderer_);
+    const std::scoped_lock lock(order_);
+    const std::optional<LiveScan> still_live = monitor_.state().live;
+    if (!preview.data || !still_live || still_live->number != live->number) return;
+    server_.send_preview(live->name, preview);
+    previewed_ = progress;
+  } catch (const std::exception& error) {
+    logging::error("no preview for OpenIGTLink: {}", error.what());
+  }
+}
+
+std::uint64_t NavigationFeed::send_refined() {
+  const std::scoped_lock lock(order_);
+  const ServiceState state = monitor_.state();
+  const auto& refined = state.refinement.of_latest;
+  if (refined && refined != refined_sent_.lock() && refined->result.is_fit_to_send()) {
+    server_.send_refined(refined->id(), std::string(name_of(refined->result.status())), refined->result.host);
+    refined_sent_ = refined;
+  }
+  return state.sequence;
 }
 
 }  // namespace conestream

@@ -19,7 +19,7 @@ constexpr std::size_t kMostImageBytes = (std::size_t{2} << 30) - 1024;
 
 Messages messages_of(Parcel::Kind kind, const std::string& caption, const Volume& voxels) {
   if (kind == mask) return {IgtlMessage::image("CBCT-mask", voxels)};
-  const std::string name = kind == preview ? "CBCT-preview" : "CBCT";
+  const std::string name = kind == preview ? "CBCT-preview" : kind == refined ? "CBCT-refined" : "CBCT";
   return {IgtlMessage::image(name, voxels), IgtlMessage::text(name + "-info", caption)};
 }
 
@@ -51,7 +51,12 @@ Messages Overlays::show(const Parcel& parcel) {
   const auto add = [&](const Messages& more) { messages.insert(messages.end(), more.begin(), more.end()); };
   if (parcel.kind == Parcel::Kind::mask) mask = parcel.result;
   if (parcel.kind == Parcel::Kind::preview) preview = parcel.result;
+  if (parcel.kind == Parcel::Kind::refined) refined = parcel.result;
   if (parcel.kind == volume || parcel.kind == failure) {
+    if (refined && *refined < parcel.result) {
+      add(wipe(Parcel::Kind::refined, parcel.caption));
+      refined.reset();
+    }
     if (mask && *mask < parcel.result) {
       add(wipe(Parcel::Kind::mask, parcel.caption));
       mask.reset();

@@ -12,7 +12,7 @@ namespace conestream {
 
 /// Messages that a client gets together or not at all.
 struct Parcel {
-  enum class Kind { greeting, preview, volume, failure, mask };
+  enum class Kind { greeting, preview, volume, failure, mask, refined };
 
   Kind kind;
   std::uint64_t result = 0;  ///< Counts volumes and failures. A preview has the number of the one that will follow it.
@@ -25,10 +25,10 @@ struct Parcel {
   static Parcel of(Kind kind, std::uint64_t result, std::string caption, const Volume& voxels);
 };
 
-/// The mask and the preview that a client shows. It keeps each image until another of that name comes, even across
+/// What a client shows beside the quick volume. It keeps each image until another of that name comes, even across
 /// connections, so one that belongs to an earlier scan must be wiped with an empty voxel.
 struct Overlays {
-  std::optional<std::uint64_t> mask, preview;  ///< The results that they belong to.
+  std::optional<std::uint64_t> mask, preview, refined;  ///< The results that they belong to.
 
   /// Notes that the client gets this parcel, and returns its messages after the wipes that it calls for.
   std::vector<std::shared_ptr<IgtlMessage>> show(const Parcel& parcel);

@@ -1,4 +1,4 @@
-#include "calib/report/plot.hpp"
+#include "io/images/plot.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,39 @@
+#include "pipeline/finished/refined_result.hpp"
+
+#include <new>
+#include <utility>
+
+#include "core/error.hpp"
+
+namespace conestream {
+namespace {
+
+// Quick results are numbered by their revision, so these keep the DICOM series of one scan apart.
+constexpr int kRefinedSeries = 100, kWideSeries = 200;
+
+}  // namespace
+
+ScanResult refined_counterpart(const ScanResult& quick) {
+  return {.scan = quick.scan,
+          .label = ScanResult::kRefined,
+          .number = kRefinedSeries + quick.number,
+          .hounsfield = quick.hounsfield};
+}
+
+RefinedResult refined_result(const ScanResult& quick, Refinement made) {
+  if (made.findings.status() == ScanStatus::failed) throw Error("{}", made.findings.failure());
+  ScanResult result = refined_counterpart(quick);
+  result.hounsfield = made.hounsfield;
+  result.findings = std::move(made.findings);
+  ScanResult wide = result;
+  result.set_volumes(made.volume, made.resident);
+
+  wide.label = "wide";
+  wide.number = kWideSeries + quick.number;
+  wide.findings.add(Severity::degraded, "estimated_body",
+                    "this volume is coarse, and beyond the field of view it is an estimate");
+  wide.set_volumes(made.wide, made.wide);
+  return {std::move(result), std::move(wide), std::move(made.facts)};
+}
+
+}  // namespace conestream

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "core/scan/scan_result.hpp"
+#include "pipeline/refine/refiner.hpp"
+
+namespace conestream {
+
+/// A refinement as the outputs take it: turned to the patient, and with the identity of its scan.
+struct RefinedResult {
+  ScanResult result;
+  ScanResult wide;  ///< The whole body on a coarse grid. It may have no volume.
+  RefinementFacts facts;
+};
+
+/// The second result of the scan that `quick` is of, so far without a volume or findings.
+ScanResult refined_counterpart(const ScanResult& quick);
+
+/// `quick` need not have its volumes any more. Throws an Error with the cause if the refinement's findings fail it.
+RefinedResult refined_result(const ScanResult& quick, Refinement made);
+
+}  // namespace conestream
