@@ -10,7 +10,8 @@ if(CONESTREAM_HAS_CUDA)
   # fmt 9 turns off constexpr for nvcc, and then cannot check formats at compile time.
   target_compile_definitions(conestream_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1;FMT_CONSTEVAL=>")
   # Their divisions and logarithms are then good to a few units in the last place, at a third of the instructions.
-  set_source_files_properties(filter/preparation.cu scatter/scatter_backend.cu PROPERTIES COMPILE_OPTIONS --use_fast_math)
+  set_source_files_properties(filter/preparation.cu scatter/scatter_backend.cu steps.cu
+                              PROPERTIES COMPILE_OPTIONS --use_fast_math)
 else()
   add_library(conestream_gpu INTERFACE)
 endif()

@@ -6,6 +6,7 @@
 
 #include "library/boundary.hpp"
 #include "pipeline/operators/argument_checks.hpp"
+#include "stages/steps/element_step.hpp"
 
 namespace conestream {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/mask.hpp"
 #include "cpu/projection/projector.hpp"
 #include "cpu/projection/voxel_columns.hpp"
 

@@ -4,6 +4,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/support/memory.hpp"
 
@@ -23,6 +24,13 @@ std::shared_ptr<void> allocate_touched(std::size_t bytes) {
   std::shared_ptr<void> memory = allocate_zeros(bytes);
   touch_pages(memory.get(), bytes);
   return memory;
+}
+
+void zero(void* memory, std::size_t bytes) {
+  constexpr std::size_t kBytesWorthACore = 1 << 20;
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, bytes, kBytesWorthACore), [memory](const auto& part) {
+    std::memset(static_cast<std::byte*>(memory) + part.begin(), 0, part.size());
+  });
 }
 
 }  // namespace conestream

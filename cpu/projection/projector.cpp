@@ -8,6 +8,8 @@
 #include "cpu/projection/backprojection.hpp"
 #include "cpu/projection/oblique.hpp"
 #include "cpu/projection/projection.hpp"
+#include "cpu/steps.hpp"
+#include "stages/touched_memory.hpp"
 
 namespace conestream::cpu {
 namespace {
@@ -29,19 +31,10 @@ void store_weighted(const ProjectionStack& stack, std::span<const ViewRays> rays
   });
 }
 
-template <class Step>
-void apply_step(const Step& step) {
-  const Index3 extent = step.extent();
-  tbb::parallel_for(std::int64_t{0}, std::int64_t{extent[1]} * extent[2], [&](std::int64_t line) {
-    const Step own = step;  // The compiler then knows that stores leave it alone, and vectorises.
-    const auto j = static_cast<int>(line % extent[1]), k = static_cast<int>(line / extent[1]);
-    for (int i = 0, end = extent[0]; i < end; ++i) own(i, j, k);
-  });
-}
-
 class CpuProjector final : public Projector {
  public:
   std::shared_ptr<void> allocate(std::size_t bytes, Location) const override { return allocate_zeros(bytes); }
+  void clear(void* memory, std::size_t bytes, Location) override { zero(memory, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
 
   void project(const Volume& volume, const ProjectionStack& stack, Views views) override {
@@ -69,9 +62,7 @@ class CpuProjector final : public Projector {
     }
   }
 
-  void apply(const ElementStep& step) override {
-    std::visit([](const auto& one) { apply_step(one); }, step);
-  }
+  void apply(const ElementStep& step) override { cpu::apply(step); }
 
  private:
   VoxelColumns columns_;

@@ -5,18 +5,11 @@
 #include "gpu/projection/projection.cuh"
 #include "gpu/projection/projector.hpp"
 #include "gpu/projection/transpose.cuh"
+#include "gpu/steps.cuh"
+#include "stages/touched_memory.hpp"
 
 namespace conestream::gpu {
 namespace {
-
-template <class Step>
-__global__ void step_kernel(const __grid_constant__ Step step, Index3 extent) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= extent[0]) return;
-  for (int k = blockIdx.z; k < extent[2]; k += gridDim.z) {
-    for (int j = blockIdx.y * blockDim.y + threadIdx.y; j < extent[1]; j += gridDim.y * blockDim.y) step(i, j, k);
-  }
-}
 
 /// Consecutive views of a group, as kernels take them.
 struct Batch {
@@ -33,9 +26,16 @@ class GpuProjector final : public Projector {
     const OnDevice on(options_.gpu);
     if (location == Location::host) return allocate_pinned(bytes);
     std::shared_ptr<void> memory = allocate_device(bytes);
-    clear(static_cast<std::byte*>(memory.get()), bytes, stream_);
+    gpu::clear(static_cast<std::byte*>(memory.get()), bytes, stream_);
     stream_.synchronize();
     return memory;
+  }
+
+  void clear(void* memory, std::size_t bytes, Location location) override {
+    if (location == Location::host) return zero(memory, bytes);
+    const OnDevice on(options_.gpu);
+    gpu::clear(static_cast<std::byte*>(memory), bytes, stream_);
+    stream_.synchronize();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -76,23 +76,11 @@ class GpuProjector final : public Projector {
 
   void apply(const ElementStep& step) override {
     const OnDevice on(options_.gpu);
-    std::visit([this](const auto& one) { launch(one); }, step);
+    queue_step(step, stream_);
     stream_.synchronize();
   }
 
  private:
-  template <class Step>
-  void launch(const Step& step) const {
-    constexpr unsigned kMostBlocks = 65535, kRowsAThread = 4;
-    const Index3 extent = step.extent();
-    const dim3 threads(64, 4);
-    const dim3 blocks(blocks_for(extent[0], threads.x),
-                      blocks_for(extent[1], threads.y * (extent[2] > 1 ? kRowsAThread : 1)),
-                      std::min<unsigned>(extent[2], kMostBlocks));
-    step_kernel<<<blocks, threads, 0, stream_>>>(step, extent);
-    check_launch();
-  }
-
   static ProjectionJob job_for(const PackedVolume& volume, const ViewGroup& group) {
     // The rounding errors of the partial sums average out only if a ray has enough of them.
     const auto planes = static_cast<unsigned>(std::min(volume.size[0], volume.size[1]));

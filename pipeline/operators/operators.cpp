@@ -9,8 +9,10 @@
 #include "gpu/device.hpp"
 #include "gpu/projection/projector.hpp"
 #include "pipeline/operators/argument_checks.hpp"
+#include "pipeline/operators/spare_memory.hpp"
 #include "pipeline/operators/stack_fdk.hpp"
 #include "stages/filter/virtual_detector.hpp"
+#include "stages/steps/element_step.hpp"
 
 namespace conestream {
 namespace {
@@ -47,7 +49,10 @@ Volume volume_of(Image<float>& picture) {
 }  // namespace
 
 Operators::Operators(BackendKind kind, const OperatorOptions& options)
-    : kind_(kind), options_(options), projector_(make_projector(kind, options)) {}
+    : kind_(kind),
+      options_(options),
+      projector_(make_projector(kind, options)),
+      spares_(std::make_shared<SpareMemory>()) {}
 
 Operators::Operators(Operators&&) noexcept = default;
 Operators::~Operators() = default;
@@ -62,7 +67,20 @@ std::size_t Operators::left_of_gpu_limit() const {
   return options_.gpu_memory_limit.value_or(SIZE_MAX) - held_on_gpu();
 }
 
+void Operators::free_spares() { spares_ = std::make_shared<SpareMemory>(); }
+
 std::shared_ptr<void> Operators::allocate(std::size_t bytes, Location location) {
+  if (!options_.recycles) return allocate_new(bytes, location);
+  std::shared_ptr<void> memory = spares_->take({location, bytes});
+  if (memory) {
+    projector_->clear(memory.get(), bytes, location);
+  } else {
+    memory = allocate_new(bytes, location);
+  }
+  return spares_->lend({location, bytes}, std::move(memory));
+}
+
+std::shared_ptr<void> Operators::allocate_new(std::size_t bytes, Location location) {
   constexpr std::string_view kWhat = "a volume or a stack of views";
   check_location(location);
   if (location == Location::host) require_host_memory(bytes, kWhat);
@@ -80,6 +98,13 @@ Volume Operators::make_volume(const Grid& grid) {
   return volume;
 }
 
+Volume Operators::make_host_volume(const Grid& grid) {
+  check_grid(grid);
+  Volume volume{grid, PixelType::float32, Location::host};
+  volume.data = allocate(volume.bytes(), volume.location);
+  return volume;
+}
+
 ProjectionStack Operators::make_stack(int columns, int rows, std::vector<Pose> poses) {
   Location location = Location::host;
   if (kind_ == BackendKind::cuda) {
@@ -87,7 +112,8 @@ ProjectionStack Operators::make_stack(int columns, int rows, std::vector<Pose> p
     const std::size_t memory =
         std::min(held + free_gpu_memory(options_.gpu), options_.gpu_memory_limit.value_or(SIZE_MAX));
     const std::size_t bytes = ProjectionStack{columns, rows, poses}.bytes();
-    if (static_cast<double>(held + bytes) <= kStackShare * static_cast<double>(memory)) location = Location::gpu;
+    const bool has_room = static_cast<double>(held + bytes) <= kStackShare * static_cast<double>(memory);
+    if (has_room || spares_->has({Location::gpu, bytes})) location = Location::gpu;
   }
   return make_stack(columns, rows, std::move(poses), location);
 }
@@ -162,12 +188,12 @@ void Operators::backproject(const ProjectionStack& stack, const Volume& sum, Vie
 }
 
 void Operators::fdk(const ProjectionStack& stack, const Volume& volume, Views views, const Filter& filter,
-                    bool extends_rows) {
+                    bool fades_rows) {
   check(stack, volume, views);
-  Setup setup = StackFdk::setup_for(stack, views, volume.grid, filter, extends_rows);
-  if (!fdk_ || fdk_->setup() != setup) {
+  Setup setup = StackFdk::setup_for(stack, views, volume.grid, filter);
+  if (!fdk_ || fdk_->setup() != setup || fdk_->fades_rows() != fades_rows) {
     fdk_.reset();  // First, so that the memory of both is never held at once.
-    fdk_ = std::make_unique<StackFdk>(std::move(setup), kind_,
+    fdk_ = std::make_unique<StackFdk>(std::move(setup), fades_rows, kind_,
                                       BackendOptions{.gpu = options_.gpu, .portable_kernel = options_.portable_kernel},
                                       left_of_gpu_limit());
   }

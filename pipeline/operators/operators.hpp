@@ -8,22 +8,27 @@
 #include "core/setup/filter.hpp"
 #include "pipeline/backend_choice.hpp"
 #include "stages/projection/projector.hpp"
+#include "stages/steps/elements.hpp"
 
 namespace conestream {
 
+class SpareMemory;
 class StackFdk;
 
 struct OperatorOptions {
   int gpu = 0;
   std::optional<std::size_t> gpu_memory_limit;  ///< In bytes. Without one, it is what is free.
   bool portable_kernel = false;                 ///< Works as a GPU without a tensor copy engine would.
+  /// Keeps the memory of volumes and stacks that are let go, for the next of the same size. Freeing GPU memory waits
+  /// for all work there, and pinning host memory is slow.
+  bool recycles = false;
 };
 
 /// Projection, backprojection and FDK as plain functions of volumes and stacks, on either back end. Volumes are float,
 /// per mm, unmasked, and on any grid. One step of an iteration looks like this:
 ///
 ///     operators.project(volume, predicted, subset);
-///     operators.apply(step);   // Turns `predicted` into residuals. element_steps.hpp says how to write a step.
+///     operators.apply(step);   // Turns `predicted` into residuals. element_step.hpp says how to write a step.
 ///     operators.backproject(predicted, volume, subset);
 ///
 /// Volumes and stacks may lie in the back end's memory or in the host's. The host's are copied there and back, a stack
@@ -44,6 +49,12 @@ class Operators {
   ProjectionStack make_stack(int columns, int rows, std::vector<Pose> poses);
   ProjectionStack make_stack(int columns, int rows, std::vector<Pose> poses, Location location);
 
+  /// Zeros in host memory that the back end copies to fastest.
+  Volume make_host_volume(const Grid& grid);
+
+  /// Frees what `recycles` has kept.
+  void free_spares();
+
   /// Copies the values between two of the same size, wherever each lies.
   void copy(const Volume& from, const Volume& to);
   void copy(const ProjectionStack& from, const ProjectionStack& to);
@@ -60,10 +71,11 @@ class Operators {
   /// whose pixels are much finer than the voxels.
   void backproject(const ProjectionStack& stack, const Volume& sum, Views views);
 
-  /// Sets the volume to the FDK reconstruction from these views. Unless `extends_rows`, it is linear in them.
+  /// Sets the volume to the FDK reconstruction from these views. It is linear in them. With `fades_rows`, rows end in
+  /// a short slope and not in a step, which suits residuals.
   /// It needs an orbit and an arc that a Reconstructor takes, and a grid along the world's axes.
   void fdk(const ProjectionStack& stack, const Volume& volume, Views views, const Filter& filter = {},
-           bool extends_rows = false);
+           bool fades_rows = false);
 
   /// Runs a step whose pointers are into volumes and stacks that this object made.
   void apply(const ElementStep& step) { projector_->apply(step); }
@@ -86,6 +98,7 @@ class Operators {
   std::size_t held_on_gpu() const;
   std::size_t left_of_gpu_limit() const;
   std::shared_ptr<void> allocate(std::size_t bytes, Location location);
+  std::shared_ptr<void> allocate_new(std::size_t bytes, Location location);
   void check_location(Location location) const;
   void check(const ProjectionStack& stack, const Volume& volume, Views views) const;
 
@@ -93,12 +106,14 @@ class Operators {
   OperatorOptions options_;
   std::unique_ptr<Projector> projector_;
   std::unique_ptr<StackFdk> fdk_;  ///< Of the last call, since the next is likely to be the same.
+  std::shared_ptr<SpareMemory> spares_;
   std::vector<std::pair<std::weak_ptr<void>, std::size_t>> on_gpu_;  ///< What it made there, and its bytes.
 };
 
-inline Elements elements_of(const Volume& volume) { return {volume.voxels<float>().data(), volume.grid.size}; }
+/// A volume or a stack without data gives absent elements.
+inline Elements elements_of(const Volume& volume) { return {static_cast<float*>(volume.data.get()), volume.grid.size}; }
 inline Elements elements_of(const ProjectionStack& stack) {
-  return {stack.view(0), {stack.columns, stack.rows, stack.views()}};
+  return {static_cast<float*>(stack.data.get()), {stack.columns, stack.rows, stack.views()}};
 }
 
 }  // namespace conestream

@@ -10,8 +10,7 @@
 
 namespace conestream {
 
-Setup StackFdk::setup_for(const ProjectionStack& stack, Views views, const Grid& grid, const Filter& filter,
-                          bool extends_rows) {
+Setup StackFdk::setup_for(const ProjectionStack& stack, Views views, const Grid& grid, const Filter& filter) {
   constexpr std::size_t kFewestViews = 3;  // They define a circle.
   if (views.size() < kFewestViews) throw InputError("FDK needs a whole arc, not {} views", views.size());
   for (int axis = 0; axis < 3; ++axis) {
@@ -30,12 +29,13 @@ Setup StackFdk::setup_for(const ProjectionStack& stack, Views views, const Grid&
   setup.volume.grid = grid;
   setup.volume.mask_outside = false;
   setup.filter = filter;
-  setup.corrections.truncation = extends_rows;
+  setup.corrections.truncation = false;
   return setup;
 }
 
-StackFdk::StackFdk(Setup setup, BackendKind kind, BackendOptions options, std::size_t most_gpu_bytes)
+StackFdk::StackFdk(Setup setup, bool fades_rows, BackendKind kind, BackendOptions options, std::size_t most_gpu_bytes)
     : setup_(std::move(setup)), plan_(setup_), batch_views_(best_batch_views(kind, plan_)), views_(plan_.views()) {
+  if (fades_rows) plan_.fade_rows();
   tbb::parallel_for(0, plan_.views(), [&](int view) { views_[view].plan = plan_.plan_view(view); });
   options.batch_views = batch_views_;
   const auto gpu_bytes = [&] { return backend_memory_need(kind, plan_, options).gpu; };

@@ -41,6 +41,7 @@ class Refiner {
 
  private:
   class State;
+  BackendKind kind_;
   std::unique_ptr<State> state_;
 };
 

@@ -9,7 +9,6 @@
 #include "core/scan/findings.hpp"
 #include "core/setup/fwd.hpp"
 #include "stages/frames/frame_correction.hpp"
-#include "stages/plan/measured_field.hpp"
 
 namespace conestream {
 
@@ -26,7 +25,6 @@ struct MeasuredFrame {
 struct MeasuredScan {
   std::shared_ptr<const Setup> setup;  ///< With the flat field that the scan used.
   std::vector<MeasuredFrame> frames;   ///< By rising view.
-  std::optional<MeasuredField> field;  ///< Set if it is not the planned one.
   Findings findings;                   ///< Those of the quick volume.
 };
 

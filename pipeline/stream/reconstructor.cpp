@@ -112,7 +112,7 @@ class Reconstructor::State {
     report_orbit(plan_.orbit(), result.findings);
     report_pixels({result.clamped_pixels, result.saturated_pixels}, result.findings);
     report_calibration(result.findings);
-    if (is_to_be_refined(setup_, result.findings)) result.to_refine = hand_over(settlement.all, mask, result.findings);
+    if (is_to_be_refined(setup_, result.findings)) result.to_refine = hand_over(settlement.all, result.findings);
     projections_.clear();
     lag_.reset();
     return result;
@@ -142,9 +142,8 @@ class Reconstructor::State {
     ledger_.record(view, projections_[view].angle_deg, push_);
   }
 
-  std::shared_ptr<const MeasuredScan> hand_over(const std::vector<Contribution>& used,
-                                                const std::optional<MeasuredField>& field, const Findings& findings) {
-    MeasuredScan scan{.setup = setup_in_use_, .field = field, .findings = findings};
+  std::shared_ptr<const MeasuredScan> hand_over(const std::vector<Contribution>& used, const Findings& findings) {
+    MeasuredScan scan{.setup = setup_in_use_, .findings = findings};
     scan.frames.reserve(used.size());
     for (const Contribution& each : used) {
       Projection& projection = projections_[each.view];

@@ -45,6 +45,10 @@ struct Tail {
   }
 };
 
+/// A residual's row has no body to go by. It fades out, so that the filter sees no step.
+constexpr float kFadePixels = 8;
+CONESTREAM_HD Tail fading_tail(float edge) { return {1, 1 / kFadePixels, 0, edge}; }
+
 /// `edges` are the row's first and last values. The tail on `side` ends within `room` pixels.
 CONESTREAM_HD Tail fit_tail(const RowMoments& moments, const float (&edges)[2], int side, Span span, float room) {
   // An edge that is this nearly air gets no tail, so an object that fits is left as it is.

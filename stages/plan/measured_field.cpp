@@ -53,6 +53,13 @@ MeasuredField MeasuredField::within(std::span<const MeasuredView> views) const {
   return field;
 }
 
+MeasuredField MeasuredField::without_chords(std::span<const MeasuredView> views) const {
+  MeasuredField field = *this;
+  field.body_ = ConvexBody(bounds_of(views), orbit_);
+  field.is_cut_by_chord_ = false;
+  return field;
+}
+
 bool MeasuredField::ends_at_short_side(double source_deg, int sweep) const {
   return fan_.is_half &&
          !lines_.has(source_deg, -fan_.long_side_sign(sweep) * (fan_.short_side_deg() + kJustBeyondDeg));

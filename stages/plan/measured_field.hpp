@@ -32,6 +32,9 @@ class MeasuredField {
   /// The same field where these views, too, measured it. It is never larger.
   MeasuredField within(std::span<const MeasuredView> views) const;
 
+  /// What these views see, even beyond a chord. There a few directions are missing, which refinement makes up for.
+  MeasuredField without_chords(std::span<const MeasuredView> views) const;
+
   const ConvexBody& body() const { return body_; }
   const MeasuredLines& lines() const { return lines_; }
 

@@ -30,6 +30,9 @@ class ScanPlan {
   ScanPlan in_slabs(int count) const;
   const std::vector<Slab>& slabs() const { return slabs_; }
 
+  /// Makes rows end in a short slope, in place of any other extension.
+  void fade_rows() { layout_.fades_rows = true; }
+
   int views() const { return static_cast<int>(panels_.size()); }
   const Orbit& orbit() const { return orbit_; }
   const Beam& beam() const { return beam_; }

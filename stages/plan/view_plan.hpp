@@ -64,7 +64,8 @@ struct ViewLayout {
   int binned_columns = 0, binned_rows = 0;
   int columns = 0, rows = 0;  ///< Of the virtual detector. The rows are even, as they are filtered in pairs.
   int padded_columns = 0;
-  bool extends_rows = true;
+  bool extends_rows = true;  ///< By a fit to a body that the panel cut off.
+  bool fades_rows = false;
 
   CONESTREAM_HD int raw_pixels() const { return raw_columns * raw_rows; }
   CONESTREAM_HD std::size_t frame_bytes() const { return sizeof(float) * raw_pixels(); }  ///< At most.
@@ -101,18 +102,18 @@ class RowBuilder {
   }
 
   CONESTREAM_HD void close(const ViewLayout& layout) {
-    if (!layout.extends_rows || span_.size() <= 0) return;
+    if (!(layout.extends_rows || layout.fades_rows) || span_.size() <= 0) return;
     const float edges[2] = {sample(span_.first), sample(span_.last)};
-    left_ = fit_tail(moments, edges, 0, span_, layout.padding());
-    right_ = fit_tail(moments, edges, 1, span_, layout.padding());
+    left_ = layout.fades_rows ? fading_tail(edges[0]) : fit_tail(moments, edges, 0, span_, layout.padding());
+    right_ = layout.fades_rows ? fading_tail(edges[1]) : fit_tail(moments, edges, 1, span_, layout.padding());
   }
 
   /// Without, every extension() is 0.
-  CONESTREAM_HD bool has_tails() const { return left_.strength > 0 || right_.strength > 0; }
+  CONESTREAM_HD bool has_tails() const { return left_.strength != 0 || right_.strength != 0; }
 
   CONESTREAM_HD float extension(int column) const {
     const float integral = column < span_.first ? left_.at(span_.first - column) : right_.at(column - span_.last);
-    return integral > 0 ? integral * view_.weights.at(column, row_) : 0;
+    return integral != 0 ? integral * view_.weights.at(column, row_) : 0;
   }
 
  private:

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <memory>
 
-#include "stages/projection/element_steps.hpp"
 #include "stages/projection/projection_stack.hpp"
 
 namespace conestream {
+
+struct ElementStep;
 
 struct ProjectorOptions {
   int gpu = 0;
@@ -23,6 +24,9 @@ class Projector {
 
   /// Zeros that its steps can reach. A GPU reaches such host memory across the bus.
   virtual std::shared_ptr<void> allocate(std::size_t bytes, Location location) const = 0;
+
+  /// For memory from allocate().
+  virtual void clear(void* memory, std::size_t bytes, Location location) = 0;
 
   /// Between any two memories that it can reach, or ordinary host memory.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "reference/reference_projection.hpp"
+#include "stages/steps/element_step.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/scanner.hpp"

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "pipeline/refine/measured_views.hpp"
+
+namespace conestream {
+
+/// A first guess at an object from its shadows alone.
+struct BodySize {
+  bool is_cut_off = false;      ///< It may reach beyond the field.
+  double per_mm = 0;            ///< Its bulk's attenuation.
+  double mean_radius_mm = 0;    ///< Of a cylinder that casts as deep a shadow.
+  double widest_radius_mm = 0;  ///< No part of it is taken to lie further from the axis.
+};
+
+BodySize guess_body_size(Operators& operators, const ScanShape& shape, const MeasuredViews& views,
+                         std::optional<double> water_per_mm);
+
+/// A grid that holds such a body, and some way beyond the cone, from where scatter still comes.
+Grid coarse_grid_for(const ScanShape& shape, const BodySize& size);
+
+}  // namespace conestream

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "pipeline/operators/operators.hpp"
+
+namespace conestream {
+
+/// Takes noise and fine streaks out of a volume, and leaves its edges.
+///
+/// Neighbours pull on each other unless a blurred copy shows a step between them that noise cannot explain. Of what
+/// that takes away, the broad part is given back, so that a bone or a faint lesion keeps its contrast.
+class Smoothing {
+ public:
+  /// `grain_mm` is the finest detail that the views resolve.
+  Smoothing(Operators& operators, const Grid& grid, double grain_mm);
+
+  /// How far voxels above `least` usually lie from the mean of their surroundings: noise, mostly.
+  float graininess(const Volume& volume, float least);
+
+  /// `strength` is the pull of a neighbour, and `edge` the step that halves it. `noisy` is overwritten.
+  void apply(const Volume& noisy, const Volume& smoothed, float strength, float edge);
+
+ private:
+  Operators& operators_;
+  Vec3 grain_;  ///< In voxels along each axis.
+  Volume guide_, spare_;
+};
+
+}  // namespace conestream

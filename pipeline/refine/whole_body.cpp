@@ -1,0 +1,176 @@
+#include "pipeline/refine/whole_body.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/support/statistics.hpp"
+#include "pipeline/refine/arrays.hpp"
+#include "pipeline/refine/body_fit.hpp"
+#include "pipeline/refine/body_size.hpp"
+#include "pipeline/refine/tune.hpp"
+#include "stages/steps/element_step.hpp"
+
+namespace conestream {
+namespace {
+
+using Effort = ScatterEstimator::Effort;
+
+double radius_of(const Grid& grid, int i, int j) {
+  const Vec3 offset = grid.position(i, j, 0) - grid.center();
+  return std::hypot(offset.x, offset.y);
+}
+
+/// A volume that has the same value all along each column.
+template <class Function>
+Volume columns_of(Operators& operators, const Grid& grid, int slices, const Function& value_at) {
+  std::vector<float> plane(grid.offset(0, 0, 1));
+  for (int j = 0; j < grid.size[1]; ++j) {
+    for (int i = 0; i < grid.size[0]; ++i) plane[grid.offset(i, j, 0)] = static_cast<float>(value_at(i, j));
+  }
+  const Volume one = uploaded(operators, plane, {grid.size[0], grid.size[1], 1});
+  const Volume all = operators.make_volume({{grid.size[0], grid.size[1], slices}, grid.origin, grid.step});
+  operators.apply(Resample{elements_of(one), elements_of(all), {}, {1, 1, 0}});
+  return all;
+}
+
+Volume cylinder(Operators& operators, const Grid& grid, double radius_mm, double value) {
+  return columns_of(operators, grid, grid.size[2],
+                    [&](int i, int j) { return radius_of(grid, i, j) < radius_mm ? value : 0; });
+}
+
+/// Which of a coarse grid's voxels lie in the field.
+class FieldOnGrid {
+ public:
+  FieldOnGrid(const ScanShape& shape, const Grid& grid) : grid_(grid), slices_(shape.slices_in_field(grid)) {
+    constexpr double kRimFrom = 0.65;  // Of the field's radius.
+    for (int j = 0; j < grid.size[1]; ++j) {
+      for (int i = 0; i < grid.size[0]; ++i) {
+        if (beyond(i, j) > 0 || radius_of(grid, i, j) < kRimFrom * shape.field.width_mm() / 2) continue;
+        const Span slices = slices_[grid.offset(i, j, 0)];
+        for (int k = slices.first; k <= slices.last; ++k) rim_.push_back(grid.offset(i, j, k));
+      }
+    }
+    constexpr std::size_t kMostVoxels = 8000;
+    rim_ = thinned(rim_, kMostVoxels);
+  }
+
+  /// 0 for a column that lies well in the field, and 1 for one that is outside it.
+  double beyond(int i, int j) const {
+    double outside = 0;
+    for (int y = j - 1; y <= j + 1; ++y) {
+      for (int x = i - 1; x <= i + 1; ++x) {
+        outside +=
+            slices_[grid_.offset(clamp_index(x, grid_.size[0]), clamp_index(y, grid_.size[1]), 0)].size() > 0 ? 0 : 1;
+      }
+    }
+    return std::min(outside / 6, 1.0);
+  }
+
+  /// What lies beyond the field is most like what lies just inside it, though fatter.
+  float tissue_at_rim(const std::vector<float>& body, float before) const {
+    constexpr float kLeastShare = 0.7F;
+    const double kQuantile = tune("q", 0.28);
+    std::vector<float> values;
+    for (const std::size_t voxel : rim_) {
+      if (body[voxel] > kLeastShare * before) values.push_back(body[voxel]);
+    }
+    return 50 * values.size() > rim_.size() ? quantile(std::move(values), kQuantile) : before;
+  }
+
+ private:
+  Grid grid_;
+  std::vector<Span> slices_;
+  std::vector<std::size_t> rim_;
+};
+
+/// Each estimate of the scatter is three to four times as near as the one before.
+std::optional<Effort> scatter_update_in(int round, int rounds) {
+  if (round == rounds - 4) return Effort::fine;
+  const bool is_due = round == 0 || round == rounds / 6 || round == rounds / 3 || round == 4 * rounds / 7;
+  return is_due ? std::optional(Effort::rough) : std::nullopt;
+}
+
+}  // namespace
+
+WholeBody find_whole_body(Operators& operators, const ScanShape& shape, BeamModel& beam, const MeasuredViews& finest,
+                          const std::function<void(double)>& advance) {
+  constexpr int kSubsets = 8, kViewsASubset = 8, kRoundsBeforeMomentum = 3, kLastSweeps = 2;
+  constexpr float kMomentum = 0.8F;
+  const BodySize size = guess_body_size(operators, shape, finest, beam.water_per_mm());
+  const Grid grid = coarse_grid_for(shape, size);
+  const MeasuredViews views = finest.shrunk_for(operators, shape, grid);
+  const FieldOnGrid field(shape, grid);
+  const Volume beyond = columns_of(operators, grid, 1, [&](int i, int j) {
+    return radius_of(grid, i, j) > size.widest_radius_mm ? -1 : size.is_cut_off ? field.beyond(i, j) : 0;
+  });
+  const Volume support = cylinder(operators, grid, size.widest_radius_mm, 1), mobility = clone(operators, support);
+
+  auto tissue = static_cast<float>(size.per_mm);
+  Volume body = cylinder(operators, grid, size.mean_radius_mm, tissue), shaped = clone(operators, body);
+  const Volume before = clone(operators, body), blurred = operators.make_volume(grid);
+  BodyFit fit(operators, beam, views, grid, kSubsets, kViewsASubset);
+  const int rounds = size.is_cut_off || beam.has_scatter() ? tune("rounds", 28) : 8;
+  for (int round = 0; round < rounds; ++round) {
+    const std::optional<Effort> effort = scatter_update_in(round, rounds);
+    if (beam.has_scatter() && effort) beam.update_scatter(shaped, views, *effort);
+    const float momentum = round < kRoundsBeforeMomentum ? 0 : kMomentum;
+    operators.apply(WeightedSum{elements_of(body), 1 + momentum, elements_of(shaped), -momentum, elements_of(before)});
+    operators.apply(CapValues{elements_of(body), {}, grid.size, INFINITY});
+    operators.copy(shaped, before);
+
+    fit.set_mobility(mobility);
+    fit.sweep(body);
+    blur(operators, elements_of(body), elements_of(blurred), elements_of(shaped), {1, 1, 1});
+    if (size.is_cut_off) tissue = field.tissue_at_rim(downloaded(operators, blurred), tissue);
+    operators.apply(ShapeBody{elements_of(body), elements_of(blurred), elements_of(shaped), elements_of(mobility),
+                              elements_of(beyond), tissue});
+    operators.apply(ContinueBeyondCone{elements_of(shaped), elements_of(fit.coverage())});
+    advance((round + 1.0) / rounds);
+  }
+  fit.set_mobility(support);
+  for (int sweep = 0; sweep < kLastSweeps; ++sweep) fit.sweep(shaped);
+  if (tune("v", 0))
+    printf("coarse %d %d %d  %.2f cut %d per_mm %.4f r %.0f tissue %.4f gain %.2f var %g\n", grid.size[0], grid.size[1],
+           grid.size[2], grid.voxel_mm().x, size.is_cut_off, size.per_mm, size.mean_radius_mm, tissue, beam.bone_gain(),
+           beam.usual_variance());
+  return {shaped, tissue, size.widest_radius_mm, beam.scatter_to_primary(views)};
+}
+
+WholeBody sharpen_whole_body(Operators& operators, const ScanShape& shape, const BeamModel& beam,
+                             const MeasuredViews& finest, const WholeBody& coarse, int sweeps,
+                             const std::function<void(double)>& advance) {
+  const int kSubsets = tune("msub", 8), kViewsASubset = tune("mviews", 12);
+  const float kMomentum = tune("mmom", 0.6F), kPull = tune("mpull", 0.05F), kEdge = 0.05F;
+  const Grid& large = coarse.volume.grid;
+  const Vec3 voxel = large.voxel_mm();
+  // Voxels that are smaller than the finest pixels would fall between the rays.
+  const ProjectionStack& stack = finest.integrals;
+  const double column_mm = shape.column_mm * shape.columns / stack.columns,
+               row_mm = shape.row_mm * shape.rows / stack.rows;
+  const int across = voxel.x > 1.6 * (shape.is_transposed ? row_mm : column_mm) ? 2 : 1;
+  const int up = voxel.z > 1.6 * (shape.is_transposed ? column_mm : row_mm) ? 2 : 1;
+  const Grid grid = Grid::centered({across * large.size[0], across * large.size[1], up * large.size[2]},
+                                   {voxel.x / across, voxel.y / across, voxel.z / up}, large.center());
+  const MeasuredViews views = finest.shrunk_for(operators, shape, grid);
+  const Volume body = operators.make_volume(grid), fitted = operators.make_volume(grid);
+  resample(operators, coarse.volume, body);
+  const Volume before = clone(operators, body);
+  BodyFit fit(operators, beam, views, grid, kSubsets, kViewsASubset);
+  fit.set_mobility(cylinder(operators, grid, coarse.radius_mm, 1));
+  const float per_edge = 1 / (kEdge * coarse.tissue);
+  for (int sweep = 0; sweep < sweeps; ++sweep) {
+    const float momentum = sweep < 2 ? 0 : kMomentum;
+    const Elements moved = elements_of(fitted);
+    operators.apply(WeightedSum{moved, 1 + momentum, elements_of(body), -momentum, elements_of(before)});
+    operators.copy(body, before);
+    fit.sweep(fitted);
+    operators.apply(SmoothAlongEdges{
+        moved, moved, moved, elements_of(body), {kPull, kPull, kPull}, {per_edge, per_edge, per_edge}});
+    advance((sweep + 1.0) / sweeps);
+  }
+  WholeBody sharp = coarse;
+  sharp.volume = body;
+  return sharp;
+}
+
+}  // namespace conestream

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <variant>
+
+#include "stages/steps/array_steps.hpp"
+#include "stages/steps/body_steps.hpp"
+#include "stages/steps/detail_steps.hpp"
+#include "stages/steps/ray_steps.hpp"
+
+namespace conestream {
+
+/// Work that is done to each element of an array on its own, written once for both back ends.
+///
+/// A step holds pointers into volumes or stacks, and its extent(). It is called once for each (i, j, k) in that extent,
+/// in any order and on many threads. To add a step, write it like the others and name it here.
+struct ElementStep : std::variant<Fill, BinPixels, AddViews, SubtractFromViews, WeightedSum, FilterAlong, Resample,
+                                  ShrinkViews, TakeSamples,  //
+                                  MarkOpenPixels, FindResiduals, FadeIntoShade, SampleNoise, CompareSignals,
+                                  ScaleScatter,  //
+                                  FindHardness, FindStepSizes, AddBackprojection, ShapeBody, ContinueBeyondCone,
+                                  CapValues,  //
+                                  AddDetail, SmoothAlongEdges, FinishVoxels> {
+  using variant::variant;
+};
+
+}  // namespace conestream

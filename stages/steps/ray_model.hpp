@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cmath>
+
+#include "stages/physics/hardening.hpp"
+#include "stages/steps/elements.hpp"
+
+namespace conestream {
+
+/// Which pixels of a stack the collimator leaves open.
+struct OpenPixels {
+  enum Entry { kFirstColumn, kLastColumn, kNearestRow, kEntries };
+
+  Elements table;  ///< By entry, row and view. Without it, all are open.
+
+  CONESTREAM_HD int entry(Entry which, int row, int view) const { return static_cast<int>(table(which, row, view)); }
+
+  CONESTREAM_HD bool has(int column, int row, int view) const {
+    return !table.exists() || (entry(kNearestRow, row, view) == row && column >= entry(kFirstColumn, row, view) &&
+                               column <= entry(kLastColumn, row, view));
+  }
+};
+
+/// Says what the panel would measure behind a body, and compares that with what it did measure:
+///
+///     signal = sum over energies of spectrum x exp(-attenuation at that energy) + scatter
+///
+/// Signals are shares of that in air.
+struct RayModel {
+  enum ViewFact { kSpectrum, kAirVariance, kViewFacts };
+
+  struct Comparison {
+    float residual;  ///< What the body lacks along this ray, in attenuation at 70 keV.
+    float variance;  ///< Of that, from photon noise. It follows from the prediction, so that it has no noise itself.
+  };
+
+  Elements measured;  ///< Minus the logarithm of the signal.
+  OpenPixels open;
+  Elements view_facts;       ///< By fact and view.
+  float variance_scale = 1;  ///< Pixels that merge others have less noise.
+  Elements scatter;          ///< Smooth pictures of the whole panel, at any size. It may be absent.
+  HardeningTable hardening;  ///< Without values, the beam has one energy.
+  bool has_counts = true;    ///< If not, the line integrals are in some unit that says nothing about noise.
+
+  CONESTREAM_HD HardeningTable::Reading predict(int view, float attenuation, float hardness) const {
+    if (!hardening.values.exists()) return {attenuation, 1};
+    return hardening.read(attenuation, hardness, view_facts(kSpectrum, view, 0));
+  }
+
+  CONESTREAM_HD float scatter_at(int column, int row, int view) const {
+    return scatter.stretched(column, row, view, measured.size);
+  }
+
+  CONESTREAM_HD Comparison compare(int column, int row, int view, float attenuation, float hardness) const {
+    const float air_variance = view_facts(kAirVariance, view, 0) * variance_scale;
+    const auto [integral, slope] = predict(view, attenuation, hardness);
+    if (!has_counts) return {measured(column, row, view) - integral, air_variance};
+
+    constexpr float kThickest = 30, kScatterError = 0.03F;
+    const float scattered = scatter_at(column, row, view);
+    const float predicted = expf(-lesser(integral, kThickest));
+    const float primary = expf(-lesser(measured(column, row, view), kThickest)) - scattered;
+    const float variance = (predicted + scattered) * air_variance;
+    // Noise, or an error in the scatter, can leave a primary that has no logarithm. So both signals are lifted by as
+    // much as is in doubt, and the result is scaled back up.
+    const float doubt = 2 * sqrtf(variance) + kScatterError * scattered, lifted = predicted + doubt;
+    const float noise_bias = variance / (2 * lifted * lifted);
+    const float difference = logf(lifted / greater(primary + doubt, doubt / 4 + 1e-14F)) - noise_bias;
+    const float level = greater(predicted, primary / 3);
+    // A starved ray has less signal than doubt. It fades out, and the body's own prediction fills in for it.
+    const float trust = lesser(level / doubt, 1);
+    const float scale = trust * trust * (level + doubt) / (level * greater(slope, 0.3F));
+    return {difference * scale, variance / (predicted * predicted)};
+  }
+};
+
+}  // namespace conestream
