@@ -1,5 +1,6 @@
 #include "calib/nonlinear_fit.hpp"
 
+#include <Eigen/Cholesky>
 #include <unsupported/Eigen/LevenbergMarquardt>
 
 namespace conestream {
@@ -41,6 +42,20 @@ std::vector<double> fit_nonlinear(const Residuals& residuals, const std::vector<
   solver.setFtol(1e-6);
   solver.minimize(unknowns);
   return {unknowns.begin(), unknowns.end()};
+}
+
+std::vector<double> standard_errors(const Residuals& residuals, const std::vector<double>& fitted) {
+  const Problem problem(residuals, fitted);
+  Eigen::MatrixXd jacobian(problem.values(), problem.inputs());
+  problem.df(Eigen::VectorXd::Map(fitted.data(), std::ssize(fitted)), jacobian);
+  const Eigen::LDLT<Eigen::MatrixXd> information(jacobian.transpose().lazyProduct(jacobian));
+  std::vector<double> errors(fitted.size());
+  for (int index = 0; index < problem.inputs(); ++index) {
+    const Eigen::VectorXd covariances =
+        information.solve(Eigen::VectorXd(Eigen::VectorXd::Unit(problem.inputs(), index)));
+    errors[index] = std::sqrt(covariances[index]);
+  }
+  return errors;
 }
 
 }  // namespace conestream

@@ -12,6 +12,9 @@ using Residuals = std::function<std::vector<double>(const std::vector<double>& u
 /// They should be in units, such as mm and degrees, in which 1e-5 is a small change.
 std::vector<double> fit_nonlinear(const Residuals& residuals, const std::vector<double>& start);
 
+/// The standard deviation of each fitted unknown, if each residual has one of 1.
+std::vector<double> standard_errors(const Residuals& residuals, const std::vector<double>& fitted);
+
 /// The weight that makes least squares minimise the Cauchy loss. `deviations` is a residual over its usual size.
 inline double cauchy_weight(double deviations) {
   constexpr double kScale = 2.5;

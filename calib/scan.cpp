@@ -42,8 +42,14 @@ Projections::Projections(const Scan& scan, int binning)
 
 Image<float> Projections::at(int view) const {
   const Frame frame = frame_(view);
+  return tables_.line_integrals(frame, correction_for(frame, view));
+}
+
+OpenField Projections::open_field(int view) const { return correction_for(frame_(view), view).open_field; }
+
+FrameCorrection Projections::correction_for(const Frame& frame, int view) const {
   const auto dose = detector_.doses.empty() ? std::nullopt : std::optional(detector_.doses.at(view));
-  return tables_.line_integrals(frame, survey_frame(frame, tables_, dose).correction(detector_.binning));
+  return survey_frame(frame, tables_, dose).correction(detector_.binning);
 }
 
 void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice) {

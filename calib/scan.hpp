@@ -30,10 +30,15 @@ class Projections {
 
   Image<float> at(int view) const;
 
+  /// The pixels of at() that the collimator leaves open.
+  OpenField open_field(int view) const;
+
   /// The grid of at() when the detector has this pose.
   Panel panel(const Pose& pose) const { return Panel::binned(pose, detector_); }
 
  private:
+  FrameCorrection correction_for(const Frame& frame, int view) const;
+
   FrameReader frame_;
   Detector detector_;
   PixelTables tables_;

@@ -4,6 +4,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include <atomic>
+#include <deque>
 
 #include "calib/files.hpp"
 #include "calib/report/reports.hpp"
@@ -50,21 +51,22 @@ struct Finding {
 template <class Fit>
 Finding(Fit, Report) -> Finding<Fit>;
 
+/// It refers to its arguments.
+Scan scan_of(const Setup& setup, const Frames& frames, const Calibrating& calibrating) {
+  detail::check_frame_count(frames.views().size(), setup.geometry);
+  return {setup, [&setup, read = calibrating.reader_of(frames, setup.detector)](int view) {
+            Frame frame = read(view);
+            check_frame_values(frame, setup.detector.values, setup.detector.flat_field);
+            return frame;
+          }};
+}
+
 /// `calibrate` takes the scan, and gives a Finding.
 template <class Calibrate>
 auto calibrate_scan(const Config& config, const Buffers& buffers, const Calibrate& calibrate) {
   const Frames frames(buffers);
-  const Setup& setup = Access::setup_of(config);
   Calibrating calibrating;
-  return calibrating.run([&] {
-    detail::check_frame_count(frames.views().size(), setup.geometry);
-    const auto checked_frame = [&setup, read = calibrating.reader_of(frames, setup.detector)](int view) {
-      Frame frame = read(view);
-      check_frame_values(frame, setup.detector.values, setup.detector.flat_field);
-      return frame;
-    };
-    return calibrate(Scan{setup, checked_frame});
-  });
+  return calibrating.run([&] { return calibrate(scan_of(Access::setup_of(config), frames, calibrating)); });
 }
 
 py::dict with_report(const Report& report, py::dict fields) {
@@ -147,16 +149,34 @@ py::dict beads(const Config& config, const Buffers& frames, const std::filesyste
                               "nominal_deg"_a = found.geometry.angles_deg, "residual_pixels"_a = found.residual));
 }
 
-py::dict water(const Config& config, const Buffers& frames, std::optional<double> diameter_mm) {
-  const auto [found, report] = calibrate_scan(config, frames, [&](const Scan& scan) {
-    const WaterCalibration fit = calibrate_water(scan, diameter_mm);
-    return Finding{fit, report_on(fit)};
-  });
+py::dict water(const Config& config, const std::vector<Buffers>& buffers, const std::vector<double>& diameters_mm,
+               std::optional<double> kv, std::optional<double> scatter) {
+  const std::deque<Frames> frames(buffers.begin(), buffers.end());
+  const BeamRequest request{kv, scatter, diameters_mm};
   Setup setup = Access::setup_of(config);
+  Calibrating calibrating;
+  const auto [found, report] = calibrating.run([&] {
+    std::vector<Scan> scans;
+    scans.reserve(frames.size());
+    for (const Frames& scan : frames) scans.push_back(scan_of(Access::setup_of(config), scan, calibrating));
+    if (request.is_for_beam(setup, scans.size())) {
+      const BeamCalibration fit = calibrate_beam(scans, request, choose_backend("auto"));
+      return Finding{fit, report_on(fit)};
+    }
+    const WaterCalibration fit = calibrate_water(scans.front(), request.only_diameter_mm());
+    return Finding{BeamCalibration{.beam = setup.beam, .water = fit}, report_on(fit)};
+  });
   found.apply_to(setup);
+  py::object beam = py::none();
+  if (!found.scans.empty()) {
+    beam =
+        py::dict("kv"_a = found.beam.kv.front(), "filtration"_a = py::dict("Al"_a = found.beam.filtration.front().mm),
+                 "scatter"_a = found.beam.scatter);
+  }
   return with_report(
-      report, py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water_per_mm,
-                       "beam_hardening"_a = found.beam_hardening, "beam_hardening_range"_a = found.thickest_integral));
+      report, py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water.water_per_mm,
+                       "beam_hardening"_a = found.water.beam_hardening,
+                       "beam_hardening_range"_a = found.water.thickest_integral, "beam"_a = beam));
 }
 
 }  // namespace
@@ -165,7 +185,7 @@ void bind_calibration(py::module_& module) {
   module.def("calibrate_detector", detector, "darks"_a, "flats"_a, "afterglow"_a);
   module.def("calibrate_axis", axis, "config"_a, "frames"_a);
   module.def("calibrate_beads", beads, "config"_a, "frames"_a, "phantom"_a, "recenter"_a);
-  module.def("calibrate_water", water, "config"_a, "frames"_a, "diameter_mm"_a);
+  module.def("calibrate_water", water, "config"_a, "scans"_a, "diameters_mm"_a, "kv"_a, "scatter"_a);
 }
 
 }  // namespace conestream::python

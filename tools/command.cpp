@@ -32,8 +32,8 @@ CLI::Option* add(CLI::App& app, const std::string& names, std::optional<T>* targ
 
 template <class T>
 CLI::Option* add(CLI::App& app, const std::string& names, std::vector<T>* target) {
-  auto* option = app.add_option_function<std::vector<std::string>>(
-      names, [target](const std::vector<std::string>& values) { target->assign(values.begin(), values.end()); });
+  auto* option = app.add_option_function<std::vector<Parsed<T>>>(
+      names, [target](const std::vector<Parsed<T>>& values) { target->assign(values.begin(), values.end()); });
   return option->allow_extra_args(!names.starts_with('-'));
 }
 

@@ -18,9 +18,9 @@ namespace conestream {
 class Command {
  public:
   using Path = std::filesystem::path;
-  using Target =
-      std::variant<bool*, int*, double*, std::string*, Path*, std::optional<int>*, std::optional<double>*,
-                   std::optional<std::string>*, std::optional<Path>*, std::vector<std::string>*, std::vector<Path>*>;
+  using Target = std::variant<bool*, int*, double*, std::string*, Path*, std::optional<int>*, std::optional<double>*,
+                              std::optional<std::string>*, std::optional<Path>*, std::vector<double>*,
+                              std::vector<std::string>*, std::vector<Path>*>;
 
   class Option {
    public:

@@ -2,6 +2,7 @@
 
 #include "calib/axis/axis.hpp"
 #include "calib/beads/beads.hpp"
+#include "calib/beam/beam.hpp"
 #include "calib/detector/detector.hpp"
 #include "calib/report/report.hpp"
 #include "calib/water/water.hpp"
@@ -17,5 +18,6 @@ Report report_on(const AxisCalibration& fit, const Scan& scan);
 Report report_on(const BeadCalibration& fit, const Scan& scan, const std::vector<Bead>& beads, PoseFrame frame);
 
 Report report_on(const WaterCalibration& fit);
+Report report_on(const BeamCalibration& fit);
 
 }  // namespace conestream

@@ -1,4 +1,5 @@
 #include "calib/report/reports.hpp"
+#include "core/support/statistics.hpp"
 
 namespace conestream {
 namespace {
@@ -42,6 +43,33 @@ Report report_on(const WaterCalibration& fit) {
   report.plot("Water by distance from the cylinder's centre",
               {"mm", "HU", fit.ring_radii_mm, {{"corrected", fit.after.rings}, {"uncorrected", fit.before.rings}}});
   if (!fit.beam_hardening.empty()) report.plot("The correction", polynomial_plot(fit));
+  return report;
+}
+
+Report report_on(const BeamCalibration& fit) {
+  Report report = report_on(fit.water);
+  const double kv = fit.beam.kv.front();
+  if (fit.is_kv_fitted) {
+    report.fact("Voltage", "{:g} kV, give or take {:.1f}", kv, fit.kv_error);
+    report.warn(
+        "the water hardens the beam as at {:g} kV, so that is written in place of {:g}. Check the stated voltage, and "
+        "beam.scintillator",
+        kv, fit.stated_kv);
+  } else {
+    report.fact("Voltage", "{:g} kV, as stated. The scans would show an error of over {:.0f}", kv, 2 * fit.kv_error);
+  }
+  report.fact("Filtration", "like {:g} mm of aluminium, give or take {:.1f}", fit.beam.filtration.front().mm,
+              fit.aluminium_error_mm);
+  report.fact("Grid's share", "{:g}, {}", fit.beam.scatter,
+              fit.is_scatter_fitted ? fmt::format("give or take {:.3f}", fit.scatter_error) : "as stated");
+  for (int number = 1; const auto& [cylinder, profile] : fit.scans) {
+    report.fact(fmt::format("Scan {}", number),
+                "{:.1f} mm wide; {:.0f}% of the signal behind its middle is scatter; line integrals fit to {:.4f} rms",
+                2 * cylinder.radius_mm, 100 * profile.scatter_share, root_mean_square(profile.misses));
+    report.plot(
+        fmt::format("What the fitted beam leaves of scan {}", number++),
+        {"mm from the centre", "measured less fitted line integral", profile.distances_mm, {{"", profile.misses}}});
+  }
   return report;
 }
 

@@ -3,31 +3,19 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
-#include "calib/linear_fit.hpp"
-#include "calib/nonlinear_fit.hpp"
+#include "calib/water/plane_rays.hpp"
 #include "core/error.hpp"
 #include "core/support/statistics.hpp"
-#include "stages/plan/orbit.hpp"
 
 namespace conestream {
 namespace {
 
 constexpr int kMostViews = 120, kMostColumns = 160, kBins = 40, kSectors = 12;
-/// A ray with less than this share of the largest integral passes so near the edge that the wall matters.
-constexpr double kThinnest = 0.5;
 
-struct Ray {
-  Vec3 across;    ///< At right angles to the ray, in the orbit's plane.
-  double offset;  ///< From the axis, along `across`.
-  double integral;
-  int sector;  ///< Of the scan.
-
-  double distance_from(Vec3 center) const { return offset - dot(center, across); }
-};
+using Ray = PlaneRay;
 
 std::vector<Ray> rays_in_plane(const Scan& scan) {
   const Geometry& geometry = scan.setup.geometry;
@@ -37,73 +25,16 @@ std::vector<Ray> rays_in_plane(const Scan& scan) {
   std::vector<std::vector<Ray>> views(count);
   tbb::parallel_for(0, count, [&](int index) {
     const int view = index * geometry.views() / count;
-    const Image<float> integrals = projections.at(view);
-    const Pose pose = projections.panel(geometry.poses[view]).pose;
-    const double steepest = std::max(0.01, norm(pose.row_step) / norm(pose.center - pose.source));
-    for (int row = 0; row < integrals.rows; ++row) {
-      for (int column = 1; column + 1 < integrals.columns; ++column) {
-        const Vec3 direction = normalized(pose.pixel(column, row, integrals.columns, integrals.rows) - pose.source);
-        const float integral = integrals.at(column, row);
-        // Behind a collimator's blade, a row only repeats its last open pixel.
-        const bool repeats = integral == integrals.at(column - 1, row) || integral == integrals.at(column + 1, row);
-        if (std::abs(dot(direction, orbit.axis)) > steepest || repeats) continue;
-        const Vec3 across = normalized(cross(orbit.axis, direction));
-        views[index].push_back({across, dot(pose.source - orbit.center, across), integral, index * kSectors / count});
-      }
-    }
+    views[index] =
+        plane_rays(projections.at(view), projections.panel(geometry.poses[view]).pose, orbit, index * kSectors / count);
   });
   std::vector<Ray> rays;
   for (const std::vector<Ray>& view : views) rays.insert(rays.end(), view.begin(), view.end());
   return rays;
 }
 
-/// A chord's square falls with the square of its distance from the centre. Hardening adds higher powers.
-struct SmoothProfile {
-  static constexpr int kTerms = 3;
-
-  Vec3 center;
-  double unit_mm = 1;
-  std::array<double, kTerms> terms{};
-
-  double at(double distance_mm) const {
-    const double square = std::pow(distance_mm / unit_mm, 2);
-    return std::sqrt(std::max(terms[0] + square * (terms[1] + square * terms[2]), 0.0));
-  }
-  double miss(const Ray& ray) const { return ray.integral - at(ray.distance_from(center)); }
-};
-
 [[noreturn]] void refuse() {
   throw InputError("the object reaches the edge of the field of view, and its shadow is not that of a round cylinder");
-}
-
-/// Each round is a linear fit, in which the last two terms say how far the centre is still off.
-SmoothProfile fit_smooth_profile(const std::vector<Ray>& rays) {
-  constexpr int kRounds = 16, kRoundsUnweighted = 4;
-  std::vector<double> integrals, offsets;
-  for (const Ray& ray : rays) {
-    integrals.push_back(ray.integral);
-    offsets.push_back(std::abs(ray.offset));
-  }
-  const double thinnest = kThinnest * quantile(integrals, 0.95);
-  SmoothProfile profile{.unit_mm = quantile(offsets, 1)};
-  for (int round = 0; round < kRounds; ++round) {
-    std::vector<double> misses;
-    for (const Ray& ray : thinned(rays, 2000)) misses.push_back(std::abs(profile.miss(ray)));
-    const double usual_miss = std::max(median(misses), 1e-4);
-    LinearFit fit(SmoothProfile::kTerms + 2);
-    for (const Ray& ray : rays) {
-      if (ray.integral < thinnest) continue;
-      const double s = ray.distance_from(profile.center) / profile.unit_mm;
-      fit.add(std::array{1.0, s * s, s * s * s * s, s * ray.across.x, s * ray.across.y}, ray.integral * ray.integral,
-              round < kRoundsUnweighted ? 1 : cauchy_weight(profile.miss(ray) / usual_miss));
-    }
-    const std::vector<double> found = fit.solve();
-    const double fall = found[1] + found[2] / 2;
-    if (!(found[0] > 0 && fall < 0)) refuse();
-    std::copy_n(found.begin(), SmoothProfile::kTerms, profile.terms.begin());
-    profile.center = profile.center - profile.unit_mm / (2 * fall) * Vec3{found[3], found[4], 0};
-  }
-  return profile;
 }
 
 }  // namespace
@@ -112,11 +43,14 @@ ChordProfile chord_profile(const Scan& scan) {
   const std::vector<Ray> rays = rays_in_plane(scan);
   if (rays.empty())
     throw InputError("the cylinder is wider than the field of view, and no row lies in the orbit's plane");
-  const SmoothProfile smooth = fit_smooth_profile(rays);
+  const std::optional<SmoothProfile> found = fit_smooth_profile(rays);
+  if (!found) refuse();
+  const SmoothProfile& smooth = *found;
   double reach_mm = 0;
   for (const Ray& ray : rays) {
     const double distance = std::abs(ray.distance_from(smooth.center));
-    if (std::min(ray.integral, smooth.at(distance)) > kThinnest * smooth.at(0)) reach_mm = std::max(reach_mm, distance);
+    if (std::min(ray.integral, smooth.at(distance)) > SmoothProfile::kThinnest * smooth.at(0))
+      reach_mm = std::max(reach_mm, distance);
   }
 
   // The smooth profile only carries each ray to the middle of its bin. The medians of the bins are the measurement.

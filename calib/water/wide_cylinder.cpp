@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "calib/linear_fit.hpp"
-#include "calib/water/chord_profile.hpp"
 #include "core/error.hpp"
 #include "core/support/statistics.hpp"
 
@@ -87,7 +86,12 @@ WaterCalibration calibrate_on_wide_cylinder(const Scan& scan, std::optional<doub
       !(*diameter_mm > std::max(0.85 * plain_mm, 2 * profile.distances_mm.back()) && *diameter_mm < 1.05 * plain_mm)) {
     throw InputError("the shadow is that of a cylinder about {:.0f} mm wide, not {:g} mm", plain_mm, *diameter_mm);
   }
-  const double radius_mm = diameter_mm ? *diameter_mm / 2 : inferred_radius(profile);
+  WaterCalibration fit = calibrate_on_chords(profile, diameter_mm ? *diameter_mm / 2 : inferred_radius(profile));
+  fit.is_diameter_inferred = !diameter_mm;
+  return fit;
+}
+
+WaterCalibration calibrate_on_chords(const ChordProfile& profile, double radius_mm) {
   const ChordFit found = best_fit(profile, radius_mm);
   const double thickest = std::ranges::max(profile.integrals);
   WaterCalibration fit{.water_per_mm = thickest / hardened(found.polynomial, thickest),
@@ -97,8 +101,7 @@ WaterCalibration calibrate_on_wide_cylinder(const Scan& scan, std::optional<doub
                        .ring_radii_mm = profile.distances_mm,
                        .before = picture_of(fit_chords(profile, radius_mm, 1)),
                        .after = picture_of(found),
-                       .unevenness = 1000 * profile.unevenness,
-                       .is_diameter_inferred = !diameter_mm};
+                       .unevenness = 1000 * profile.unevenness};
   if (found.polynomial.size() == 1) return fit;
   for (const double term : found.polynomial) fit.beam_hardening.push_back(term * fit.water_per_mm);
   return fit;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "calib/water/chord_profile.hpp"
 #include "calib/water/water.hpp"
 
 namespace conestream {
@@ -10,5 +11,8 @@ namespace conestream {
 /// line integral must become its chord. Without `diameter_mm`, the diameter is inferred from how the shadow falls off.
 /// Throws an InputError if the object is no uniform cylinder, or if too little of it is in sight for that.
 WaterCalibration calibrate_on_wide_cylinder(const Scan& scan, std::optional<double> diameter_mm);
+
+/// The same from a profile whose cylinder is known.
+WaterCalibration calibrate_on_chords(const ChordProfile& profile, double radius_mm);
 
 }  // namespace conestream

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,6 +67,8 @@ class WaterFit(_ScanFit):
     water_per_mm: float
     beam_hardening: list[float]
     beam_hardening_range: float
+    beam: dict[str, Any] | None
+    """With a kV: the fitted keys of the configuration's `beam`."""
 
 
 def _fields(found: dict[str, Any]) -> dict[str, Any]:
@@ -113,9 +116,21 @@ def _bead_table(rows: ArrayLike) -> Any:
     return table_file(beads, "phantom", "x_mm,y_mm,z_mm,diameter_mm")
 
 
-def calibrate_water(config: ConfigLike, frames: Frames, *, diameter_mm: float | None = None) -> WaterFit:
+def calibrate_water(
+    config: ConfigLike,
+    frames: Frames,
+    *more: Frames,
+    diameter_mm: float | Sequence[float] | None = None,
+    kv: float | None = None,
+    scatter: float | None = None,
+) -> WaterFit:
     """Fits the Hounsfield scale and the beam's hardening to the scan of a water cylinder.
 
-    `diameter_mm` is for a cylinder that is wider than the field of view.
+    With `kv`, or the configuration's beam.kv, it also fits the tube's filtration and the grid's share, unless `scatter`
+    states that. It then takes `more` scans, of other sizes.
+    `diameter_mm` is for a cylinder that is wider than the field of view, or has an entry for each of those.
     """
-    return WaterFit(**_fields(_core.calibrate_water(*_scan(config, frames), diameter_mm)))
+    scanner = Config(config)
+    scans = [scan_buffers(scan, scanner.frames_shape) for scan in (frames, *more)]
+    diameters = [] if diameter_mm is None else [float(mm) for mm in np.ravel(diameter_mm)]
+    return WaterFit(**_fields(_core.calibrate_water(scanner._core, list(scans), diameters, kv, scatter)))

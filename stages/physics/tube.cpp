@@ -85,7 +85,7 @@ double bremsstrahlung(const Electron& before, const Electron& after) {
 }
 
 /// Holes in the K shell come from the electrons, and from the half of the bremsstrahlung that goes into the anode.
-SpectrumLine k_line(int line, const std::vector<Stage>& stages, const std::vector<SpectrumLine>& radiated) {
+SpectrumLine k_line(int line, const std::vector<Stage>& stages, const std::vector<SpectrumLine>& ionising) {
   const double kev = LineEnergy(kTungsten, line, nullptr), edge_kev = EdgeEnergy(kTungsten, K_SHELL, nullptr);
   const double attenuation = CS_Total(kTungsten, kev, nullptr);
   double holes = 0;  // Each counts as far as its photon gets out.
@@ -96,8 +96,7 @@ SpectrumLine k_line(int line, const std::vector<Stage>& stages, const std::vecto
     holes += stage.exposure * barns * stage.escaping(attenuation);
   }
   const double k_share = 1 - 1 / JumpFactor(kTungsten, K_SHELL, nullptr);
-  for (const SpectrumLine& photon : radiated) {
-    if (photon.kev <= edge_kev) continue;
+  for (const SpectrumLine& photon : ionising) {
     // Over all inward directions, the share that gets out again has a closed form.
     const double ratio = attenuation * kWayOut / CS_Photo(kTungsten, photon.kev, nullptr);
     holes += photon.photons / 2 * k_share * std::log1p(ratio) / ratio;
@@ -115,22 +114,29 @@ std::vector<SpectrumLine> tungsten_spectrum(double kv) {
   slowed.reserve(kSteps);
   for (int step = 0; step < kSteps; ++step) slowed.emplace_back(between(step));
 
-  std::vector<SpectrumLine> radiated, lines;
+  constexpr double kPastEdgeKev = 0.05;
+  const double edge_kev = EdgeEnergy(kTungsten, K_SHELL, nullptr);
+  std::vector<SpectrumLine> lines, ionising;
   for (int step = 0; step < kSteps; ++step) {
     const double kev = between(step);
     if (kev < kLowestKev) continue;
-    const double attenuation = CS_Total(kTungsten, kev, nullptr);
-    radiated.push_back({kev, 0});
-    lines.push_back({kev, 0});
+    // The step that holds tungsten's K edge is shared out, so that the spectrum changes smoothly with the voltage.
+    const double above = std::clamp((kev - edge_kev) * kSteps / kv + 0.5, 0.0, 1.0);
+    const double lower_kev = std::min(kev, edge_kev - kPastEdgeKev), upper_kev = std::max(kev, edge_kev + kPastEdgeKev);
+    const double attenuation =
+        std::lerp(CS_Total(kTungsten, lower_kev, nullptr), CS_Total(kTungsten, upper_kev, nullptr), above);
+    double made = 0, escaped = 0;
     for (int at = step; at < kSteps; ++at) {
       const Stage& stage = stages[at];
       const double photons = stage.exposure * bremsstrahlung(stage.electron, slowed[at - step]) / (step + 0.5);
-      radiated.back().photons += photons;
-      lines.back().photons += photons * stage.escaping(attenuation);
+      made += photons;
+      escaped += photons * stage.escaping(attenuation);
     }
+    lines.push_back({kev, escaped});
+    if (above > 0) ionising.push_back({upper_kev, above * made});
   }
   for (const int line : {KL2_LINE, KL3_LINE, KM2_LINE, KM3_LINE, KN2_LINE, KN3_LINE}) {
-    if (const SpectrumLine peak = k_line(line, stages, radiated); peak.photons > 0) lines.push_back(peak);
+    if (const SpectrumLine peak = k_line(line, stages, ionising); peak.photons > 0) lines.push_back(peak);
   }
   std::ranges::sort(lines, {}, &SpectrumLine::kev);
   return lines;

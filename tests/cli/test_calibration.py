@@ -181,3 +181,27 @@ def test_water_takes_a_wide_cylinder_and_stated_doses(tmp_path):
     thickest = fitted["corrections"]["beam_hardening_range"]
     assert thickest / fitted["volume"]["water_per_mm"] == pytest.approx(300, rel=0.003)
     assert thickest == pytest.approx(6.373, abs=0.02)  # 300 mm of water in the simulator's spectrum.
+
+
+def test_water_with_a_voltage_writes_the_beam(tmp_path):
+    beam = "beam: {kv: 100, filtration: {Al: 6}, scintillator: {CsI: 0.6}, scatter: 0.3}\n"
+    scan = simulate(
+        tmp_path,
+        "--phantom",
+        "water",
+        "--size",
+        220,
+        "--photons",
+        1e6,
+        config=SMALL.replace("views: 90", "views: 3") + beam,
+    )
+    config = yaml.safe_load((scan / "scanner.yaml").read_text())
+    config["beam"] = {"kv": 100, "scintillator": {"CsI": 0.6}}
+    (scan / "scanner.yaml").write_text(yaml.safe_dump(config))
+    conestream("calibrate", "water", scan / "scanner.yaml", scan / "frames", "-o", scan / "fit.yaml")
+    fitted = yaml.safe_load((scan / "fit.yaml").read_text())["beam"]
+    assert fitted == config["beam"] | {
+        "filtration": {"Al": pytest.approx(6, abs=1)},
+        "scatter": pytest.approx(0.3, abs=0.04),
+    }
+    assert "aluminium" in (scan / "fit.water.html").read_text()

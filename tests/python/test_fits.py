@@ -51,6 +51,13 @@ def test_water_makes_water_flat_and_zero(tmp_path):
     assert abs(conestream.reconstruct(fit.config, scan.frames).volume[8:12, 24:36, 26:38].mean()) < 5
 
 
+def test_water_with_a_voltage_gives_the_beam(tmp_path):
+    scanner = with_keys("geometry", views=3) | {"beam": {"kv": 90, "filtration": {"Al": 5}, "scatter": 0}}
+    scan = simulate(tmp_path, "--phantom", "water", "--photons", 1e6, scanner=scanner)
+    fit = conestream.calibrate_water(scan.config, scan.frames, scan.frames, scatter=0)
+    assert fit.beam == {"kv": 90, "filtration": {"Al": pytest.approx(5, abs=1)}, "scatter": 0}
+
+
 def test_beads_give_the_commands_poses_from_rows_or_a_file(tmp_path):
     scanner = with_keys("detector", columns=320, rows=288, pixel_mm=1.3)
     scan = simulate(tmp_path, "--phantom", "beads", "--sway", 1, scanner=scanner)

@@ -26,7 +26,13 @@ struct DetectorOptions {
 struct ScanOptions {
   fs::path config, frames, output, phantom;
   bool recenter = false;
-  std::optional<double> diameter_mm;
+};
+
+struct WaterOptions {
+  fs::path config, output;
+  std::vector<fs::path> scans;
+  BeamRequest request;
+  std::string backend;
 };
 
 void publish(const Report& report, const fs::path& page) {
@@ -115,10 +121,7 @@ void run_beads(const ScanOptions& options) {
   publish(config, options.output);
 }
 
-void run_water(const ScanOptions& options) {
-  const Scan scan = open_scan(options);
-  const WaterCalibration fit = calibrate_water(scan, options.diameter_mm);
-  ConfigRewrite config(options.config, options.output);
+void use_water(const WaterCalibration& fit, ConfigRewrite& config) {
   config.set("volume", "water_per_mm", rounded(fit.water_per_mm, 7));
   if (fit.beam_hardening.empty()) {
     config.remove("corrections", "beam_hardening");
@@ -127,7 +130,31 @@ void run_water(const ScanOptions& options) {
     config.set("corrections", "beam_hardening", fit.beam_hardening);
     config.set("corrections", "beam_hardening_range", rounded(fit.thickest_integral, 3));
   }
-  publish(report_on(fit), beside(options.output, "water.html"));
+}
+
+void use_beam(const BeamSettings& beam, ConfigRewrite& config) {
+  config.remove("beam", "spectrum");
+  config.set("beam", "kv", beam.kv.front());
+  config.set("beam", "filtration", beam.filtration);
+  config.set("beam", "scatter", beam.scatter);
+}
+
+void run_water(const WaterOptions& options) {
+  std::vector<Scan> scans;
+  scans.reserve(options.scans.size());
+  for (const fs::path& frames : options.scans) scans.push_back(open_scan({options.config, frames, options.output}));
+  ConfigRewrite config(options.config, options.output);
+  const fs::path page = beside(options.output, "water.html");
+  if (options.request.is_for_beam(scans.front().setup, scans.size())) {
+    const BeamCalibration fit = calibrate_beam(scans, options.request, choose_backend(options.backend));
+    use_water(fit.water, config);
+    use_beam(fit.beam, config);
+    publish(report_on(fit), page);
+  } else {
+    const WaterCalibration fit = calibrate_water(scans.front(), options.request.only_diameter_mm());
+    use_water(fit, config);
+    publish(report_on(fit), page);
+  }
   publish(config, options.output);
 }
 
@@ -148,15 +175,37 @@ void add_detector(Command calibrate) {
   command.on_run([options] { run_detector(*options); });
 }
 
+void add_output(Command command, fs::path& output) {
+  command.option("-o,--output", &output, "The calibrated copy; the report goes beside it")
+      .required()
+      .shown_as("CONFIG");
+}
+
 std::shared_ptr<ScanOptions> add_scan_options(Command command, void (*run)(const ScanOptions&)) {
   auto options = std::make_shared<ScanOptions>();
   command.option("CONFIG", &options->config, "The scanner as it is known so far").required();
   command.option("FRAMES", &options->frames, "The scan: a folder of images, or a stack").required();
-  command.option("-o,--output", &options->output, "The calibrated copy; the report goes beside it")
-      .required()
-      .shown_as("CONFIG");
+  add_output(command, options->output);
   command.on_run([options, run] { run(*options); });
   return options;
+}
+
+void add_water(Command calibrate) {
+  const auto options = std::make_shared<WaterOptions>();
+  BeamRequest& request = options->request;
+  Command command =
+      calibrate.subcommand("water", "Fit water_per_mm, beam hardening and, with a kV, the beam to scans of water");
+  command.option("CONFIG", &options->config, "The scanner as it is known so far").required();
+  command.option("FRAMES", &options->scans, "The scan of a water cylinder. With a kV, one for each size").required();
+  add_output(command, options->output);
+  command.option("--diameter", &request.diameters_mm, "Of a cylinder wider than the field of view; once for each")
+      .between(1, 1e4)
+      .shown_as("MM");
+  command.option("--kv", &request.kv, "The tube's voltage, in place of beam.kv").shown_as("KV");
+  command.option("--scatter", &request.scatter, "The grid's share, if it is not to be fitted; 1 is no grid")
+      .shown_as("SHARE");
+  command.backend_option(options->backend);
+  command.on_run([options] { run_water(*options); });
 }
 
 }  // namespace
@@ -172,11 +221,7 @@ void add_calibrate(Command program) {
       .required()
       .shown_as("CSV");
   beads.option("--recenter", &options->recenter, "Give poses about the fitted orbit, not in the phantom's frame");
-  Command water = calibrate.subcommand("water", "Fit water_per_mm and beam hardening to the scan of a water cylinder");
-  const auto water_options = add_scan_options(water, run_water);
-  water.option("--diameter", &water_options->diameter_mm, "The cylinder's, if it is wider than the field of view")
-      .between(1, 1e4)
-      .shown_as("MM");
+  add_water(calibrate);
 }
 
 }  // namespace conestream
