@@ -77,9 +77,8 @@ OpenField Collimator::opening(const Detector& detector) const {
 
   const auto is_lit = [&](int row) {
     const OpenRow open = field.on_panel(row, detector.columns);
-    const auto is_open = [&](const PixelFunction& edge) {
-      return edge((open.columns.first + open.columns.last) / 2, row) >= 0;
-    };
+    const int middle = (open.columns.first + open.columns.last) / 2;
+    const auto is_open = [&](const PixelFunction& edge) { return edge(middle, row) >= 0; };
     return std::all_of(field.edges, field.edges + field.edge_count, is_open);
   };
   Span lit{0, detector.rows - 1};

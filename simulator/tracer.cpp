@@ -15,7 +15,8 @@ Tracer::Tracer(std::span<const Shape> parts, std::span<const Shape> added, const
   const auto take = [&](const Shape& shape, bool is_added) {
     solids_.push_back({Shadow(shape, pose, columns, rows), Amounts::of(shape.substance, shape.per_mm), is_added});
   };
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) take(*part, false);
+  for (const Shape& part : parts) take(part, false);
+  std::ranges::reverse(solids_);
   for (const Shape& shape : added) take(shape, true);
 }
 

@@ -132,9 +132,9 @@ void BeamFit::solve() {
     std::vector<std::vector<double>> weighing = misses(unknowns_);
     for (std::size_t scan = 0; scan < scans_.size(); ++scan) weighing[scan] = weights(scan, weighing[scan]);
     const Residuals residuals = [&](const Unknowns& unknowns) {
-      std::vector<double> all;
+      std::vector<double> all(unknowns.size());
       for (std::size_t at = 0; at < unknowns.size(); ++at)
-        all.push_back((unknowns[at] - beliefs_[at].value) / beliefs_[at].error);
+        all[at] = (unknowns[at] - beliefs_[at].value) / beliefs_[at].error;
       for (std::size_t scan = 0; const std::vector<double>& missed : misses(unknowns)) {
         std::ranges::transform(missed, weighing[scan++], std::back_inserter(all), std::multiplies());
       }
