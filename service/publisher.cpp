@@ -34,8 +34,6 @@ void Publisher::publish(Scan& scan, FinishedScan finished, Ending ending, bool i
   report.messages.projections = draft.projections;
 
   std::shared_ptr<const MeasuredScan> to_refine = std::move(finished.to_refine);
-  if (!refinements_.has_refiner()) to_refine.reset();
-  report.refinement_follows = to_refine != nullptr;
   if (to_refine) monitor_.set_awaits_refinement(report.id, true);
 
   // The swaps leave the scan before to be freed here, outside the monitor's lock.

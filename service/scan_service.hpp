@@ -19,7 +19,7 @@ class ScanService {
 
   ScanService(std::vector<Setup> setups, BackendKind backend, ScanArchive& archive, ScanMonitor& monitor,
               ResultListener on_result = {}, ReconstructorMaker make = make_live_reconstructor,
-              RefineMaker make_refiner = {});
+              RefineMaker make_refiner = make_refine);
 
   /// Resumes or finishes what a crash left in the archive. Call it once, before the first message.
   void recover();

@@ -23,10 +23,19 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::show(int done) {
-  if (!is_terminal_ || since_drawn_.milliseconds() < kRedrawMs) return;
+  if (since_drawn_.milliseconds() >= kRedrawMs) draw(1.0 * done / total_, fmt::format("{}/{}", done, total_));
+}
+
+// A step may take long, so none is skipped.
+void ProgressBar::show(double share, std::string_view step) {
+  draw(share, fmt::format("{:3.0f}% {}", 100 * share, step));
+}
+
+void ProgressBar::draw(double share, std::string_view caption) {
+  if (!is_terminal_) return;
   since_drawn_ = {};
-  const int filled = static_cast<int>(std::clamp(1L * done * kWidth / total_, 0L, 1L * kWidth));
-  fmt::print(stderr, "{} [{:#<{}}{:.<{}}] {}/{}{}\r", label_, "", filled, "", kWidth - filled, done, total_, kWipe);
+  const int filled = static_cast<int>(std::clamp(share, 0.0, 1.0) * kWidth);
+  fmt::print(stderr, "{} [{:#<{}}{:.<{}}] {}{}\r", label_, "", filled, "", kWidth - filled, caption, kWipe);
 }
 
 }  // namespace conestream

@@ -11,6 +11,11 @@ namespace {
 // Quick results are numbered by their revision, so these keep the DICOM series of one scan apart.
 constexpr int kRefinedSeries = 100, kWideSeries = 200;
 
+void warn_of_failure(ScanResult& quick, std::string_view cause) {
+  quick.findings.add(Severity::warning, "not_refined",
+                     fmt::format("this is the quick volume, because refinement failed: {}", cause));
+}
+
 }  // namespace
 
 ScanResult refined_counterpart(const ScanResult& quick) {
@@ -34,6 +39,19 @@ RefinedResult refined_result(const ScanResult& quick, Refinement made) {
                     "this volume is coarse, and beyond the field of view it is an estimate");
   wide.set_volumes(made.wide, made.wide);
   return {std::move(result), std::move(wide), std::move(made.facts)};
+}
+
+std::optional<RefinedResult> try_to_refine(Refiner& refiner, const MeasuredScan& scan, ScanResult& quick,
+                                           const RefineProgress& progress) {
+  std::optional<RefinedResult> refined;
+  try {
+    refined = refined_result(quick, refiner.refine(scan, progress));
+  } catch (const Error& error) {
+    warn_of_failure(quick, error.what());
+  } catch (const std::bad_alloc&) {
+    warn_of_failure(quick, "the machine ran out of memory");
+  }
+  return refined;
 }
 
 }  // namespace conestream

@@ -20,4 +20,9 @@ ScanResult refined_counterpart(const ScanResult& quick);
 /// `quick` need not have its volumes any more. Throws an Error with the cause if the refinement's findings fail it.
 RefinedResult refined_result(const ScanResult& quick, Refinement made);
 
+/// For callers that hand out one volume a scan. If the refinement fails, it returns nothing, and `quick` gets a warning
+/// with the cause. What `progress` throws is passed on, unless it is an Error.
+std::optional<RefinedResult> try_to_refine(Refiner& refiner, const MeasuredScan& scan, ScanResult& quick,
+                                           const RefineProgress& progress);
+
 }  // namespace conestream

@@ -56,6 +56,12 @@ class CountedAttempt {
 
 }  // namespace
 
+Refine make_refine(BackendKind backend) {
+  return [refiner = std::make_shared<Refiner>(backend)](const MeasuredScan& scan, const RefineProgress& progress) {
+    return refiner->refine(scan, progress);
+  };
+}
+
 RefinementWorker::RefinementWorker(Machine machine, const ScanArchive& archive, ScanMonitor& monitor)
     : machine_(std::move(machine)),
       archive_(archive),

@@ -12,6 +12,7 @@ namespace conestream {
 /// Stands for Refiner::refine(), and owns that refiner's memory.
 using Refine = std::function<Refinement(const MeasuredScan&, const RefineProgress&)>;
 using RefineMaker = std::function<Refine(BackendKind)>;
+Refine make_refine(BackendKind backend);
 
 /// Refines finished scans on a thread of its own, newest first, and only while no scan is open. A refinement that is
 /// under way pauses for a scan, and goes on afterwards.
@@ -20,7 +21,7 @@ class RefinementWorker {
   struct Machine {
     BackendKind backend = BackendKind::cpu;
     GpuSettings gpu;  ///< For scans from their journals.
-    RefineMaker make;
+    RefineMaker make = make_refine;
   };
 
   RefinementWorker(Machine machine, const ScanArchive& archive, ScanMonitor& monitor);
@@ -33,7 +34,6 @@ class RefinementWorker {
   /// For a published scan that the monitor knows to await its refinement. It does not wait.
   void add(const FinishedScan& scan, std::shared_ptr<const MeasuredScan> measured);
 
-  bool has_refiner() const { return machine_.make != nullptr; }
   void request_stop() { thread_.request_stop(); }
 
  private:

@@ -87,7 +87,7 @@ struct BenchSettings {
   BackendKind backend = BackendKind::cpu;
   ReconstructorMaker make = make_live_reconstructor;
   std::shared_ptr<TemporaryFolder> folder = std::make_shared<TemporaryFolder>();
-  RefineMaker refiner;
+  RefineMaker refiner = make_refine;
   ArchiveSettings archive;
 };
 

@@ -2,20 +2,17 @@
 #include <future>
 #include <memory>
 
-#include "config/config.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
-#include "core/scan/scan_patient.hpp"
 #include "io/dicom/dicom_export.hpp"
 #include "io/volumes/slice_picture.hpp"
 #include "io/volumes/volume_file.hpp"
-#include "journal/journalled_scan.hpp"
-#include "pipeline/stream/reconstructor.hpp"
+#include "pipeline/finished/refined_result.hpp"
 #include "pipeline/stream/stage_dump.hpp"
 #include "tools/commands/subcommands.hpp"
 #include "tools/patient_options.hpp"
 #include "tools/progress_bar.hpp"
-#include "tools/scan_files.hpp"
+#include "tools/stored_scan.hpp"
 
 namespace conestream {
 namespace {
@@ -24,51 +21,51 @@ struct Arguments {
   std::filesystem::path first, output;
   std::optional<std::filesystem::path> frames;
   std::string backend;
-  std::optional<std::filesystem::path> dicom_folder, dump_folder;
+  bool quick = false;
+  std::optional<std::filesystem::path> wide, dicom_folder, dump_folder;
   std::optional<int> dump_view;
   PatientOptions patient;
 };
 
-struct StoredScan {
-  std::shared_ptr<Setup> setup;  ///< The projections may refer to it.
-  std::vector<Projection> projections;
-  ScanIdentity identity;
-};
-
-StoredScan from_files(Setup setup, const std::filesystem::path& path) {
-  StoredScan scan{std::make_shared<Setup>(std::move(setup))};
-  const auto files = std::make_shared<const ScanFiles>(path, *scan.setup);
-  for (int view = 0; view < files->count(); ++view) {
-    scan.projections.push_back({view, [files, view] { return files->read(view); }});
-  }
-  return scan;
-}
-
-StoredScan from_journal(JournalledScan read) {
-  const PatientRecord record = patient_of(read.note.start, {}).record;
-  StoredScan scan{.setup = std::make_shared<Setup>(std::move(read.setup)), .identity = {.patient = {.record = record}}};
-  for (const FrameMessage& each : read.frames) {
-    scan.projections.push_back({each.index, [frame = each.frame] { return frame; }, each.angle_deg, each.dose});
-  }
-  return scan;
-}
-
-StoredScan read_scan(const Arguments& arguments) {
-  if (!arguments.frames) return from_journal(read_lone_journal(arguments.first));
-  const std::filesystem::path& frames = *arguments.frames;
-  if (is_journal(frames)) return from_journal(read_journalled_scan(frames, load_config(arguments.first)));
-  return from_files(load_config(arguments.first, frames), frames);
-}
-
-Reconstruction run(Reconstructor& reconstructor, const std::vector<Projection>& projections) {
+/// The reconstructor is gone when this returns, so that a refinement can have its memory.
+Reconstruction reconstruct_quickly(const StoredScan& scan, BackendKind backend) {
+  Reconstructor reconstructor(*scan.setup, backend, Reconstructor::Feed::stored);
   reconstructor.begin();
-  for (const Projection& projection : projections) reconstructor.add(projection);
+  for (const Projection& projection : scan.projections) reconstructor.add(projection);
   auto result = std::async(std::launch::async, [&] { return reconstructor.finish(); });
-  ProgressBar progress("reconstructing", static_cast<int>(projections.size()));
+  ProgressBar progress("reconstructing", static_cast<int>(scan.projections.size()));
   while (result.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
     progress.show(reconstructor.views_done());
   }
-  return result.get();
+  Reconstruction made = result.get();
+  made.resident = {};
+  return made;
+}
+
+std::optional<RefinedResult> refine(const MeasuredScan& scan, ScanResult& quick, BackendKind backend) {
+  Refiner refiner(backend);
+  ProgressBar progress("refining");
+  return try_to_refine(refiner, scan, quick, [&](double share, std::string_view step) { progress.show(share, step); });
+}
+
+void follow_options(const Arguments& arguments, RefineSettings& refine) {
+  if (arguments.quick) refine.enabled = false;
+  if (!arguments.wide) return;
+  if (refine.enabled == false) {
+    throw InputError("--wide comes from refinement, which {} turns off",
+                     arguments.quick ? "--quick" : "`refine: false`");
+  }
+  refine.enabled = true;
+}
+
+void check_volume_paths(const Arguments& arguments) {
+  check_volume_path(arguments.output);
+  if (!arguments.wide) return;
+  check_volume_path(*arguments.wide);
+  using std::filesystem::absolute, std::filesystem::weakly_canonical;
+  if (weakly_canonical(absolute(*arguments.wide)) == weakly_canonical(absolute(arguments.output))) {
+    throw InputError("--wide and --output name the same file");
+  }
 }
 
 void dump_view(const Arguments& arguments, const StoredScan& scan, BackendKind backend) {
@@ -101,18 +98,23 @@ void check_outputs(const Arguments& arguments, const ScanResult& result) {
 
 void reconstruct(const Arguments& arguments) {
   const Stopwatch stopwatch;
-  check_volume_path(arguments.output);
-  const StoredScan scan = read_scan(arguments);
-  ScanResult result{.scan = identity_of(arguments, scan), .hounsfield = scan.setup->volume.water_per_mm.has_value()};
-  check_outputs(arguments, result);
+  check_volume_paths(arguments);
+  const StoredScan scan = read_stored_scan(arguments.first, arguments.frames);
+  follow_options(arguments, scan.setup->refine);
+  ScanResult quick{.scan = identity_of(arguments, scan), .hounsfield = scan.setup->volume.water_per_mm.has_value()};
+  check_outputs(arguments, quick);
   const BackendKind backend = choose_backend(arguments.backend);
   if (arguments.dump_folder) dump_view(arguments, scan, backend);
-  Reconstructor reconstructor(*scan.setup, backend, Reconstructor::Feed::stored);
-  const Reconstruction made = run(reconstructor, scan.projections);
-  result.findings = made.findings;
-  result.set_volumes(made.volume, made.resident);
+
+  const Reconstruction made = reconstruct_quickly(scan, backend);
+  quick.findings = made.findings;
+  quick.set_volumes(made.volume, made.volume);
+  const std::optional<RefinedResult> refined = made.to_refine ? refine(*made.to_refine, quick, backend) : std::nullopt;
+  const ScanResult& result = refined ? refined->result : quick;
+  if (refined) logging::info("refined {}", summary_of(refined->facts));
   result.findings.log();
   if (result.status() == ScanStatus::failed) throw InputError("{}", result.findings.refusal());
+
   // DICOM comes first: its folder must be empty, and may be where the volume goes.
   if (arguments.dicom_folder) {
     write_dicom_series(*arguments.dicom_folder, result);
@@ -120,8 +122,12 @@ void reconstruct(const Arguments& arguments) {
   }
   write_volume(arguments.output, result.host);
   const auto picture = write_slice_picture(arguments.output, result.host);
-  fmt::print("wrote {} and {} from {} views in {:.2f} s\n", arguments.output.string(), picture.string(),
-             made.views_used, stopwatch.milliseconds() / 1000);
+  fmt::print("wrote {} and {} from {} views in {:.2f} s{}\n", arguments.output.string(), picture.string(),
+             made.views_used, stopwatch.milliseconds() / 1000, refined ? ", refined" : "");
+  if (!arguments.wide) return;
+  if (!refined) throw Error("{} was not written, because refinement failed", arguments.wide->string());
+  write_volume(*arguments.wide, refined->wide.host);
+  fmt::print("wrote {}, which is an estimate beyond the field of view\n", arguments.wide->string());
 }
 
 }  // namespace
@@ -133,6 +139,9 @@ void add_reconstruct(Command program) {
   command.option("FRAMES", &arguments->frames, "A folder of images, a stack, or a journal");
   command.option("-o,--output", &arguments->output, "The volume: .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd")
       .required()
+      .shown_as("VOLUME");
+  command.option("--quick", &arguments->quick, "Stop at FDK, even if the scan would be refined");
+  command.option("--wide", &arguments->wide, "Also write the body beyond the field, on a coarse grid")
       .shown_as("VOLUME");
   command.backend_option(arguments->backend);
   command.option("--dicom", &arguments->dicom_folder, "Also write a CT series into this new folder").shown_as("DIR");
