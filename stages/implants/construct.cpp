@@ -47,21 +47,6 @@ std::optional<Vec3> seat_on(const Tube& other, const Tube& tube, int end) {
   return touches && is_at_side && !runs_beside ? std::optional(seat) : std::nullopt;
 }
 
-/// A rod joins screws, so others end on it at places well apart. If only one does, it must have no head of its own.
-bool carries_others(const Tube& tube, const std::vector<Tube>& tubes) {
-  constexpr double kApartMm = 10;
-  std::vector<Vec3> seats;
-  for (const Tube& other : tubes) {
-    for (const int end : {0, 1}) {
-      if (const std::optional<Vec3> seat = seat_on(tube, other, end)) seats.push_back(*seat);
-    }
-  }
-  if (seats.empty() || tube.diameter < kThinnestRodMm) return false;
-  const auto is_apart = [&](Vec3 seat) { return norm(seat - seats.front()) > kApartMm; };
-  const auto rests_on = [&](const Tube& other) { return seat_on(other, tube, 0) || seat_on(other, tube, 1); };
-  return std::ranges::any_of(seats, is_apart) || (!head_by_width(tube) && std::ranges::none_of(tubes, rests_on));
-}
-
 /// Contrast agent and enamel can be as bright as dim metal. But a row of teeth is round only here and there, and a
 /// vessel goes on, or turns away, where its trace stops.
 bool is_surely_metal(const Tube& tube) {
@@ -71,6 +56,23 @@ bool is_surely_metal(const Tube& tube) {
   if (tube.round_length < std::max(kShortestDimMm, 0.8 * span)) return false;
   return tube.round_length > kLongestEvenVesselMm ||
          (tube.bends.empty() && (tube.ends[0].is_free || tube.ends[1].is_free));
+}
+
+/// A rod joins screws, so others end on it at places well apart. If only one does, it must have no head of its own.
+bool carries_others(const Tube& tube, const std::vector<Tube>& tubes) {
+  constexpr double kApartMm = 10, kLongestPieceMm = 27;
+  std::vector<Vec3> seats;
+  for (const Tube& other : tubes) {
+    // The pieces of a winding vessel end on each other too.
+    if (!is_surely_metal(other) && other.round_length < kLongestPieceMm) continue;
+    for (const int end : {0, 1}) {
+      if (const std::optional<Vec3> seat = seat_on(tube, other, end)) seats.push_back(*seat);
+    }
+  }
+  if (seats.empty() || tube.diameter < kThinnestRodMm) return false;
+  const auto is_apart = [&](Vec3 seat) { return norm(seat - seats.front()) > kApartMm; };
+  const auto rests_on = [&](const Tube& other) { return seat_on(other, tube, 0) || seat_on(other, tube, 1); };
+  return std::ranges::any_of(seats, is_apart) || (!head_by_width(tube) && std::ranges::none_of(tubes, rests_on));
 }
 
 /// The axis runs on through a rod's metal, but the implant ends where it enters the rod.

@@ -80,15 +80,10 @@ std::vector<Tube> without_repeats(std::vector<Tube> tubes) {
   return kept;
 }
 
-}  // namespace
-
-std::vector<Tube> find_tubes(const HounsfieldField& field) {
-  const std::vector<BrightSpot> spots = thinned(field.bright_spots(), kMostSpots);
-  if (spots.empty()) return {};
-  const bool clipped = is_clipped(spots);
+/// The batches do not depend on the number of threads, so neither does the result.
+void add_tubes_from(const HounsfieldField& field, const std::vector<BrightSpot>& spots, bool clipped,
+                    std::vector<Tube>& tubes) {
   std::vector<Foothold> waiting = footholds_at(field, spots);
-  std::vector<Tube> tubes;
-  // The batches do not depend on the number of threads, so neither does the result.
   for (std::size_t traced = 0; !waiting.empty() && traced < kMostTraces;) {
     const std::vector<Foothold> batch = take_batch(waiting);
     std::vector<Trace> traces(batch.size());
@@ -103,6 +98,25 @@ std::vector<Tube> find_tubes(const HounsfieldField& field) {
     }
     traced += batch.size();
   }
+}
+
+}  // namespace
+
+std::vector<Tube> find_tubes(const HounsfieldField& field) {
+  std::vector<BrightSpot> spots = thinned(field.bright_spots(), kMostSpots);
+  if (spots.empty()) return {};
+  const bool clipped = is_clipped(spots);
+  std::vector<Tube> tubes;
+  // A few of the spots find nearly every tube, and those tubes and their heads then account for most of the others.
+  add_tubes_from(field, thinned(spots, spots.size() / 10), clipped, tubes);
+  for (const Tube& tube : tubes) {
+    const Vec3 middle = (tube.ends[0].at + tube.ends[1].at) / 2;
+    const double reach = norm(tube.ends[0].at - middle) + 2 * tube.seen_radius;
+    std::erase_if(spots, [&](const BrightSpot& spot) {
+      return norm(spot.at - middle) < reach && tube.distance_to(spot.at) < 2 * tube.seen_radius;
+    });
+  }
+  add_tubes_from(field, spots, clipped, tubes);
   return without_repeats(std::move(tubes));
 }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
+#include "core/support/stopwatch.hpp"
 #include "io/volumes/volume_file.hpp"
 #include "pipeline/finished/region_grower.hpp"
 #include "tools/bench/grow_workloads.hpp"
@@ -28,13 +29,19 @@ Json measure(const std::string& name, const Volume& volume, const GrowRequest& r
   RegionGrower grower;
   const std::uint64_t voxels = grower.grow(volume, request).voxel_count;
   const auto on_cpu = [&] { return median_ms([&] { grower.grow(volume, request); }); };
+  // Rivals take one core seconds, so one call must do.
+  const auto once = [&] {
+    const Stopwatch watch;
+    grower.grow(volume, request);
+    return watch.milliseconds();
+  };
   Json row{{"name", name},
            {"seed", request.seeds.front()},
            {"against", request.against},
            {"voxels", voxels},
            {"bytes_per_voxel", static_cast<double>(grower.working_bytes()) / volume.grid.voxel_count()},
            {"cpu_ms", on_cpu()},
-           {"one_core_ms", tbb::task_arena(1).execute(on_cpu)}};
+           {"one_core_ms", tbb::task_arena(1).execute([&] { return request.against.empty() ? on_cpu() : once(); })}};
   if (backend == BackendKind::cuda) {
     const Volume resident = placed_for(backend, volume);
     row["gpu_ms"] = median_ms([&] {
