@@ -60,11 +60,11 @@ bool is_surely_metal(const Tube& tube) {
 
 /// A rod joins screws, so others end on it at places well apart. If only one does, it must have no head of its own.
 bool carries_others(const Tube& tube, const std::vector<Tube>& tubes) {
-  constexpr double kApartMm = 10, kLongestPieceMm = 27;
+  constexpr double kApartMm = 10, kLongestPieceMm = 20;
   std::vector<Vec3> seats;
   for (const Tube& other : tubes) {
     // The pieces of a winding vessel end on each other too.
-    if (!is_surely_metal(other) && other.round_length < kLongestPieceMm) continue;
+    if (!is_surely_metal(other) && (!other.bends.empty() || other.round_length < kLongestPieceMm)) continue;
     for (const int end : {0, 1}) {
       if (const std::optional<Vec3> seat = seat_on(tube, other, end)) seats.push_back(*seat);
     }
