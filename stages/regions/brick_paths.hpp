@@ -21,7 +21,8 @@ class BrickPaths {
     for (bool is_settled = false; !is_settled;) {
       sweep<0>(steps);
       const bool changed_by_y = sweep<1>(steps), changed_by_z = sweep<2>(steps);
-      is_settled = !(steps.has_diagonals() && step_diagonally(steps)) && !changed_by_y && !changed_by_z;
+      const bool changed_diagonally = steps.has_diagonals() && step_diagonally(steps);
+      is_settled = !changed_by_y && !changed_by_z && !changed_diagonally;
     }
     Team::template any<kBrickSide, kBrickSide>([&](int j, int k) {
       Claim* row = arena.claims + Arena::cell_of(slot, k * kBrickSide + j);
@@ -103,14 +104,25 @@ class BrickPaths {
     });
   }
 
-  /// Calls `visit(i, j, k, length)` for a voxel's neighbours that share no face with it.
-  template <class Visit>
-  CONESTREAM_HD static void for_each_diagonal(const Steps& steps, Index3 voxel, Visit visit) {
-    for (int n = 0; n < kAround; ++n) {
-      const int i = n % 3 - 1, j = n / 3 % 3 - 1, k = n / 9 - 1;
-      const Claim length = steps.length(i, j, k);
-      if (i * i + j * j + k * k > 1 && length != 0) visit(voxel[0] + i, voxel[1] + j, voxel[2] + k, length);
+  /// Calls `visit(i, j, k)` with each step that moves along just these axes, a bit each, if such steps are allowed.
+  template <int axes, class Visit>
+  CONESTREAM_HD static void for_each_step_along(const Steps& steps, Visit visit) {
+    constexpr int kX = axes & 1, kY = axes >> 1 & 1, kZ = axes >> 2;
+    if (steps.lengths[axes] == 0) return;
+    for (int k = -kZ; k <= kZ; k += 2) {
+      for (int j = -kY; j <= kY; j += 2) {
+        for (int i = -kX; i <= kX; i += 2) visit(i, j, k);
+      }
     }
+  }
+
+  /// The steps are constants once these loops are unrolled, which makes them several times as fast as one loop of 20.
+  template <class Visit>
+  CONESTREAM_HD static void for_each_diagonal(const Steps& steps, Visit visit) {
+    for_each_step_along<0b011>(steps, visit);
+    for_each_step_along<0b101>(steps, visit);
+    for_each_step_along<0b110>(steps, visit);
+    for_each_step_along<0b111>(steps, visit);
   }
 
   /// Takes every second voxel along each axis at a time, so that none is read while it is written.
@@ -120,11 +132,13 @@ class BrickPaths {
       changed |= Team::template any<kBrickRows, 1>([&](int n, int) {
         const Index3 voxel{n % 4 * 2 + parity % 2, n / 4 % 4 * 2 + parity / 2 % 2, n / 16 * 2 + parity / 4};
         const int here = cell(voxel[0], voxel[1], voxel[2]);
-        if (tolls_[here] == kOutsideMask) return false;
+        const Toll toll = tolls_[here];
+        if (toll == kOutsideMask) return false;
         const Claim before = claims_[here];
         Claim best = before;
-        for_each_diagonal(steps, voxel, [&](int i, int j, int k, Claim length) {
-          best = std::min(best, claim_through(claims_[cell(i, j, k)], tolls_[here], length));
+        for_each_diagonal(steps, [&](int i, int j, int k) {
+          const Claim neighbour = claims_[here + i * stride(0) + j * stride(1) + k * stride(2)];
+          best = std::min(best, claim_through(neighbour, toll, steps.length(i, j, k)));
         });
         claims_[here] = best;
         return best != before;
@@ -147,7 +161,12 @@ class BrickPaths {
   }
 
   CONESTREAM_HD void offer_diagonally(const Steps& steps, Index3 voxel) {
-    for_each_diagonal(steps, voxel, [&](int i, int j, int k, Claim length) { offer(voxel, {i, j, k}, length); });
+    const auto is_inner = [](int index) { return index > 0 && index < kLast; };
+    if (is_inner(voxel[0]) && is_inner(voxel[1]) && is_inner(voxel[2])) return;
+    if (claims_[cell(voxel[0], voxel[1], voxel[2])] == kUnclaimed) return;
+    for_each_diagonal(steps, [&](int i, int j, int k) {
+      offer(voxel, {voxel[0] + i, voxel[1] + j, voxel[2] + k}, steps.length(i, j, k));
+    });
   }
 
   // These have no initial values, so that the GPU can keep them in shared memory.
