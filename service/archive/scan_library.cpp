@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr std::size_t kRegionsKept = 8, kImplantListsKept = 8;
+constexpr std::size_t kRegionsKept = 16, kImplantListsKept = 8;
 
 /// Null if it is only on the disk, or nowhere.
 const ScanResult* result_in_memory(const ServiceState& state, const ResultName& name) {
@@ -159,11 +159,14 @@ GrownRegion ScanLibrary::grow(const ResultName& name, const GrowRequest& request
   return regions_.emplace_back(GrownRegion{++regions_grown_, name, std::move(region)});
 }
 
-GrownRegion ScanLibrary::region(int number) const {
+GrownRegion ScanLibrary::region(int number) {
   const std::lock_guard lock(growing_);
   const auto found = std::ranges::find(regions_, number, &GrownRegion::number);
-  if (found == regions_.end()) throw NotFound("there is no region {}: only the last {} are kept", number, kRegionsKept);
-  return *found;
+  if (found == regions_.end()) {
+    throw NotFound("there is no region {}: only the {} that were used last are kept", number, kRegionsKept);
+  }
+  std::rotate(found, found + 1, regions_.end());
+  return regions_.back();
 }
 
 std::string ScanLibrary::save_mask(const std::string& id, const Volume& mask) {

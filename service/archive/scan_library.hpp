@@ -61,9 +61,9 @@ class ScanLibrary {
   std::vector<std::string> files(const ResultName& name) const;
   std::filesystem::path file(const ResultName& name, const std::string& file_name) const;
 
-  /// The last few regions are kept.
+  /// The regions that were grown or asked for last are kept, so those on show outlast a slider's many others.
   GrownRegion grow(const ResultName& name, const GrowRequest& request);
-  GrownRegion region(int number) const;
+  GrownRegion region(int number);
 
   /// Writes a mask into its scan's folder under a new name, which it returns.
   std::string save_mask(const std::string& id, const Volume& mask);
@@ -88,8 +88,8 @@ class ScanLibrary {
   std::mutex searching_;
   std::deque<std::pair<std::string, std::string>> implants_;  ///< Which result, and its list as JSON.
 
-  mutable std::mutex growing_;
-  std::deque<GrownRegion> regions_;
+  std::mutex growing_;
+  std::deque<GrownRegion> regions_;  ///< The one that was used last is at the back.
   int regions_grown_ = 0;
 
   std::mutex saving_;

@@ -100,6 +100,15 @@ def test_rivals_share_a_region_out(service):
     assert boxed["touches_box"] and boxed["voxels"] < whole["voxels"]
 
 
+def test_a_region_in_use_outlasts_many_others(service):
+    service.scan("a")
+    shown, unused = (service.api("scans/a/regions", BEAD) for _ in range(2))
+    for _ in range(16):
+        service.api("scans/a/regions", BEAD)
+        assert service.api(f"regions/{shown['id']}") == shown
+    assert service.request(f"api/regions/{unused['id']}")[0] == 404
+
+
 def test_a_mask_is_saved_and_downloaded(service):
     name = "a + ü#b?"
     service.scan(name)
