@@ -23,6 +23,8 @@ FUZZ_PACKAGES := clang-22 libclang-rt-22-dev
 
 BUILD := build/release
 VENV := build/lint-venv
+# It formats, lints and type-checks the viewer's code.
+DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=$(CURDIR)/build/deno $(CURDIR)/$(VENV)/bin/deno
 # For the Python packages of the tests that Debian does not have.
 TEST_SITE := build/test-site
 PYTHON := /usr/bin/python3
@@ -72,6 +74,7 @@ lint: $(BUILD)/compile_commands.json $(VENV)/installed
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy $(call sources,py|pyi,tests/)
+	cd viewer && $(DENO) fmt --check --quiet && $(DENO) lint --quiet && $(DENO) check --quiet --no-remote --no-npm main.js
 	$(PYTHON) .ci/tidy.py $(BUILD)
 
 # On one core oneTBB seldom moves work between threads, which ThreadSanitizer would take minutes to suppress.

@@ -9,6 +9,7 @@ A second process makes the page's requests, so the times leave out only the brow
 import argparse
 import http.client
 import json
+import math
 import multiprocessing
 import re
 import shutil
@@ -28,7 +29,9 @@ import numpy as np
 import zmq
 
 VIEWS, FLAT, BALL_MM = 496, 40_000, 90
-PLANES = ("axial", "coronal", "sagittal")
+PLANES = {"axial": ((1, 0, 0), (0, 1, 0)), "coronal": ((1, 0, 0), (0, 0, -1)), "sagittal": ((0, 1, 0), (0, 0, -1))}
+FIELD_MM = 256
+PANE = (612, 428)  # The pixels of each pane on a screen of 1600 by 960.
 Sightings = list[tuple[float, int]]  # When all three slices had come, and how many views they held.
 
 
@@ -47,14 +50,16 @@ def carm(shrink: int) -> dict[str, Any]:
 
 
 def noisy_frames(detector: dict[str, Any]) -> list[bytes]:
-    """A ball of water on the axis looks the same from every side, so a few frames serve for all views."""
+    """A ball of water on the axis looks the same from every side. The noise must differ, or frames count as frozen."""
     v, u = (
         (np.arange(detector[side]) - (detector[side] - 1) / 2) * detector["pixel_mm"] for side in ("rows", "columns")
     )
     off_centre = v[:, None] ** 2 + u**2
     chord = 2 * np.sqrt(np.maximum(BALL_MM**2 - 785**2 * off_centre / (1200**2 + off_centre), 0))
-    random = np.random.default_rng(1)
-    return [random.poisson(FLAT * np.exp(-0.02 * chord)).astype(np.uint16).tobytes() for _ in range(7)]
+    counts = (FLAT * np.exp(-0.02 * chord)).astype(np.float32).ravel()
+    noise = np.random.default_rng(1).standard_normal(counts.size + VIEWS, np.float32)
+    spread = np.sqrt(counts)
+    return [(counts + spread * noise[view : view + counts.size]).astype(np.uint16).tobytes() for view in range(VIEWS)]
 
 
 def ask(address: str, path: str, body: dict[str, Any] | None = None) -> http.client.HTTPResponse:
@@ -63,10 +68,20 @@ def ask(address: str, path: str, body: dict[str, Any] | None = None) -> http.cli
     return connection.getresponse()
 
 
+def plane_query(name: str, turn: float = 0, pixel_ratio: int = 1) -> str:
+    """What the page asks for when a pane shows the whole volume, with the plane turned about z."""
+    rotation = np.array([[math.cos(turn), -math.sin(turn), 0], [math.sin(turn), math.cos(turn), 0], [0, 0, 1]])
+    right, down = (",".join(f"{part:.6f}" for part in rotation @ direction) for direction in PLANES[name])
+    rows = PANE[1] * pixel_ratio
+    columns = round(rows * (abs(math.cos(turn)) + abs(math.sin(turn))))
+    return f"center=0,0,0&right={right}&down={down}&pixel_mm={FIELD_MM / rows}&columns={columns}&rows={rows}"
+
+
 def fetch_picture(address: str, path: str) -> int:
     """Returns how many views a live slice holds, and 0 for anything else."""
     reply = ask(address, f"{path}{'&' if '?' in path else '?'}format=raw")
-    reply.read()
+    content = reply.read()
+    assert reply.status in (200, 404), content  # A live scan may have ended meanwhile.
     return int(reply.getheader("X-Views-Done", "0"))
 
 
@@ -98,7 +113,7 @@ def act_as_page(address: str, parent: Connection) -> None:
             changed.clear()
             if (live := latest["live"]) and live["views_done"] != shown:
                 shown = live["views_done"]
-                paths = [f"live/{live['number']}/slice?plane={plane}" for plane in PLANES]
+                paths = [f"live/{live['number']}/slice?{plane_query(plane)}" for plane in PLANES]
                 held = min(pool.map(lambda path: fetch_picture(address, path), paths))
                 sightings.append((time.monotonic(), held))
     parent.send(sightings)
@@ -136,8 +151,7 @@ class Scanner:
         for view in range(VIEWS):
             time.sleep(max(0, began + view / frames_per_s - time.monotonic()))
             sent.append(time.monotonic())
-            pixels = self.frames[view % len(self.frames)]
-            self.push.send_multipart([json.dumps(header | {"frame": view}).encode(), pixels], copy=False)
+            self.push.send_multipart([json.dumps(header | {"frame": view}).encode(), self.frames[view]], copy=False)
         while (report := self.state()["latest"]) is None or report["scan"] != name:
             time.sleep(0.002)
         report["whole_ms"] = 1000 * (time.monotonic() - began)
@@ -171,14 +185,38 @@ def measure_clicks(scanner: Scanner) -> None:
     with ThreadPoolExecutor(2 * len(PLANES)) as pool:
         for click in range(20):
             began = time.monotonic()
-            slices = pool.map(lambda plane: fetch_picture(address, f"{scan}/slice?plane={plane}"), PLANES)
+            slices = pool.map(lambda plane: fetch_picture(address, f"{scan}/slice?{plane_query(plane)}"), PLANES)
             request = {"seeds_mm": [[click, 0, 0]], "lower": -500, "upper": 500 + click}
             region = json.load(ask(address, f"{scan}/regions", request))
-            paths = [f"regions/{region['id']}/slice?plane={plane}" for plane in PLANES]
+            paths = [f"regions/{region['id']}/slice?{plane_query(plane)}" for plane in PLANES]
             list(pool.map(lambda path: fetch_picture(address, path), paths))
             list(slices)
             delays.append(1000 * (time.monotonic() - began))
     print(f"click to its three mask slices ({region['voxels']:,} voxels): first {delays[0]:.1f} ms, {summary(delays)}")
+
+
+def measure_drags(scanner: Scanner) -> None:
+    scan, steps = f"scans/scan-{scanner.scans}", range(60)
+
+    def time_steps(name: str, paths_of_steps: list[list[str]]) -> None:
+        delays = []
+        with ThreadPoolExecutor(len(PLANES)) as pool:
+            for paths in paths_of_steps:
+                began = time.monotonic()
+                list(pool.map(lambda path: fetch_picture(scanner.address, f"{scan}/{path}"), paths))
+                delays.append(1000 * (time.monotonic() - began))
+        print(f"{name}: {summary(delays)}")
+
+    def turning(pixel_ratio: int, more: str = "") -> list[list[str]]:
+        planes = ("coronal", "sagittal")
+        return [[f"slice?{plane_query(plane, step / 20, pixel_ratio)}{more}" for plane in planes] for step in steps]
+
+    time_steps("turning two planes", turning(1))
+    time_steps("  at twice the pixels each way", turning(2))
+    time_steps("  as slabs of 20 mm", turning(1, "&thickness_mm=20&slab=maximum"))
+    for preset in ("bone", "metal"):  # The threshold makes the ball of water count as bone.
+        query = f"preset={preset}&threshold=-500&elevation=20&zoom=1.6&columns={PANE[0]}&rows={PANE[1]}"
+        time_steps(f"turning the 3D view of {preset}", [[f"rendering?{query}&azimuth={3 * step}"] for step in steps])
 
 
 def measure_cost(scanner: Scanner, deadline: float) -> None:
@@ -225,6 +263,7 @@ def main() -> None:
             print("on", scanner.state()["device"])
             measure_frames(scanner, arguments.fps)
             measure_clicks(scanner)
+            measure_drags(scanner)
             measure_cost(scanner, deadline)
         finally:
             service.terminate()

@@ -1,8 +1,9 @@
-"""Makes the pictures of troubleshooting.md: simulates each fault, applies its cures, and reconstructs a slice of each.
+"""Makes the manual's pictures. For troubleshooting.md it simulates each fault, applies its cures, and reconstructs a
+slice of each. For the viewer it runs the demo.
 
     python3 docs/make_pictures.py --program build/release/conestream
 
-Needs numpy, nibabel, tifffile, PyYAML and Pillow.
+Needs numpy, nibabel, tifffile, PyYAML and Pillow, and for the viewer Chromium, pyzmq and the font Inter.
 """
 
 import argparse
@@ -198,7 +199,7 @@ def picture_of(case: Case) -> Image.Image:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--program", default="conestream", help="the conestream program")
-    parser.add_argument("--only", choices=[case.__name__ for case in CASES], action="append")
+    parser.add_argument("--only", choices=["viewer", *(case.__name__ for case in CASES)], action="append")
     options = parser.parse_args()
     IMAGES.mkdir(exist_ok=True)
     for case in CASES:
@@ -206,6 +207,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 picture = picture_of(case(Lab(options.program, Path(folder), columns=256, views=360)))
             picture.save(IMAGES / f"{case.__name__}.png", optimize=True)
+    if options.only is None or "viewer" in options.only:
+        from viewer_pictures import make_viewer_pictures  # The other pictures need no browser.
+
+        make_viewer_pictures(options.program, IMAGES.parent)
 
 
 if __name__ == "__main__":

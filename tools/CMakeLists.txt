@@ -14,8 +14,9 @@ add_custom_target(
 add_executable(conestream main.cpp ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
 target_link_libraries(conestream PRIVATE conestream_tools)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/viewer/*
-     ${PROJECT_SOURCE_DIR}/config/demo.yaml)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/viewer/*)
+list(FILTER embedded INCLUDE REGEX "\\.(html|css|js|svg)$")
+list(APPEND embedded config/demo.yaml)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded_file.cpp

@@ -1,57 +1,38 @@
-import { followState, post, setToken } from "./api.js";
-import { bindChoices, byId, setText } from "./dom.js";
-import { showHeader } from "./header.js";
-import { bindRegionPanel } from "./region_panel.js";
-import { RenderPane } from "./render_pane.js";
-import { PRESETS, bindScanList, onServiceState } from "./scans.js";
-import { SlicePane } from "./slice_pane.js";
-import { attempt, change, formatValue, isHounsfield, isLive, onChange, view } from "./view.js";
+// The page's folders, each of which imports only those before it:
+//   base/    the API, vectors, words and elements
+//   model/   what is on show, and all that can be done to it
+//   panes/   what all panes share, and the 3D pane
+//   slices/  the panes of planes, with their marks and tools
+//   panels/  the header, the toolbar, the side panel, the dialogs and the keys
 
-function bindWindow() {
-  bindChoices("presets", {
-    current: () => view.preset,
-    choose: (preset) => change({ preset, window: PRESETS[preset] ?? null }),
-    allowed: (preset) => preset === "auto" || isHounsfield(),
-  });
-  onChange(() => {
-    const { level, width } = view.window ?? {};
-    const ends = view.window ? [level - width / 2, level + width / 2] : [];
-    setText(byId("window-values"), ends.map(formatValue).join(" to "));
-  });
-}
+import { followState } from "./base/api.js";
+import { PLANE_NAMES } from "./model/planes.js";
+import { onServiceState } from "./model/scans.js";
+import { change } from "./model/view.js";
+import { bindAlerts } from "./panels/alerts.js";
+import { bindDialogs, onConnectionLost } from "./panels/dialogs.js";
+import { bindDisplayPanel } from "./panels/display_panel.js";
+import { bindHeader } from "./panels/header.js";
+import { bindKeyboard } from "./panels/keyboard.js";
+import { bindLists } from "./panels/lists.js";
+import { bindRegionPanel } from "./panels/region_panel.js";
+import { bindScanList } from "./panels/scan_list.js";
+import { bindToolbar } from "./panels/toolbar.js";
+import { RenderPane } from "./panes/render_pane.js";
+import { bindImplantStrip } from "./slices/implant_strip.js";
+import { SlicePane } from "./slices/slice_pane.js";
 
-function bindAbort() {
-  const dialog = byId("confirm-abort");
-  let path = null; // Of the scan that the question was about.
-  byId("abort").addEventListener("click", () => {
-    path = view.source.path;
-    dialog.showModal();
-  });
-  dialog.addEventListener("submit", (event) => {
-    if (event.submitter.value === "abort") attempt("abort the scan", () => post(`${path}/abort`));
-  });
-  onChange(() => {
-    byId("abort").hidden = !isLive() || view.lost;
-    if (view.source?.path !== path) dialog.close();
-  });
-}
-
-function onLost(error) {
-  if (error.status === 401 && !byId("ask-token").open) byId("ask-token").showModal();
-  change({ lost: true });
-}
-
-for (const plane of ["axial", "coronal", "sagittal"]) new SlicePane(plane);
+const [axial] = [false, true].flatMap((isSecond) => PLANE_NAMES.map((name) => new SlicePane(name, isSecond)));
 new RenderPane();
-bindChoices("tools", { current: () => view.tool, choose: (tool) => change({ tool }) });
-bindWindow();
-bindAbort();
+bindHeader();
+bindAlerts();
+bindToolbar();
+bindLists();
 bindRegionPanel();
+bindDisplayPanel();
+bindImplantStrip();
 bindScanList();
-onChange(showHeader);
-byId("ask-token").addEventListener("submit", () => setToken(byId("token").value));
-change({});
-followState((state) => {
-  byId("ask-token").close();
-  onServiceState(state);
-}, onLost);
+bindDialogs();
+bindKeyboard(axial);
+change();
+followState(onServiceState, onConnectionLost);

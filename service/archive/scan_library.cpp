@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kRegionsKept = 16, kImplantListsKept = 8;
+/// A viewer switches between one scan's two volumes, and has another scan's beside them.
+constexpr std::size_t kVolumesKept = 3;
 
 /// Null if it is only on the disk, or nowhere.
 const ScanResult* result_in_memory(const ServiceState& state, const ResultName& name) {
@@ -99,14 +101,16 @@ Volume ScanLibrary::volume(const ResultName& name) {
   const auto written = fs::last_write_time(path, error);
   if (error) return {};
   const std::lock_guard lock(opening_);
-  if (std::exchange(opened_id_, name.id) != name.id) opened_ = {};
-  OpenedVolume& opened = opened_[name.is_refined ? 1 : 0];
-  const bool is_lost = state.gpu_has_failed && opened.volume.location == Location::gpu;
-  if (!opened.volume.data || written != opened.written || is_lost) {
-    opened = {};  // First, so that both are never held at once.
-    opened = {written, placed_for(backend, read_volume(path))};
+  Volume volume;
+  if (const auto found = std::ranges::find(opened_, path, &OpenedVolume::path); found != opened_.end()) {
+    const bool is_lost = state.gpu_has_failed && found->volume.location == Location::gpu;
+    if (found->written == written && !is_lost) volume = found->volume;
+    opened_.erase(found);
   }
-  return opened.volume;
+  if (opened_.size() == kVolumesKept) opened_.pop_front();  // Before the reading, so that no more are ever held.
+  if (!volume.data) volume = placed_for(backend, read_volume(path));
+  opened_.push_back({path, written, volume});
+  return volume;
 }
 
 Json ScanLibrary::implants(const ResultName& name) {

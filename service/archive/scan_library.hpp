@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -49,7 +48,7 @@ class ScanLibrary {
   nlohmann::ordered_json refined_report(const std::string& id) const;
 
   /// Where the back end works on it. The latest scan's is the one that the back end made, and no copy.
-  /// An earlier one is read from disk, and kept until another scan's is asked for. It has no data if none was made.
+  /// An earlier one is read from disk, and the last few are kept. It has no data if none was made.
   Volume volume(const ResultName& name);
 
   /// An array, as in a refined report. The last few are kept.
@@ -70,6 +69,7 @@ class ScanLibrary {
 
  private:
   struct OpenedVolume {
+    std::filesystem::path path;
     std::filesystem::file_time_type written;
     Volume volume;
   };
@@ -82,8 +82,7 @@ class ScanLibrary {
   RegionGrower grower_;
 
   std::mutex opening_;
-  std::string opened_id_;
-  std::array<OpenedVolume, 2> opened_;  ///< The quick one and the refined one, so that a viewer can switch at once.
+  std::deque<OpenedVolume> opened_;  ///< The one that was asked for last is at the back.
 
   std::mutex searching_;
   std::deque<std::pair<std::string, std::string>> implants_;  ///< Which result, and its list as JSON.

@@ -8,7 +8,7 @@ namespace conestream {
 
 /// How Hounsfield units become colour and opacity in a volume rendering.
 struct Look {
-  static constexpr float kUsualThreshold = 200;
+  static constexpr float kUsualThreshold = 150;
   static constexpr float kRampWidth = 200;  ///< Bone is fully there this far above the threshold.
   static constexpr float kMetal = 2800;     ///< Above the densest bone.
 

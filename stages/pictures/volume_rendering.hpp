@@ -125,7 +125,7 @@ struct VolumeRendering {
     if (meets_metal) return light.add(shaded(Look::metal_colour(), surface, normal, 0.6F), 1);
     if (look.is_glass) {
       const float grazing = 1 + normal[2];  // Glass shows most where it is seen edge on.
-      return light.add(look.bone_colour(level + Look::kRampWidth), change * (0.03F + 0.3F * grazing * grazing));
+      return light.add(look.bone_colour(level + Look::kRampWidth), change * (0.05F + 0.4F * grazing * grazing));
     }
 
     // The blurred edge of metal has the values of bone. What lies just under the surface tells the two apart.

@@ -21,10 +21,18 @@ FLAGS = [
     "--disable-gpu",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+IS_WITHIN_REACH = """(element) => {
+  if (!element || element.disabled) return false;
+  element.scrollIntoView({ block: "nearest", inline: "nearest" });
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
+SHIFT, CONTROL = 8, 2
 
 
 class Page:
-    def __init__(self, commands, replies):
+    def __init__(self, commands, replies, process_id):
+        self.process_id = process_id
         self.commands, self.replies, self.unread, self.calls, self.session = commands, replies, b"", 0, {}
         self.errors = []
         target = self.call("Target.createTarget", url="about:blank")
@@ -49,7 +57,8 @@ class Page:
                 assert "error" not in message, message
                 return message["result"]
 
-    def resize(self, width, height, scale=1):
+    def resize(self, width, height, scale=1, touch=False):
+        self.call("Emulation.setTouchEmulationEnabled", enabled=touch, maxTouchPoints=5)
         metrics = {"width": width, "height": height, "deviceScaleFactor": scale, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
 
@@ -80,8 +89,15 @@ class Page:
     def mouse(self, kind, point, **more):
         self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", **point, **more)
 
+    def reach(self, target):
+        """A point, or the middle of an element once it is enabled, in sight and not covered by another."""
+        if not isinstance(target, str):
+            return target
+        wait_for(lambda: self.evaluate(f"({IS_WITHIN_REACH})(document.querySelector({json.dumps(target)}))"), 30)
+        return self.point(target)
+
     def click(self, target):
-        point = self.point(target) if isinstance(target, str) else target
+        point = self.reach(target)
         self.mouse("Moved", point)
         self.mouse("Pressed", point, button="left", clickCount=1)
         self.mouse("Released", point, button="left", clickCount=1)
@@ -97,6 +113,17 @@ class Page:
             fingers = [point | {"id": finger} for finger, point in enumerate(points)]
             self.call("Input.dispatchTouchEvent", type="touchMove" if number else "touchStart", touchPoints=fingers)
         self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def tap(self, target):
+        self.touch([self.reach(target)])
+
+    def press(self, *keys, modifiers=0):
+        for key in keys:
+            for kind in ("keyDown", "keyUp"):
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=modifiers)
+
+    def type(self, text):
+        self.call("Input.insertText", text=text)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
@@ -116,7 +143,7 @@ def chromium(profile):
     os.close(their_replies)
     try:
         with open(commands, "wb", 0) as command_pipe, open(replies, "rb", 0) as reply_pipe:
-            yield Page(command_pipe, reply_pipe)
+            yield Page(command_pipe, reply_pipe, process.pid)
     finally:
         process.terminate()
         process.wait()

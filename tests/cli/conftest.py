@@ -1,13 +1,16 @@
-"""Fixtures that the tests of the sender library share."""
+"""Fixtures that the tests of the sender library share, and those of the viewer."""
 
+import shutil
 from functools import partial
 
 import nibabel
 import numpy as np
 import pytest
 import tifffile
+from browser import chromium
 from sender_kit import COUNTS, DETECTOR, Sender, install, load
-from service_kit import run, write_config
+from service_kit import run, serve, write_config
+from viewer_kit import store_scans
 
 
 @pytest.fixture(scope="session")
@@ -32,3 +35,39 @@ def check_volume(tmp_path_factory):
         assert np.abs(volumes[0] - volumes[1]).max() < 2  # HU.
 
     return check
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as page:
+        yield page
+
+
+@pytest.fixture
+def page(browser):
+    browser.resize(1280, 800)
+    yield browser
+    errors, browser.errors = browser.errors, []
+    browser.open("about:blank")
+    assert errors == []
+
+
+@pytest.fixture(scope="session")
+def stored_scans(tmp_path_factory):
+    store_scans(root := tmp_path_factory.mktemp("stored"))
+    return root
+
+
+@pytest.fixture
+def archive(tmp_path, stored_scans):
+    """A service that finds the stored scans in its output folder."""
+    shutil.copytree(stored_scans, tmp_path / "scans")
+    with serve(tmp_path) as service:
+        yield service
+
+
+@pytest.fixture
+def viewer(archive, page):
+    page.open(archive.url)
+    page.wait_for_text("#status", "Ready")
+    return page

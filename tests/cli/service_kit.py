@@ -62,11 +62,11 @@ def write_config(path, **sections):
     return path
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -104,19 +104,19 @@ class Service:
         wait_for(path.exists)
         return json.loads(path.read_text())
 
-    def request(self, path, body=None, headers=None):
+    def request(self, path, body=None, headers=None, method=None):
         """The status, headers and body of a GET or, where there is a body, a POST."""
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            reply = opener.open(urllib.request.Request(self.url + path, data, headers or {}), timeout=60)
+            reply = opener.open(urllib.request.Request(self.url + path, data, headers or {}, method=method), timeout=60)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
             return reply.status, reply.headers, reply.read()
 
-    def api(self, path, body=None):
-        status, _, text = self.request(f"api/{path}", body)
+    def api(self, path, body=None, method=None):
+        status, _, text = self.request(f"api/{path}", body, method=method)
         assert status < 300, text
         return json.loads(text)
 

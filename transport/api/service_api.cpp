@@ -74,8 +74,9 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "scans/*/mip")) return heavy([&] { return maximum_intensity(request, volume_of(result())); });
   if (is("GET", "scans/*/rendering")) return heavy([&] { return rendering(request, result()); });
   if (is("GET", "scans/*/measures") || is("POST", "scans/*/measures")) return measures(request, result(), "");
-  if (is("PUT", "scans/*/measures/*") || is("DELETE", "scans/*/measures/*"))
+  if (is("PUT", "scans/*/measures/*") || is("DELETE", "scans/*/measures/*")) {
     return measures(request, result(), steps[3]);
+  }
   if (is("GET", "scans/*/files/*")) return file_reply(library_.file(result(), std::string(steps[3])));
   if (is("GET", "scans/*/implants")) return heavy([&] { return implants(result()); });
   if (is("POST", "scans/*/regions")) {
@@ -170,7 +171,9 @@ ApiReply ServiceApi::rendering(const ApiRequest& request, const ResultName& name
   if (library_.report(name).value("unit", "") != "HU") source = in_hounsfield_units(request, source.volume);
   const Scene scene = scene_of(request, [&](std::string_view number) {
     GrownRegion grown = region_of(number);
-    if (grown.source.id != name.id) throw InputError("region {} was grown on another scan", number);
+    if (grown.source.id != name.id || grown.source.is_refined != name.is_refined) {
+      throw InputError("region {} was grown on another volume", number);
+    }
     if (grown.region.mask.location != source.volume.location) {
       throw NotFound("region {} must be grown again, for its volume has moved", number);
     }
