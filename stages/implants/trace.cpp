@@ -87,7 +87,8 @@ void extend(const HounsfieldField& field, Trace& trace, Vec3 first_guess) {
   Vec3 axis = heading(trace, first_guess);
   CrossSection usual = usual_section(trace);
   int dark_sections = 0;
-  for (double ahead = kTraceStepMm; ahead <= kLongestGapMm && dark_sections < 3; ahead += kTraceStepMm) {
+  for (int steps = 1; steps * kTraceStepMm <= kLongestGapMm && dark_sections < 3; ++steps) {
+    const double ahead = steps * kTraceStepMm;
     CrossSection expected = usual;
     expected.centre = usual.centre + ahead * axis;
     const bool flickers = is_within_a_slice(field, usual.radius);
@@ -108,7 +109,7 @@ void extend(const HounsfieldField& field, Trace& trace, Vec3 first_guess) {
     axis = heading(trace, first_guess);
     usual = usual_section(trace);
     dark_sections = 0;
-    ahead = 0;
+    steps = 0;
   }
 }
 
