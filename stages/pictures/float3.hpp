@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "core/geometry/grid.hpp"
 #include "core/support/host_device.hpp"
@@ -25,5 +26,8 @@ CONESTREAM_HD float clamped(float value, float least, float most) {
   const float above = value > least ? value : least;
   return above < most ? above : most;
 }
+
+/// Each of the 256 levels stands for an equal part of 0 to 1.
+CONESTREAM_HD std::uint8_t to_byte(float share) { return static_cast<std::uint8_t>(clamped(256 * share, 0, 255)); }
 
 }  // namespace conestream

@@ -87,7 +87,7 @@ struct ObliqueMaskSlice {
   Slab slab;
 
   CONESTREAM_HD std::uint8_t operator()(int column, int row) const {
-    return static_cast<std::uint8_t>(255 * clamped(slab.pixel(mask, box, column, row), 0, 1) + 0.5F);
+    return to_byte(slab.pixel(mask, box, column, row));
   }
 };
 

@@ -38,8 +38,7 @@ struct VolumeRendering {
       const float shown = std::max(light.clearness, kLeastShown);
       light.colour = moved(moved({}, 1 - shown + light.clearness, light.colour), shown, region.colour);
     }
-    const auto byte = [](float part) { return static_cast<std::uint8_t>(255 * clamped(part, 0, 1) + 0.5F); };
-    return {byte(light.colour[0]), byte(light.colour[1]), byte(light.colour[2])};
+    return {to_byte(light.colour[0]), to_byte(light.colour[1]), to_byte(light.colour[2])};
   }
 
  private:

@@ -27,6 +27,8 @@ from viewer_kit import (
 
 pytestmark = needs_chromium
 
+REGIONS_KEPT = 16
+
 
 def bone_millilitres(first_z, last_z):
     return np.pi * BONE_RADIUS**2 * (last_z - first_z + 1) / 1000
@@ -87,7 +89,7 @@ def test_a_rival_a_box_and_undo_isolate_one_bone(viewer):
     for pane in (*PLANES, "render"):
         wait_for(lambda pane=pane: colour_shares(viewer, pane)["region"] > 0.005)
     viewer.click("#seed-kinds [value=rival]")
-    viewer.click(in_bone(viewer, 25))
+    viewer.click(in_bone(viewer, BONE_ENDS[1] + 2))  # It just misses the bone, and is taken for a tap on it.
     wait_for_region(viewer, 1, BONE_ENDS[0], JOINT_Z)
     viewer.click("#seed-kinds [value=box]")
     viewer.drag(at_mm(viewer, "sagittal", -45, 10), at_mm(viewer, "sagittal", 10, 25))
@@ -97,19 +99,31 @@ def test_a_rival_a_box_and_undo_isolate_one_bone(viewer):
     wait_for_region(viewer, 1, BONE_ENDS[0], JOINT_Z)
     viewer.press("z", modifiers=CONTROL)
     wait_for_region(viewer, 1, *BONE_ENDS)
-    viewer.click(
-        viewer.reach("#lower") | {"x": viewer.point("#lower", across=0.9)["x"]}
-    )  # It stops at the seed's value.
+    viewer.reach("#lower")
+    viewer.click(viewer.point("#lower", across=0.9))  # It stops at the seed's value, which is above the joint's.
     wait_for_region(viewer, 1, BONE_ENDS[0], JOINT_Z - 2)
+
+
+def test_a_region_is_made_solid_and_follows_to_the_other_volume(viewer):
+    open_scan(viewer, "screws")
+    viewer.wait_for_text("#axial .volume", "Refined")
+    viewer.click("#tools [value=segment]")
+    viewer.click(in_bone(viewer, -25))
+    viewer.reach("#upper")
+    viewer.click(viewer.point("#upper", across=0.7))  # Without the screws, which leave holes.
+    wait_for_number(viewer, "#region-note", 690, 15)
+    hollow = number(viewer, "#regions output")
+    viewer.click("#solid")
+    wait_for(lambda: number(viewer, "#regions output") > hollow + 0.3)
+    viewer.click("#undo")
+    viewer.click("#results [value=quick]")
+    wait_for_number(viewer, "#region-note", 690 + QUICK_ERROR, 15)
 
 
 def test_named_regions_part_at_their_joint_and_outlive_those_of_other_clients(archive, viewer):
     def crowd_out():
-        first = archive.api(
-            "scans/other/regions", request := {"seeds": [[0, 0, 0]], "tolerance": 0, "box": [[0] * 3] * 2}
-        )
-        while archive.request(f"api/regions/{first['id']}")[0] == 200:
-            archive.api("scans/other/regions", request)
+        for _ in range(REGIONS_KEPT):
+            archive.api("scans/other/regions", {"seeds": [[0, 0, 0]], "tolerance": 0, "box": [[0] * 3] * 2})
 
     open_scan(viewer, "other")
     viewer.click("#tools [value=segment]")

@@ -156,7 +156,7 @@ TEST_P(Rendering, AnObliqueMaskLiesOverItsSlice) {
     PicturePlane plane = kTilted;
     plane.interpolation = interpolation;
     const Image<float> values = renderer.slice({volume, 255}, plane);
-    EXPECT_THAT(renderer.slice(mask, plane).pixels, testing::Pointwise(testing::FloatNear(0.51), values.pixels));
+    EXPECT_THAT(renderer.slice(mask, plane).pixels, testing::Pointwise(testing::FloatNear(1), values.pixels));
     EXPECT_NEAR(values.at(10, 8), 255, 0.01);
     EXPECT_EQ(values.at(0, 0), 0);
   }

@@ -55,7 +55,8 @@ auto layer_of_voxels(const ApiRequest& request, Renderer& renderer, const Source
 std::optional<Rgb> parse_colour(std::string_view text) {
   unsigned bits = 0;
   const char* const end = text.data() + text.size();
-  if (text.size() != 6 || std::from_chars(text.data(), end, bits, 16).ptr != end) return std::nullopt;
+  if (text.size() != 6 || std::from_chars(text.data(), text.data() + text.size(), bits, 16).ptr != end)
+    return std::nullopt;
   const auto byte = [&](int shift) { return static_cast<std::uint8_t>(bits >> shift); };
   return Rgb{byte(16), byte(8), byte(0)};
 }

@@ -1,15 +1,8 @@
 // What the user has said about each region: its name, seeds, rivals, range and box. Every step can be undone.
 
-import { getPicture } from "../base/api.js";
-import { oneAtATime } from "../base/tasks.js";
-import { finishedSource, resultQuery } from "./sources.js";
-import { attempt, change, onChange, view } from "./view.js";
+import { change, view } from "./view.js";
 
 export const COLOURS = ["#38d9c4", "#f08bf0", "#ff9d4d", "#a5e35c", "#a596ff", "#ff7d8a"];
-
-/** Where spongy bone begins, in HU. Muscle and organs are below it. */
-const BONE = 130;
-const METAL = 2500;
 
 /** @typedef {{plans: RegionPlan[], active: number}} Step */
 
@@ -76,69 +69,7 @@ export function alterRegion(values, amends = false) {
   takeStep({ plans, active: plan.number }, amends);
 }
 
-/** Each end is about halfway to the next tissue, which is where an edge truly lies. @param {number} value */
-function rangeFor(value) {
-  if (finishedSource()?.grid?.unit !== "HU") {
-    const reach = (view.greys?.width ?? 0) / 6;
-    return [value - reach, value + reach];
-  }
-  if (value < -500) return [-Infinity, Math.max(-400, value + 200)];
-  if (value > METAL) return [METAL, Infinity];
-  if (value > BONE) return [Math.max(BONE, Math.min(value / 2, 500)), Infinity];
-  return [value - 120, value + 120];
+/** Puts the same plans in other terms, as part of the last step. @param {RegionPlan[]} plans */
+export function restatePlans(plans) {
+  takeStep({ plans }, true);
 }
-
-/** The voxel's own value decides whether it is in the range. @type {(source: Source, place: Vec3) => Promise<Seed>} */
-async function seedAt(source, place) {
-  const query = { center: place, right: [1, 0, 0], down: [0, 1, 0], columns: 1, rows: 1, interpolation: "nearest" };
-  const { pixels: [value] } = await getPicture(`${source.scan.path}/slice`, { ...query, ...resultQuery(source) });
-  return { place, value, sourceKey: source.key };
-}
-
-/** @type {(range: number[], seeds: Seed[]) => number[]} */
-function holding([lower, upper], seeds) {
-  const values = seeds.map(({ value }) => value).filter(Number.isFinite);
-  return [Math.min(lower, ...values), Math.max(upper, ...values)];
-}
-
-/** Taps take effect in the order in which they were made. */
-let placing = Promise.resolve();
-
-/** The range grows to hold a new seed. @param {Vec3} place @param {boolean} isRival */
-export function placeSeed(place, isRival) {
-  const source = finishedSource();
-  if (!source) return;
-  placing = placing.then(() =>
-    attempt("place the seed", async () => {
-      const seed = await seedAt(source, place);
-      if (Number.isNaN(seed.value)) throw new Error("that is beside the volume");
-      if (view.scan?.key !== source.scan.key) return;
-      const { seeds = [], rivals = [], range = null } = activePlan() ?? {};
-      if (isRival) return alterRegion({ rivals: [...rivals, seed] });
-      alterRegion({ seeds: [...seeds, seed], range: holding(range ?? rangeFor(seed.value), [seed]) });
-    })
-  );
-}
-
-/** @type {(source: Source) => boolean} */
-export const areSeedsFrom = ({ key }) =>
-  regionPlans().every(({ seeds, rivals }) => [...seeds, ...rivals].every(({ sourceKey }) => sourceKey === key));
-
-/** A range that no longer holds its first seed is chosen afresh. @param {RegionPlan} plan @param {Source} source */
-async function carriedOver(plan, source) {
-  const lookUp = (/** @type {Seed[]} */ old) => Promise.all(old.map(({ place }) => seedAt(source, place)));
-  const [seeds, rivals] = [await lookUp(plan.seeds), await lookUp(plan.rivals)];
-  if (!plan.range) return { ...plan, rivals };
-  const [{ value }] = seeds;
-  const range = value >= plan.range[0] && value <= plan.range[1] ? plan.range : rangeFor(value);
-  return { ...plan, seeds, rivals, range: holding(range, seeds) };
-}
-
-// The scan's other volume has other values at the same places.
-onChange(oneAtATime(async () => {
-  const [source, step] = [finishedSource(), present()];
-  if (!source || view.lost || areSeedsFrom(source)) return;
-  // The panes ask for the same volume, and say why if it cannot be had.
-  const plans = await Promise.all(step.plans.map((plan) => carriedOver(plan, source))).catch(() => null);
-  if (plans && step === present()) takeStep({ plans }, true);
-}));

@@ -4,21 +4,19 @@ import { getPicture, send, statusOf } from "../base/api.js";
 import { contains } from "../base/boxes.js";
 import { oneAtATime, Overtaken } from "../base/tasks.js";
 import { causeOf } from "../base/words.js";
-import { areSeedsFrom, regionPlans } from "./region_plans.js";
+import { regionPlans } from "./region_plans.js";
 import { reloadScans } from "./scans.js";
+import { areSeedsFrom, isInRange } from "./seeds.js";
 import { finishedSource, resultQuery } from "./sources.js";
 import { attempt, change, onChange, view } from "./view.js";
 
-const FILL_MM = 9; // The widest gap in a shell that is closed.
+const FILL_MM = 6; // The widest gap in a shell that is closed.
 const MOST_FILL_VOXELS = 32;
 
 /** @typedef {{sourceKey: string, request: string, region?: GrownRegion, failure?: string, file?: string}} Outcome */
 
 /** By the plan's number. @type {Map<number, Outcome>} */
 const outcomes = new Map();
-
-/** @type {(plan: RegionPlan, seed: Seed) => boolean} */
-export const isInRange = ({ range }, { value }) => range !== null && value >= range[0] && value <= range[1];
 
 /** Regions of one tissue are each other's rivals, so two bones part at their joint. @param {RegionPlan} plan */
 function rivalsOf(plan) {

@@ -4,7 +4,8 @@ import { buttonById, byId, element, inputById, setChildren, setPressed, setText 
 import { formatSpread, formatValue, sentence } from "../base/words.js";
 import { isHounsfield } from "../model/greys.js";
 import * as plans from "../model/region_plans.js";
-import { isInRange, outcomeOf, saveMask } from "../model/regions.js";
+import { outcomeOf, saveMask } from "../model/regions.js";
+import { isInRange } from "../model/seeds.js";
 import { mainGrid } from "../model/sources.js";
 import { change, onChange, view } from "../model/view.js";
 import { bindChoices } from "./choices.js";

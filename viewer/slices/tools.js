@@ -5,7 +5,8 @@ import { distance, dot, mainAxis, minus, moved, plus } from "../base/vectors.js"
 import { dragWindow } from "../model/greys.js";
 import { draftOn, dropDraft, finishDraft, POINTS_NEEDED, setDraft } from "../model/measures.js";
 import { turnCrosshair } from "../model/planes.js";
-import { activePlan, alterRegion, placeSeed, undo } from "../model/region_plans.js";
+import { activePlan, alterRegion, undo } from "../model/region_plans.js";
+import { placeSeed } from "../model/seeds.js";
 import { finishedSource, isLive } from "../model/sources.js";
 import { change, view } from "../model/view.js";
 import { knobsOf } from "./crosshair.js";
@@ -127,7 +128,7 @@ export function tapWithTool(pane, point) {
     finishDraft(source);
     return;
   }
-  if (tool === "seed" || tool === "rival") placeSeed(place, tool === "rival");
+  if (tool === "seed" || tool === "rival") placeSeed({ ...view.planes[pane.plane], center: place }, tool === "rival");
   if (tool === "box" && source?.grid) addCorner(pane, source.grid, place);
   pane.moveCursorTo(point);
 }
