@@ -22,6 +22,7 @@ struct Access {
   }
 
   static const Setup& setup_of(const Config& config) { return config.state_->setup; }
+  static const ResultState& state_of(const Result& result) { return *result.state_; }
   static Config config_of(Setup setup) {
     return make<Config>(std::make_shared<ConfigState>(ConfigState{std::move(setup)}));
   }

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "config/limits.hpp"
+#include "core/scan/message.hpp"
 #include "core/support/memory.hpp"
 #include "cpu/copy.hpp"
 #include "library/boundary.hpp"
@@ -70,6 +71,7 @@ void check_readings(const Readings& readings) {
   if (const auto dose = readings.dose; dose && !(*dose > 0 && std::isfinite(*dose))) {
     throw InputError("the dose must be a finite number above 0, not {}", *dose);
   }
+  check_kv(readings.kv);
 }
 
 void check_frame_count(std::size_t count, const Geometry& geometry) {

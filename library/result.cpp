@@ -7,6 +7,7 @@
 #include "io/files/atomic_file.hpp"
 #include "io/volumes/volume_file.hpp"
 #include "library/host_locale.hpp"
+#include "pipeline/finished/implants.hpp"
 #include "pipeline/finished/renderer.hpp"
 
 namespace conestream {
@@ -26,6 +27,14 @@ PatientRecord record_of(const std::map<std::string, std::string>& fields) {
   return checked(record);
 }
 
+RefinementReport report_of(const RefinementFacts& facts) {
+  RefinementReport report{facts.passes, facts.misfit, facts.scatter_to_primary, {}, facts.milliseconds};
+  for (const auto& [view, shift_mm, turn_deg] : facts.motion) {
+    report.motion.push_back({view, detail::to_point(shift_mm), detail::to_point(turn_deg)});
+  }
+  return report;
+}
+
 }  // namespace
 
 std::vector<Result::Finding> detail::public_findings(const Findings& findings) {
@@ -33,6 +42,19 @@ std::vector<Result::Finding> detail::public_findings(const Findings& findings) {
   for (const auto& [severity, code, text] : findings.all())
     all.push_back({static_cast<Result::Severity>(severity), code, text});
   return all;
+}
+
+detail::ResultState detail::refined_state(const RefinedResult& refined, const ResultState& quick) {
+  const auto state_with = [&](const ScanResult& result) {
+    return ResultState{.result = result,
+                       .views_used = quick.views_used,
+                       .missing_views = quick.missing_views,
+                       .refinement = report_of(refined.facts)};
+  };
+  ResultState state = state_with(refined.result);
+  if (refined.wide.host.data)
+    state.wide = Access::make<Result>(std::make_shared<ResultState>(state_with(refined.wide)));
+  return state;
 }
 
 void detail::save_volume(const std::filesystem::path& path, const Volume& volume) {
@@ -47,6 +69,9 @@ const std::vector<Result::Finding>& Result::findings() const { return state_->fi
 int Result::views_used() const { return state_->views_used; }
 const std::vector<int>& Result::missing_views() const { return state_->missing_views; }
 const std::vector<std::string>& Result::warnings() const { return state_->warnings; }
+bool Result::needs_refining() const { return state_->needs_refining; }
+const std::optional<RefinementReport>& Result::refinement() const { return state_->refinement; }
+std::optional<Result> Result::wide() const { return state_->wide; }
 const float* Result::voxels() const { return state_->result.host.voxels<float>().data(); }
 VoxelGrid Result::grid() const { return detail::to_voxel_grid(state_->result.host.grid); }
 bool Result::is_hounsfield() const { return state_->result.hounsfield; }
@@ -64,6 +89,19 @@ Segment Result::grow(const Growth& growth) const {
     RegionGrower grower;
     return detail::grow_segment(grower, state_->result.host, growth);
   });
+}
+
+std::vector<FoundImplant> Result::implants() const {
+  const ScanResult& result = state_->result;
+  std::vector<FoundImplant> all;
+  for (const Implant& each :
+       detail::with_public_errors([&] { return find_implants(result.host, result.hounsfield); })) {
+    std::vector<Point> path(each.path_mm.size());
+    std::ranges::transform(each.path_mm, path.begin(), detail::to_point);
+    all.push_back(
+        {std::string(name_of(each.kind)), path, each.has_head, each.diameter_mm, each.length_mm, each.leaves_field});
+  }
+  return all;
 }
 
 void Result::save(const std::filesystem::path& path) const { detail::save_volume(path, state_->result.host); }

@@ -2,6 +2,7 @@
 
 #include "core/scan/scan_result.hpp"
 #include "library/boundary.hpp"
+#include "pipeline/finished/refined_result.hpp"
 #include "pipeline/finished/region_grower.hpp"
 
 namespace conestream::detail {
@@ -19,9 +20,15 @@ struct ResultState {
   std::weak_ptr<const Resident> resident;
   int views_used = 0;
   std::vector<int> missing_views;
+  bool needs_refining = false;
+  std::optional<RefinementReport> refinement;
+  std::optional<Result> wide;
   std::vector<std::string> warnings = result.findings.warnings();
   std::vector<Result::Finding> findings = public_findings(result.findings);
 };
+
+/// It still has its resident volume.
+ResultState refined_state(const RefinedResult& refined, const ResultState& quick);
 
 /// Throws an InputError that names what is wrong with the growth.
 Segment grow_segment(RegionGrower& grower, const Volume& volume, const Growth& growth);

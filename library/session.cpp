@@ -48,20 +48,28 @@ std::optional<Slice> Session::slice(int axis, int index) const {
   return with_public_errors([&] { return state_->slice(axis, index); });
 }
 
-Result Session::finish() {
-  return with_public_errors([&] { return state_->finish(); });
+Result Session::finish(LentFrames lent) {
+  return with_public_errors([&] { return state_->finish(lent); });
+}
+
+Result Session::refine(const Progress& progress) {
+  return with_public_errors([&] { return state_->refine(progress); });
 }
 
 void Session::cancel() {
   with_public_errors([&] { state_->cancel(); });
 }
 
-Result Session::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings) {
-  return with_public_errors([&] { return state_->reconstruct(frames, readings); });
+Result Session::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings,
+                            LentFrames lent, const std::shared_ptr<const void>& owner) {
+  return with_public_errors([&] { return state_->reconstruct(frames, readings, lent, owner); });
 }
 
-Result reconstruct(const Config& config, const std::vector<FrameView>& frames, Processor processor) {
-  return Session(config, processor, Pace::stored).reconstruct(frames);
+Result reconstruct(const Config& config, const std::vector<FrameView>& frames, Processor processor,
+                   const Progress& progress) {
+  Session session(config, processor, Pace::stored);
+  session.reconstruct(frames, {}, LentFrames::keep);
+  return session.refine(progress);
 }
 
 }  // namespace conestream

@@ -77,11 +77,43 @@ void SessionState::push(int view, const FrameView& frame, const Readings& readin
   add(view, [kept = std::move(kept)] { return kept; }, readings);
 }
 
-Result SessionState::finish() {
+Result SessionState::finish(LentFrames lent) {
   const auto turn = take_turn();
   require_open();
   if (views_pushed_ == 0) throw std::logic_error("the scan has no projection yet");
-  return conclude();
+  return conclude(borrowed_.empty() || lent == LentFrames::keep);
+}
+
+Result SessionState::refine(const Progress& progress) {
+  const auto turn = take_turn();
+  if (!finished_) throw std::logic_error("there is no scan to refine: refine() comes once, after finish()");
+  if (finished_->quick.needs_refining() && !finished_->to_refine) {
+    throw std::logic_error("the scan's frames were given back: ask to keep them as you finish it, or push copies");
+  }
+  const Finished scan = std::exchange(finished_, std::nullopt).value();
+  if (!scan.to_refine) return scan.quick;
+
+  refining_thread_ = std::this_thread::get_id();
+  const std::shared_ptr<void> however_it_ends(nullptr, [this](void*) {
+    refining_thread_ = std::thread::id();
+    drop_frames();
+  });
+  const auto between_steps = [&](double share, std::string_view step) {
+    if (waiting_cancels_ > 0) throw Cancelled();
+    if (progress) progress(share, std::string(step));
+  };
+  if (!refiner_) refiner_.emplace(backend());
+  const ResultState& before = Access::state_of(scan.quick);
+  ScanResult quick = before.result;
+  const std::optional<RefinedResult> refined =
+      tbb::this_task_arena::isolate([&] { return try_to_refine(*refiner_, *scan.to_refine, quick, between_steps); });
+  if (!refined) {
+    logging::warning("{}", quick.findings.all().back().text);
+    return hand_out({std::move(quick), before.resident, before.views_used, before.missing_views});
+  }
+  logging::info("refined {}", summary_of(refined->facts));
+  refined->result.findings.log("refined: ");
+  return hand_out(refined_state(*refined, before));
 }
 
 void SessionState::cancel() {
@@ -91,9 +123,11 @@ void SessionState::cancel() {
   // Only a new beginning stops the reconstructor, and takes the old sum out of sight.
   if (views_pushed_ > 0) tbb::this_task_arena::isolate([&] { reconstructor().begin(); });
   close();
+  drop_frames();
 }
 
-Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings) {
+Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings,
+                                 LentFrames lent, const std::shared_ptr<const void>& owner) {
   check_frame_count(frames.size(), setup().geometry);
   if (!readings.empty() && readings.size() != frames.size()) {
     throw InputError("there are {} frames, but readings for {}", frames.size(), readings.size());
@@ -106,19 +140,22 @@ Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std
   open();
   start();
   for (int view = 0; view < std::ssize(frames); ++view) {
-    const auto load = [this, view, frame = frames[view]] {
-      Frame packed = frame_of(frame);
+    const auto load = [this, view, frame = frames[view], owner] {
+      Frame packed = frame_of(frame, owner);
       naming_view(view, [&] { check_values(packed); });
       return packed;
     };
     add(view, load, readings_of(view));
   }
-  return conclude();
+  return conclude(lent == LentFrames::keep);
 }
 
 std::unique_lock<std::mutex> SessionState::take_turn() {
   // It would wait for ever for threads that stayed with the parent.
   if (getpid() != process_) throw std::logic_error("a session does not survive fork(): make one in each process");
+  if (refining_thread_ == std::this_thread::get_id()) {
+    throw std::logic_error("progress must not change its session: it can throw to end the refinement");
+  }
   return std::unique_lock(turn_);
 }
 
@@ -128,7 +165,8 @@ void SessionState::open() {
   ++scans_opened_;
   calibration_frames_ = 0;
   opened_at_ = std::chrono::system_clock::now();
-  resident_.reset();
+  residents_.clear();
+  drop_frames();
 }
 
 void SessionState::require_open() const {
@@ -164,36 +202,53 @@ void SessionState::add(int view, Load load, const Readings& readings) {
     return loads_[view]();
   };
   ++views_pushed_;
-  reconstructor().add({view, unless_cancelled, readings.angle_deg, readings.dose});
+  reconstructor().add({view, unless_cancelled, readings.angle_deg, readings.dose, readings.kv});
 }
 
-Result SessionState::conclude() {
+Result SessionState::conclude(bool may_keep_frames) {
   Reconstruction made;
   try {
     made = tbb::this_task_arena::isolate([&] { return reconstructor().finish(); });
   } catch (...) {
     close();
+    drop_frames();
     throw;
   }
   close();
+  const bool needs_refining = made.to_refine != nullptr;
+  if (!needs_refining || !may_keep_frames) {
+    made.to_refine.reset();
+    drop_frames();
+  }
   ScanResult scan{.scan = {setup().protocol, {setup().patient_position}, opened_at_},
                   .findings = made.findings,
                   .hounsfield = setup().volume.water_per_mm.has_value()};
   scan.set_volumes(made.volume, made.resident);
-  resident_ = std::make_shared<Resident>(Resident{std::exchange(scan.resident, {}), grower_});
-  const auto result = Access::make<Result>(
-      std::make_shared<ResultState>(ResultState{std::move(scan), resident_, made.views_used, made.missing_views}));
+  const Result result = hand_out({std::move(scan), {}, made.views_used, made.missing_views, needs_refining});
   made.findings.log();
   if (made.status() == ScanStatus::failed) throw ScanFailed(made.findings.refusal(), result);
+  finished_ = {result, std::move(made.to_refine)};
   return result;
+}
+
+/// The session keeps the volume where the back end made it.
+Result SessionState::hand_out(ResultState made) {
+  if (Volume resident = std::exchange(made.result.resident, {}); resident.data) {
+    made.resident = residents_.emplace_back(std::make_shared<Resident>(Resident{std::move(resident), grower_}));
+  }
+  return Access::make<Result>(std::make_shared<ResultState>(std::move(made)));
 }
 
 /// The reconstructor must be at rest.
 void SessionState::close() {
   is_open_ = is_started_ = false;
   views_pushed_ = 0;
-  std::ranges::fill(loads_, nullptr);
   borrowed_.clear();
+}
+
+void SessionState::drop_frames() {
+  finished_.reset();
+  std::ranges::fill(loads_, nullptr);
 }
 
 }  // namespace conestream::detail

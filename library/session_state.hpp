@@ -5,10 +5,12 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <thread>
 
 #include "library/frames.hpp"
 #include "library/result.hpp"
 #include "pipeline/finished/renderer.hpp"
+#include "pipeline/refine/refiner.hpp"
 #include "pipeline/scanner/engine.hpp"
 #include "pipeline/scanner/flat_field_keeper.hpp"
 
@@ -28,12 +30,20 @@ class SessionState {
   void calibrate(FrameKind kind, const FrameView& frame, std::optional<double> dose);
   /// Copies the frame unless there is a `lender`, which may be empty.
   void push(int view, const FrameView& frame, const Readings& readings, const std::shared_ptr<const void>* lender);
-  Result finish();
+  Result finish(LentFrames lent);
+  Result refine(const Progress& progress);
   void cancel();
-  Result reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings);
+  Result reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings, LentFrames lent,
+                     const std::shared_ptr<const void>& owner);
 
  private:
   using Load = std::function<Frame()>;
+
+  /// The scan that was finished last, until it is refined or the next one begins.
+  struct Finished {
+    Result quick;
+    std::shared_ptr<const MeasuredScan> to_refine;  ///< Null if it needs no refining, or its frames were given back.
+  };
 
   const Setup& setup() const { return *setup_; }
   Reconstructor& reconstructor() const { return *engine_.reconstructor(); }
@@ -47,11 +57,14 @@ class SessionState {
   void check_values(const Frame& frame) const;
   void borrow(int view, const void* pixels);
   void add(int view, Load load, const Readings& readings);
-  Result conclude();
+  Result conclude(bool may_keep_frames);
+  Result hand_out(ResultState made);
   void close();
+  void drop_frames();
 
   pid_t process_ = getpid();
   std::mutex turn_;
+  std::atomic<std::thread::id> refining_thread_;
   std::atomic<int> waiting_cancels_ = 0, views_pushed_ = 0;
   bool is_open_ = false;
   bool is_started_ = false;  ///< The reconstructor has begun, with the darks and flats in force.
@@ -63,7 +76,9 @@ class SessionState {
   FrameCopies copies_;
   Renderer renderer_;
   std::shared_ptr<RegionGrower> grower_ = std::make_shared<RegionGrower>();
-  std::shared_ptr<const Resident> resident_;
+  std::vector<std::shared_ptr<const Resident>> residents_;  ///< Of the last scan.
+  std::optional<Finished> finished_;
+  std::optional<Refiner> refiner_;
   std::shared_ptr<const Setup> setup_;
   FlatFieldKeeper flat_fields_{setup_};
   std::shared_ptr<const FlatField> flat_field_;  ///< The one that the scan was started with.

@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <memory>
 
@@ -36,19 +37,23 @@ auto without_gil(const Work& work) {
   return work();
 }
 
-/// Runs long work on a thread of its own, while this one listens for Ctrl-C. `stop` must make the work end soon.
+/// Runs long work on a thread of its own, while this one listens for Ctrl-C and calls `meanwhile` with the GIL, twenty
+/// times a second. Either may raise an exception, and `stop` must then make the work end soon.
 template <class Work, class Stop>
-auto interruptibly(const Work& work, const Stop& stop) {
+auto interruptibly(const Work& work, const Stop& stop, const std::function<void()>& meanwhile = {}) {
   auto result = std::async(std::launch::async, work);
   const auto is_done = [&] { return result.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready; };
   while (!without_gil(is_done)) {
-    if (PyErr_CheckSignals() == 0) continue;
-    const py::error_already_set interrupt;
-    without_gil([&] {
-      do stop();
-      while (!is_done());
-    });
-    throw py::error_already_set(interrupt);
+    try {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      if (meanwhile) meanwhile();
+    } catch (const py::error_already_set&) {
+      without_gil([&] {
+        do stop();
+        while (!is_done());
+      });
+      throw;
+    }
   }
   return result.get();
 }

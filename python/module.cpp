@@ -8,6 +8,7 @@
 #include "python/calibration.hpp"
 #include "python/interpreter.hpp"
 #include "python/operators.hpp"
+#include "python/session.hpp"
 
 namespace conestream::python {
 namespace {
@@ -110,6 +111,23 @@ void bind_regions(py::module_& module) {
   module.def("grow", grow_in, "voxels"_a, "origin_mm"_a, "step_mm"_a, "growth"_a);
 }
 
+py::object refinement_of(const Result& result) {
+  if (!result.is_refined()) return py::none();
+  const RefinementReport& report = *result.refinement();
+  py::list motion;
+  for (const auto& [view, shift_mm, turn_deg] : report.motion) motion.append(py::make_tuple(view, shift_mm, turn_deg));
+  return py::make_tuple(report.passes, report.misfit, report.scatter_to_primary, motion, report.milliseconds);
+}
+
+py::list implants_of(const Result& result) {
+  py::list all;
+  for (const FoundImplant& each : without_gil([&] { return result.implants(); })) {
+    all.append(
+        py::make_tuple(each.kind, each.path_mm, each.has_head, each.diameter_mm, each.length_mm, each.leaves_field));
+  }
+  return all;
+}
+
 void bind_result(py::module_& module) {
   py::class_<Result>(module, "Result")
       .def("status", [](const Result& result) { return static_cast<int>(result.status()); })
@@ -124,90 +142,16 @@ void bind_result(py::module_& module) {
       .def("views_used", &Result::views_used)
       .def("missing_views", &Result::missing_views)
       .def("warnings", &Result::warnings)
+      .def("needs_refining", &Result::needs_refining)
+      .def("refinement", refinement_of)
+      .def("wide", &Result::wide)
+      .def("implants", implants_of)
       .def("voxels", [](const Result& result) { return Memory::shared(result, result.voxels(), result.grid()); })
       .def("grid", &Result::grid)
       .def("is_hounsfield", &Result::is_hounsfield)
       .def("grow", &Result::grow, "growth"_a, Released())
       .def("save", &Result::save, "path"_a, Released())
       .def("save_dicom", &Result::save_dicom, "folder"_a, "fields"_a, Released());
-}
-
-/// The result, and why it failed if it did. Brief work is not worth a thread to listen for Ctrl-C.
-template <class Work>
-std::pair<Result, std::string> concluded(Session& session, bool is_brief, const Work& work) {
-  const auto conclude = [&]() -> std::pair<Result, std::string> {
-    try {
-      return {work(), ""};
-    } catch (const ScanFailed& error) {
-      return {error.result(), error.what()};
-    }
-  };
-  auto outcome = is_brief ? without_gil(conclude) : interruptibly(conclude, [&] { session.cancel(); });
-  flush_log();
-  return outcome;
-}
-
-void push(Session& session, int view, const py::buffer& frame, Number angle_deg, Number dose, bool copy) {
-  auto lent = hold(frame);
-  const FrameView pixels = frame_in(*lent);
-  const ReleasedGil released;
-  const auto held = std::move(lent);  // Dropped before the GIL is back, and so given back then.
-  copy ? session.push(view, pixels, {angle_deg, dose}) : session.lend(view, pixels, held, {angle_deg, dose});
-}
-
-void push_flat_field(Session& session, const Buffers& buffers, bool is_flat, Number dose) {
-  const Frames frames(buffers);
-  const ReleasedGil released;
-  for (const FrameView& frame : frames.views()) is_flat ? session.push_flat(frame, dose) : session.push_dark(frame);
-}
-
-std::optional<Memory> live_slice(const Session& session, int axis, int index) {
-  std::optional<Slice> slice = session.slice(axis, index);
-  if (!slice) return std::nullopt;
-  return Memory::given(std::move(slice->pixels), slice->rows, slice->columns);
-}
-
-auto finish(Session& session, bool is_brief) {
-  return concluded(session, is_brief, [&] { return session.finish(); });
-}
-
-auto reconstruct_all(Session& session, const Buffers& buffers, const std::vector<std::pair<Number, Number>>& measured,
-                     bool is_brief) {
-  const Frames frames(buffers);
-  std::vector<Readings> readings;
-  readings.reserve(measured.size());
-  for (const auto& [angle_deg, dose] : measured) readings.push_back({angle_deg, dose});
-  return concluded(session, is_brief, [&] { return session.reconstruct(frames.views(), readings); });
-}
-
-/// A session waits for its threads as it ends, and drops the frames that it was lent.
-struct EndSession {
-  void operator()(const Session* session) const {
-    without_gil([&] { delete session; });
-  }
-};
-
-Session* make_session(const Config& config, int processor, bool is_live) {
-  auto session = without_gil([&] {
-    return std::make_unique<Session>(config, static_cast<Processor>(processor), is_live ? Pace::live : Pace::stored);
-  });
-  flush_log();
-  return session.release();
-}
-
-void bind_session(py::module_& module) {
-  py::class_<Session, std::unique_ptr<Session, EndSession>>(module, "Session")
-      .def(py::init(&make_session), "config"_a, "processor"_a, "is_live"_a)
-      .def("processor", [](const Session& session) { return static_cast<int>(session.processor()); })
-      .def("begin", &Session::begin, Released())
-      .def("push_flat_field", push_flat_field, "frames"_a, "is_flat"_a, "dose"_a)
-      .def("push", push, "view"_a, "frame"_a, "angle_deg"_a, "dose"_a, "copy"_a)
-      .def("views_pushed", &Session::views_pushed)
-      .def("views_done", &Session::views_done)
-      .def("slice", live_slice, "axis"_a, "index"_a, Released())
-      .def("finish", finish, "is_brief"_a)
-      .def("cancel", &Session::cancel, Released())
-      .def("reconstruct", reconstruct_all, "frames"_a, "readings"_a, "is_brief"_a);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ from ._config import Config
 from ._core import Cancelled
 from ._operators import Operators
 from ._regions import Region, grow
-from ._result import Finding, Result, ScanFailed
+from ._result import Finding, Implant, Refinement, Result, ScanFailed
 from ._session import Backend, Session, reconstruct
 
 __version__ = _core.version()
@@ -33,7 +33,9 @@ __all__ = [
     "Config",
     "DetectorFit",
     "Finding",
+    "Implant",
     "Operators",
+    "Refinement",
     "Region",
     "Result",
     "ScanFailed",

@@ -22,8 +22,40 @@ class Finding(NamedTuple):
     text: str
 
 
+class Refinement(NamedTuple):
+    """What is known about a refinement, beside its findings."""
+
+    passes: int
+    """At full resolution."""
+    misfit: float
+    """How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains."""
+    scatter_to_primary: float | None
+    motion: NDArray[np.float64]
+    """A row for each view: its number, the patient's shift in mm along the scanner's x, y and z, and their turn in
+    degrees about those. It has no rows unless motion was corrected."""
+    milliseconds: float
+
+
+class Implant(NamedTuple):
+    """A screw, a rod or a wire."""
+
+    kind: str
+    path_mm: NDArray[np.float64]
+    """Points on its axis, in LPS: two if it is straight, and more if it is bent."""
+    has_head: bool
+    """The path then runs from the head to the tip."""
+    diameter_mm: float
+    length_mm: float
+    leaves_field: bool
+    """An end is only where the volume ends."""
+
+    @property
+    def ends_mm(self) -> NDArray[np.float64]:
+        return self.path_mm[[0, -1]]
+
+
 class Result:
-    """A finished scan. It, and any array from it, may outlive the Session."""
+    """A volume of a finished scan: the quick one, or the refined one. It and its arrays may outlive the Session."""
 
     def __init__(self, core: _core.Result) -> None:
         self._core = core
@@ -65,6 +97,34 @@ class Result:
     def warnings(self) -> list[str]:
         """The texts of the findings that are warnings, or that degrade the volume."""
         return self._core.warnings()
+
+    @property
+    def needs_refining(self) -> bool:
+        """Whether this is a quick volume that Session.refine() would improve on."""
+        return self._core.needs_refining()
+
+    @property
+    def is_refined(self) -> bool:
+        return self.refinement is not None
+
+    @property
+    def refinement(self) -> Refinement | None:
+        """None for a quick volume."""
+        if (facts := self._core.refinement()) is None:
+            return None
+        passes, misfit, scatter, motion, milliseconds = facts
+        rows = np.array([[view, *shift, *turn] for view, shift, turn in motion], float).reshape(-1, 7)
+        return Refinement(passes, misfit, scatter, rows, milliseconds)
+
+    @property
+    def wide(self) -> "Result | None":
+        """Of a refined volume: the whole body on a coarse grid. Beyond the field it is an estimate."""
+        core = self._core.wide()
+        return None if core is None else Result(core)
+
+    def implants(self) -> list[Implant]:
+        """Searches the volume at each call. Metal has its true size only in a refined volume."""
+        return [Implant(found[0], np.array(found[1]), *found[2:]) for found in self._core.implants()]
 
     def grow(
         self,
@@ -114,7 +174,8 @@ class Result:
         self._core.save_dicom(folder, fields)
 
     def __repr__(self) -> str:
-        return f"<Result: {self.status}, {self.volume.shape} in {self.units}, from {self.views_used} views>"
+        kind = "refined, " if self.is_refined else ""
+        return f"<Result: {kind}{self.status}, {self.volume.shape} in {self.units}, from {self.views_used} views>"
 
 
 class ScanFailed(RuntimeError):

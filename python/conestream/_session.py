@@ -1,5 +1,6 @@
 import math
 import operator
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._result import Result, result_unless_failed
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
 BACKENDS: tuple[Backend, ...] = ("auto", "cpu", "cuda")
+Progress: TypeAlias = Callable[[float, str], object]
 
 
 def backend_index(backend: Backend) -> int:
@@ -67,14 +69,15 @@ class Session:
         *,
         angle_deg: float | None = None,
         dose: float | None = None,
+        kv: float | None = None,
         copy: bool = True,
     ) -> None:
         """Takes the projection of a view, in any order, and does not wait for its reconstruction.
 
-        `angle_deg` and `dose` are as measured. Without `copy`, the frame must stay as it is until the scan is over,
-        so each view needs an array of its own.
+        `angle_deg`, `dose` and `kv` are as measured. Without `copy`, the frame must stay as it is until the scan is
+        over, so each view needs an array of its own.
         """
-        self._core.push(operator.index(view), samples(frame, "frame", 2), angle_deg, dose, copy)
+        self._core.push(operator.index(view), samples(frame, "frame", 2), angle_deg, dose, kv, copy)
 
     @property
     def views_pushed(self) -> int:
@@ -93,26 +96,45 @@ class Session:
         pixels = self._core.slice(2 - axis % 3, index % shape[axis])
         return None if pixels is None else np.asarray(pixels)
 
-    def finish(self) -> Result:
-        """Waits for the volume, and makes up for missing views. Raises ScanFailed if too many are missing.
+    def finish(self, *, keep_frames: bool = False) -> Result:
+        """Waits for the quick volume, and makes up for missing views. Raises ScanFailed if too many are missing.
 
-        The scan is over however this ends, Ctrl-C included, unless it has no projection yet.
+        The scan is over however this ends, Ctrl-C included, unless it has no projection yet. Frames that were pushed
+        without `copy` can be refined only with `keep_frames`, and must then stay as they are until that is done.
         """
-        return result_unless_failed(*self._core.finish(self._is_brief))
+        return result_unless_failed(*self._core.finish(keep_frames, self._is_brief))
+
+    def refine(self, progress: Progress | None = None) -> Result:
+        """Waits for the refined volume of the scan that was finished last. Call it once, before the next begin().
+
+        It returns the quick volume if that needs no refining, and also if refinement fails: then with the warning
+        "not_refined". `progress(share, step)` is called on this thread. What it raises ends the work, as Ctrl-C does.
+        """
+        return Result(self._core.refine(progress))
 
     def cancel(self) -> None:
-        """Drops the open scan, if any. A finish() or reconstruct() that still has frames to read raises Cancelled."""
+        """Drops the open scan, or the frames kept for refine(). A call that is still at work raises Cancelled."""
         self._core.cancel()
 
     def reconstruct(
-        self, frames: Frames, *, angles_deg: ArrayLike | None = None, doses: ArrayLike | None = None
+        self,
+        frames: Frames,
+        *,
+        angles_deg: ArrayLike | None = None,
+        doses: ArrayLike | None = None,
+        kv: ArrayLike | None = None,
+        keep_frames: bool = False,
     ) -> Result:
-        """A whole scan, from a stack [view, row, column] or a sequence of frames, which are read where they lie."""
-        readings: list[tuple[float | None, float | None]] = []
-        if angles_deg is not None or doses is not None:
-            readings = list(zip(self._per_view(angles_deg, "angles_deg"), self._per_view(doses, "doses"), strict=True))
+        """The quick volume of a stack [view, row, column] or a sequence of frames, which are read where they lie.
+
+        `angles_deg`, `doses` and `kv` have a number for each view. `keep_frames` is as in finish().
+        """
+        given = {"angles_deg": angles_deg, "doses": doses, "kv": kv}
+        readings: list[tuple[float | None, ...]] = []
+        if any(values is not None for values in given.values()):
+            readings = list(zip(*(self._per_view(values, what) for what, values in given.items()), strict=True))
         buffers = scan_buffers(frames, self._config.frames_shape)
-        return result_unless_failed(*self._core.reconstruct(buffers, readings, self._is_brief))
+        return result_unless_failed(*self._core.reconstruct(buffers, readings, keep_frames, self._is_brief))
 
     def _per_view(self, values: ArrayLike | None, what: str) -> list[float | None]:
         views = self._config.frames_shape[0]
@@ -131,6 +153,14 @@ def reconstruct(
     *,
     angles_deg: ArrayLike | None = None,
     doses: ArrayLike | None = None,
+    kv: ArrayLike | None = None,
+    quick: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
-    """The same volume, bit for bit, as `conestream reconstruct` makes. For several scans a Session is faster."""
-    return Session(config, backend, live=False).reconstruct(frames, angles_deg=angles_deg, doses=doses)
+    """The same volume, bit for bit, as `conestream reconstruct` makes: the refined one if there is one, unless `quick`.
+
+    `progress` is as in Session.refine(). For several scans a Session is faster.
+    """
+    session = Session(config, backend, live=False)
+    result = session.reconstruct(frames, angles_deg=angles_deg, doses=doses, kv=kv, keep_frames=not quick)
+    return session.refine(progress) if result.needs_refining and not quick else result

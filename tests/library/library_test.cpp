@@ -90,6 +90,48 @@ class Library : public test::OnBothBackends {
 };
 RUN_ON_BOTH_BACKENDS(Library);
 
+TEST_P(Library, RefinesThePushedScanOnce) {
+  Session session = begun(kScanner + "refine: {iterate: true}\n");
+  push(session, 0, kViews);
+  const Result quick = session.finish();
+  EXPECT_TRUE(quick.needs_refining() && !quick.is_refined() && !quick.wide());
+  std::vector<double> shares;
+  const Result refined = session.refine([&](double share, const std::string&) {
+    shares.push_back(share);
+    EXPECT_THAT([&] { session.begin(); }, throws<std::logic_error>("progress must not"));
+  });
+  EXPECT_TRUE(shares.size() > 1 && std::ranges::is_sorted(shares));
+  EXPECT_GT(refined.refinement().value().passes, 0);
+  EXPECT_NEAR(refined.voxels()[refined.grid().offset({16, 15, 12})], 0, 20);
+  EXPECT_NEAR(refined.grow(kBall).statistics().millilitres, quick.grow(kBall).statistics().millilitres, 8);
+  EXPECT_EQ(refined.wide().value().status(), Status::degraded);
+  EXPECT_TRUE(refined.implants().empty());
+  EXPECT_THAT([&] { session.refine(); }, throws<std::logic_error>("no scan to refine"));
+}
+
+TEST_P(Library, AScanThatNeedsNoRefiningKeepsItsQuickVolume) {
+  Session session = begun();
+  const Result quick = session.reconstruct(frames());
+  EXPECT_FALSE(quick.needs_refining());
+  EXPECT_EQ(session.refine().voxels(), quick.voxels());
+}
+
+TEST_P(Library, AnotherThreadCancelsARefinementWhichGivesItsFramesBack) {
+  Session session = begun(kScanner + "refine: {iterate: true}\n");
+  const auto owner = std::make_shared<int>();
+  session.reconstruct(frames(), {}, LentFrames::keep, owner);
+  EXPECT_GT(owner.use_count(), 1);
+  std::future<void> cancelling;
+  const auto cancel_meanwhile = [&](double, const std::string&) {
+    if (!cancelling.valid()) cancelling = std::async(std::launch::async, [&] { session.cancel(); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  };
+  EXPECT_THROW(session.refine(cancel_meanwhile), Cancelled);
+  cancelling.get();
+  EXPECT_EQ(owner.use_count(), 1);
+  EXPECT_LT(error_hu(session.reconstruct(frames())), kRoundingHu);
+}
+
 TEST_P(Library, ReconstructsWaterAndItsBeads) {
   const Result result = reconstruct(config, frames(), processor());
   EXPECT_EQ(result.status(), Status::complete);

@@ -77,7 +77,8 @@ enum class Status {
   failed,    ///< The frames cannot give a right volume. Only a ScanFailed holds such a result.
 };
 
-/// A finished scan. Copies share the volume, which never changes and may outlive its Session.
+/// A volume of a finished scan: the quick one, or the refined one. Copies share the volume, which never changes
+/// and may outlive its Session.
 class CONESTREAM_API Result {
  public:
   enum class Severity {
@@ -104,6 +105,14 @@ class CONESTREAM_API Result {
   /// The texts of the findings that are warnings, or that degrade the volume.
   const std::vector<std::string>& warnings() const;
 
+  /// Whether this is a quick volume that Session::refine() would improve on.
+  bool needs_refining() const;
+  bool is_refined() const { return refinement().has_value(); }
+  /// Nothing for a quick volume.
+  const std::optional<RefinementReport>& refinement() const;
+  /// Of a refined volume: the whole body on a coarse grid. It is `degraded`, since beyond the field it is an estimate.
+  std::optional<Result> wide() const;
+
   /// In host memory. They last as long as any copy of this.
   const float* voxels() const;
   VoxelGrid grid() const;
@@ -114,6 +123,9 @@ class CONESTREAM_API Result {
 
   /// Runs on the GPU while the volume is there, which is until its Session begins again or ends, and else on the CPU.
   Segment grow(const Growth& growth) const;
+
+  /// Searches the volume at each call. Metal has its true size only in a refined volume.
+  std::vector<FoundImplant> implants() const;
 
   /// As .nii, .nii.gz, .nrrd, .nhdr, .mha or .mhd. Replaces the file atomically.
   void save(const std::filesystem::path& path) const;
@@ -158,6 +170,16 @@ enum class Pace {
   stored,  ///< Frames go in by full batches. The same frames in the same order then give the same bits.
 };
 
+/// What becomes of frames that the library reads where they lie, once the quick volume is made.
+enum class LentFrames {
+  give_back,  ///< Their pixels are free again, and so the scan cannot be refined.
+  keep,       ///< If the scan needs refining, they must stay as they are until refine() ends, or begin() or cancel().
+};
+
+/// Hears between the steps of a refinement, on the thread that called for it, how far that is: `share` rises from 0 to
+/// 1, and `step` is a few words for people. What it throws ends the refinement, and is passed on.
+using Progress = std::function<void(double share, const std::string& step)>;
+
 /// Reconstructs one configuration's scans, one after another. All that is slow to set up is done once, here.
 /// Calls that change the scan take turns. slice() and the counts do not wait for them.
 class CONESTREAM_API Session {
@@ -192,23 +214,31 @@ class CONESTREAM_API Session {
   /// As Result::slice(), of the open scan's volume so far. Nothing if no view is in it yet.
   std::optional<Slice> slice(int axis, int index) const;
 
-  /// Waits for the volume, and makes up for missing views. Throws ScanFailed if too many are missing.
+  /// Waits for the quick volume, and makes up for missing views. Throws ScanFailed if too many are missing.
   /// The scan is over however this ends, unless it has no projection yet.
-  Result finish();
+  Result finish(LentFrames lent = LentFrames::give_back);
 
-  /// Drops the open scan, if any. A finish() or reconstruct() that still has frames to read throws Cancelled.
+  /// Waits for the refined volume of the scan that was finished last. Call it once, before the next begin().
+  /// It returns the quick volume if that needs no refining, and also if refinement fails: then with the warning
+  /// "not_refined", which gives the cause. `progress` may look at the session, but must not change it.
+  Result refine(const Progress& progress = {});
+
+  /// Drops the open scan, or the frames kept for refine(). A refine() that is under way throws Cancelled, as does a
+  /// finish() or reconstruct() that still has frames to read.
   void cancel();
 
-  /// A whole scan, from a frame for each view, which is read where it lies. `readings` is empty or has one a view.
-  Result reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings = {});
+  /// The quick volume of a whole scan, from a frame for each view, which is read where it lies. `readings` is empty or
+  /// has one a view. `owner`, if given, is held for as long as the frames are needed.
+  Result reconstruct(const std::vector<FrameView>& frames, const std::vector<Readings>& readings = {},
+                     LentFrames lent = LentFrames::give_back, const std::shared_ptr<const void>& owner = {});
 
  private:
   std::unique_ptr<detail::SessionState> state_;
 };
 
-/// The same volume, bit for bit, as `conestream reconstruct` makes of these frames.
+/// The same volume, bit for bit, as `conestream reconstruct` makes of these frames: the refined one if there is one.
 CONESTREAM_API Result reconstruct(const Config& config, const std::vector<FrameView>& frames,
-                                  Processor processor = Processor::automatic);
+                                  Processor processor = Processor::automatic, const Progress& progress = {});
 
 /// Grows a region in any volume, on the CPU. The volume is not needed afterwards.
 CONESTREAM_API Segment grow(const VolumeView& volume, const Growth& growth);

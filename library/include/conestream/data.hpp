@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -51,6 +52,7 @@ struct FrameView {
 struct Readings {
   std::optional<double> angle_deg;  ///< Takes the place of the planned angle.
   std::optional<double> dose;       ///< In the unit of the flat's dose. Without that, it is ignored.
+  std::optional<double> kv = {};    ///< The tube's, where exposure control changes it. Only refinement uses it.
 };
 
 /// Zero-based indices I, J and K. I is the fastest in memory.
@@ -104,6 +106,31 @@ struct Growth {
   std::vector<Voxel> against = {};
   std::vector<Point> against_mm = {};
   std::optional<double> fill_mm = {};  ///< Closes gaps up to this wide, and fills the cavities behind them.
+};
+
+/// How far the patient was from their mean pose in one view, along and about the scanner's axes.
+struct PatientMotion {
+  int view = 0;
+  std::array<double, 3> shift_mm{}, turn_deg{};
+};
+
+/// What is known about a refinement, beside its findings.
+struct RefinementReport {
+  int passes = 0;  ///< At full resolution.
+  /// How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains.
+  double misfit = 0;
+  std::optional<double> scatter_to_primary;  ///< The median behind the body, after the grid.
+  std::vector<PatientMotion> motion;         ///< Empty unless motion was corrected.
+  double milliseconds = 0;
+};
+
+/// A screw, a rod or a wire in a volume.
+struct FoundImplant {
+  std::string kind;            ///< "screw", "rod" or "wire".
+  std::vector<Point> path_mm;  ///< Its axis from end to end: two points if it is straight, and more if it is bent.
+  bool has_head = false;       ///< The path then runs from the head to the tip.
+  double diameter_mm = 0, length_mm = 0;
+  bool leaves_field = false;  ///< An end is only where the volume ends.
 };
 
 struct SegmentStatistics {
