@@ -16,7 +16,7 @@ target_link_libraries(conestream PRIVATE conestream_tools)
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/viewer/*)
 list(FILTER embedded INCLUDE REGEX "\\.(html|css|js|svg)$")
-list(APPEND embedded config/demo.yaml)
+list(APPEND embedded config/spine.yaml)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(
   OUTPUT embedded_file.cpp

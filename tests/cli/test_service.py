@@ -176,6 +176,7 @@ def test_demo_says_where_its_picture_is(tmp_path):
     assert done.returncode == 0, done.stderr
     paths = {name: Path(path.strip()) for name, path in (line.split(":") for line in done.stdout.splitlines())}
     assert paths["picture"].read_bytes().startswith(b"\x89PNG")
+    assert paths["quick"] == tmp_path / "demo/volume.png" and paths["volume"].parent.name == "refined"
     values = nibabel.load(paths["volume"]).get_fdata()
-    assert np.mean(np.abs(values + 800) < 60) > 0.02, "lungs"
-    assert np.mean(np.abs(values) < 60) > 0.05, "soft tissue"
+    assert np.mean(values > 3000) > 0.001, "screws"
+    assert np.mean(np.abs(values) < 100) > 0.3, "soft tissue"
