@@ -1,9 +1,10 @@
-"""Runs `conestream serve` hard: many scans for its memory, or fast ones for its journal. Prints JSON.
+"""Runs `conestream serve` hard: many scans for its memory, fast ones for its journal, or ones that meet a refinement.
 
     python3 bench/soak.py scans --program build/release/conestream
     python3 bench/soak.py rate --program build/release/conestream --folder /data
+    python3 bench/soak.py refine --program build/release/conestream
 
-The status is 1 if memory grows, or if a scan is not as it should be.
+It prints JSON. The status is 1 if memory grows, or if a scan is not as it should be.
 """
 
 import argparse
@@ -29,6 +30,7 @@ CARM = Path(__file__).resolve().parent.parent / "config/carm.yaml"
 CARM_VIEWS, CARM_SHAPE = 496, (960, 1248)
 DARK, FLAT = 1000, 41000
 MOST_GROWTH_MB = 16
+BEAM = "beam: {kv: 110, filtration: {Al: 3}, scatter: 0.25}\nrefine: {iterate: true}\n"
 
 
 def wait_for(condition: Callable[[], Any]) -> Any:
@@ -152,7 +154,8 @@ def disk_rate_gb_per_s(folder: Path, pixels: np.ndarray) -> float:
         return round(CARM_VIEWS * pixels.nbytes / (time.monotonic() - began) / 1e9, 2)
 
 
-def stream_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: float) -> dict:
+def send_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: float) -> float:
+    """Returns the seconds from its first frame to its last."""
     service.control("start", scan)
     began = time.monotonic()
     for view in range(CARM_VIEWS):
@@ -160,8 +163,14 @@ def stream_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: f
         service.frame(scan, view, pixels)
     sent = time.monotonic()
     service.control("end", scan)
+    return sent - began
+
+
+def stream_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: float) -> dict:
+    seconds = send_scan(service, scan, pixels, frames_per_s)
+    sent = time.monotonic()
     report = service.take_report(scan)
-    result = {"frames_per_s": round((CARM_VIEWS - 1) / (sent - began)), "report_s": round(time.monotonic() - sent, 2)}
+    result = {"frames_per_s": round((CARM_VIEWS - 1) / seconds), "report_s": round(time.monotonic() - sent, 2)}
     journal = service.output / scan / "frames.journal"
     result["journal_frames"] = journal.stat().st_size // pixels.nbytes if journal.exists() else 0
     shutil.rmtree(service.output / scan)
@@ -182,10 +191,42 @@ def soak_rate(arguments: argparse.Namespace) -> tuple[dict, bool]:
     return result, all(whole)
 
 
+def scans_in_a_row(arguments: argparse.Namespace, config: str, pixels: np.ndarray, is_refined: bool) -> dict:
+    """Each scan begins while the refinement of the one before is at work, if there is one."""
+    scans = [f"scan-{number}" for number in range(arguments.scans + 1)]
+    with serve(arguments, config) as service:
+        for scan in scans:
+            send_scan(service, scan, pixels, arguments.fps)
+            wait_for(lambda: service.api("state")["live"] is None)
+            if is_refined:
+                wait_for(lambda: "paused" not in (service.api("state")["refinements"]["step"] or "paused"))
+            time.sleep(0.1)
+        reports = [service.take_report(scan) for scan in scans[1:]]
+        result = {key: [report[key] for report in reports] for key in ("status", "last_frame_ms", "last_frame_host_ms")}
+        if is_refined:
+            refined = [service.take_report(f"{scan}/refined") for scan in scans]
+            result["status"] += [report["status"] for report in refined]
+            result["from_journal"] = [report["from_journal"] for report in refined]
+            send_scan(service, "alone", pixels, arguments.fps)
+            result["refined_last_frame_ms"] = [service.take_report("alone/refined")["last_frame_ms"]]
+        return result
+
+
+def soak_refine(arguments: argparse.Namespace) -> tuple[dict, bool]:
+    pixels = shadow_of_a_ball(*CARM_SHAPE)
+    config = CARM.read_text().replace("512", str(arguments.side))
+    result = {
+        "refine_off": scans_in_a_row(arguments, config + "refine: false\n", pixels, False),
+        "refine_on": scans_in_a_row(arguments, config + BEAM, pixels, True),
+    }
+    return result, all(status != "failed" for each in result.values() for status in each["status"])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     modes = parser.add_subparsers(required=True)
-    for name, run, scans, side in [("scans", soak_scans, 500, 64), ("rate", soak_rate, 3, 512)]:
+    kinds = [("scans", soak_scans, 500, 64), ("rate", soak_rate, 3, 512), ("refine", soak_refine, 5, 512)]
+    for name, run, scans, side in kinds:
         mode = modes.add_parser(name, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
         mode.set_defaults(run=run)
         mode.add_argument("--program", default="build/release/conestream", help="the conestream to run")
@@ -193,7 +234,8 @@ def main() -> int:
         mode.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()), help="on the disk to use")
         mode.add_argument("--scans", type=int, default=scans, help="how many")
         mode.add_argument("--side", type=int, default=side, help="of the volume, in voxels")
-    mode.add_argument("--fps", type=float, default=500, help="frames a second")
+        if run is not soak_scans:
+            mode.add_argument("--fps", type=float, default=500, help="frames a second")
     arguments = parser.parse_args()
     if arguments.run is soak_scans and arguments.scans < 100:
         parser.error("a trend needs at least 100 scans")
