@@ -29,6 +29,7 @@ auto part_of(const RefineProgress& progress, double from, double to, std::string
 Findings findings_for(const MeasuredScan& scan, const RefinementFacts& facts) {
   Findings findings;
   for (const Finding& finding : scan.findings.all()) {
+    if (finding.code == "beam_hardening" && scan.setup->beam.is_stated()) continue;  // The water curve is not used.
     if (!finding.is_cured_by_refinement()) findings.add(finding.severity, finding.code, finding.text);
   }
   if (facts.scatter_to_primary) {
