@@ -42,10 +42,13 @@ def wait_for(condition: Callable[[], Any]) -> Any:
     return result
 
 
-def shadow_of_a_ball(rows: int, columns: int) -> np.ndarray:
+def shadows_of_a_ball(views: int, rows: int, columns: int) -> np.ndarray:
+    """Each has its own noise, or the service would take the detector for frozen."""
     down, across = np.ogrid[:rows, :columns]
     depth = np.sqrt(np.maximum(1 - ((down - rows / 2) ** 2 + (across - columns / 2) ** 2) / (0.4 * rows) ** 2, 0))
-    return (DARK + np.random.default_rng(1).poisson((FLAT - DARK) * np.exp(-3 * depth))).astype(np.uint16)
+    mean = (DARK + (FLAT - DARK) * np.exp(-3 * depth)).astype(np.uint16) - 100
+    noise = np.random.default_rng(1).integers(0, 201, views + mean.size, np.uint16)
+    return np.lib.stride_tricks.sliding_window_view(noise, mean.size)[:views].reshape(views, rows, columns) + mean
 
 
 class Service:
@@ -111,7 +114,7 @@ def small_config(side: int, views: int) -> str:
     return json.dumps({"detector": detector, "geometry": orbit, "volume": {"size": [side] * 3, "voxel_mm": 120 / side}})
 
 
-def run_scan(service: Service, number: int, views: int, pixels: np.ndarray) -> tuple[str, str]:
+def run_scan(service: Service, number: int, views: int, frames: np.ndarray) -> tuple[str, str]:
     """Every fifth is aborted, and every fifth loses a frame. Returns its name, and how it should end."""
     scan, ending = f"scan-{number}", {1: "abort", 3: "end_message"}.get(number % 5, "all_views")
     service.control("start", scan)
@@ -120,17 +123,18 @@ def run_scan(service: Service, number: int, views: int, pixels: np.ndarray) -> t
             live = wait_for(lambda: (live := service.api("state")["live"]) and live["scan"] == scan and live)
             service.api(f"live/{live['number']}/abort", b"")
         if view != 7 or ending != "end_message":
-            service.frame(scan, view, pixels)
+            service.frame(scan, view, frames[view])
     service.control("end", scan)
     return scan, ending
 
 
 def soak_scans(arguments: argparse.Namespace) -> tuple[dict, bool]:
-    views, pixels = 48, shadow_of_a_ball(arguments.side, 2 * arguments.side)
+    views = 48
+    frames = shadows_of_a_ball(views, arguments.side, 2 * arguments.side)
     samples, wrong, began = [], 0, time.monotonic()
     with serve(arguments, small_config(arguments.side, views)) as service:
         for first in range(0, arguments.scans, 25):
-            sent = [run_scan(service, number, views, pixels) for number in range(first, first + 25)]
+            sent = [run_scan(service, number, views, frames) for number in range(first, first + 25)]
             wrong += sum(service.take_report(scan)["ended_by"] != ending for scan, ending in sent)
             samples.append(service.memory_mb())
             for scan, _ in sent[:-1]:
@@ -144,59 +148,59 @@ def soak_scans(arguments: argparse.Namespace) -> tuple[dict, bool]:
     return result, wrong == 0 and all(result[kind]["growth_mb"] < MOST_GROWTH_MB for kind in samples[0])
 
 
-def disk_rate_gb_per_s(folder: Path, pixels: np.ndarray) -> float:
+def disk_rate_gb_per_s(folder: Path, frames: np.ndarray) -> float:
     """Of one scan's bytes, written in order and flushed once."""
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
         began = time.monotonic()
-        for _ in range(CARM_VIEWS):
-            file.write(pixels.data)
+        for frame in frames:
+            file.write(frame.data)
         os.fdatasync(file.fileno())
-        return round(CARM_VIEWS * pixels.nbytes / (time.monotonic() - began) / 1e9, 2)
+        return round(frames.nbytes / (time.monotonic() - began) / 1e9, 2)
 
 
-def send_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: float) -> float:
+def send_scan(service: Service, scan: str, frames: np.ndarray, frames_per_s: float) -> float:
     """Returns the seconds from its first frame to its last."""
     service.control("start", scan)
     began = time.monotonic()
     for view in range(CARM_VIEWS):
         time.sleep(max(began + view / frames_per_s - time.monotonic(), 0))
-        service.frame(scan, view, pixels)
+        service.frame(scan, view, frames[view])
     sent = time.monotonic()
     service.control("end", scan)
     return sent - began
 
 
-def stream_scan(service: Service, scan: str, pixels: np.ndarray, frames_per_s: float) -> dict:
-    seconds = send_scan(service, scan, pixels, frames_per_s)
+def stream_scan(service: Service, scan: str, frames: np.ndarray, frames_per_s: float) -> dict:
+    seconds = send_scan(service, scan, frames, frames_per_s)
     sent = time.monotonic()
     report = service.take_report(scan)
     result = {"frames_per_s": round((CARM_VIEWS - 1) / seconds), "report_s": round(time.monotonic() - sent, 2)}
     journal = service.output / scan / "frames.journal"
-    result["journal_frames"] = journal.stat().st_size // pixels.nbytes if journal.exists() else 0
+    result["journal_frames"] = journal.stat().st_size // frames[0].nbytes if journal.exists() else 0
     shutil.rmtree(service.output / scan)
     return result | {key: report[key] for key in ("status", "views_used", "last_frame_ms", "write_errors")}
 
 
 def soak_rate(arguments: argparse.Namespace) -> tuple[dict, bool]:
-    pixels = shadow_of_a_ball(*CARM_SHAPE)
+    frames = shadows_of_a_ball(CARM_VIEWS, *CARM_SHAPE)
     config = CARM.read_text().replace("512", str(arguments.side))
     result: dict = {
-        "stream_gb_per_s": round(arguments.fps * pixels.nbytes / 1e9, 2),
-        "disk_gb_per_s": disk_rate_gb_per_s(arguments.folder, pixels),
+        "stream_gb_per_s": round(arguments.fps * frames[0].nbytes / 1e9, 2),
+        "disk_gb_per_s": disk_rate_gb_per_s(arguments.folder, frames),
     }
     for name, more in {"journal_on": [], "journal_off": ["--no-journal"]}.items():
         with serve(arguments, config, *more) as service:
-            result[name] = [stream_scan(service, f"scan-{n}", pixels, arguments.fps) for n in range(arguments.scans)]
+            result[name] = [stream_scan(service, f"scan-{n}", frames, arguments.fps) for n in range(arguments.scans)]
     whole = (scan["status"] == "complete" and scan["journal_frames"] >= CARM_VIEWS for scan in result["journal_on"])
     return result, all(whole)
 
 
-def scans_in_a_row(arguments: argparse.Namespace, config: str, pixels: np.ndarray, is_refined: bool) -> dict:
+def scans_in_a_row(arguments: argparse.Namespace, config: str, frames: np.ndarray, is_refined: bool) -> dict:
     """Each scan begins while the refinement of the one before is at work, if there is one."""
     scans = [f"scan-{number}" for number in range(arguments.scans + 1)]
     with serve(arguments, config) as service:
         for scan in scans:
-            send_scan(service, scan, pixels, arguments.fps)
+            send_scan(service, scan, frames, arguments.fps)
             wait_for(lambda: service.api("state")["live"] is None)
             if is_refined:
                 wait_for(lambda: "paused" not in (service.api("state")["refinements"]["step"] or "paused"))
@@ -207,17 +211,17 @@ def scans_in_a_row(arguments: argparse.Namespace, config: str, pixels: np.ndarra
             refined = [service.take_report(f"{scan}/refined") for scan in scans]
             result["status"] += [report["status"] for report in refined]
             result["from_journal"] = [report["from_journal"] for report in refined]
-            send_scan(service, "alone", pixels, arguments.fps)
+            send_scan(service, "alone", frames, arguments.fps)
             result["refined_last_frame_ms"] = [service.take_report("alone/refined")["last_frame_ms"]]
         return result
 
 
 def soak_refine(arguments: argparse.Namespace) -> tuple[dict, bool]:
-    pixels = shadow_of_a_ball(*CARM_SHAPE)
+    frames = shadows_of_a_ball(CARM_VIEWS, *CARM_SHAPE)
     config = CARM.read_text().replace("512", str(arguments.side))
     result = {
-        "refine_off": scans_in_a_row(arguments, config + "refine: false\n", pixels, False),
-        "refine_on": scans_in_a_row(arguments, config + BEAM, pixels, True),
+        "refine_off": scans_in_a_row(arguments, config + "refine: false\n", frames, False),
+        "refine_on": scans_in_a_row(arguments, config + BEAM, frames, True),
     }
     return result, all(status != "failed" for each in result.values() for status in each["status"])
 
