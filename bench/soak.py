@@ -48,7 +48,7 @@ def shadows_of_a_ball(views: int, rows: int, columns: int) -> np.ndarray:
     depth = np.sqrt(np.maximum(1 - ((down - rows / 2) ** 2 + (across - columns / 2) ** 2) / (0.4 * rows) ** 2, 0))
     mean = (DARK + (FLAT - DARK) * np.exp(-3 * depth)).astype(np.uint16) - 100
     noise = np.random.default_rng(1).integers(0, 201, views + mean.size, np.uint16)
-    return np.lib.stride_tricks.sliding_window_view(noise, mean.size)[:views].reshape(views, rows, columns) + mean
+    return np.stack([mean + noise[view : view + mean.size].reshape(mean.shape) for view in range(views)])
 
 
 class Service:
