@@ -28,7 +28,7 @@ class Demo:
 
     def wait_until_refined(self) -> None:
         self.wait_for_text("#axial .volume", "Refined")
-        self.wait_for_text("#implants", "Left")
+        self.wait_for_text("#implants", "mm")
 
 
 @contextmanager

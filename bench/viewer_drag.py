@@ -10,6 +10,7 @@ without a GPU. Needs what the tests need.
 import argparse
 import math
 import os
+import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,7 +26,7 @@ COUNT_PICTURES = """{
   globalThis.pictures = {};
   CanvasRenderingContext2D.prototype.drawImage = function (picture, ...place) {
     const pane = this.canvas.parentElement.id;
-    if (!seen.has(picture)) pictures[pane] = (pictures[pane] ?? 0) + 1;
+    if (!seen.has(picture)) (pictures[pane] ??= []).push(picture.width * picture.height);
     seen.add(picture);
     draw.call(this, picture, ...place);
   };
@@ -56,11 +57,15 @@ def measure(demo: Demo, name: str, panes: list[str], path: Callable[[float], Poi
     began = time.monotonic()
     while (elapsed := time.monotonic() - began) < seconds:
         page.mouse("Moved", path(elapsed), button="left", buttons=1)
-    count = min(page.evaluate("pictures").get(pane, 0) for pane in panes)
+    drawn = page.evaluate("pictures")
+    count, pixels = min(len(drawn[pane]) for pane in panes), sum(statistics.mean(drawn[pane]) for pane in panes)
     after = [processor_seconds(process) for process in (demo.service_id, page.process_id)]
     page.mouse("Released", path(elapsed), button="left", clickCount=1)
     service_ms, browser_ms = (1000 * (end - start) / count for start, end in zip(before, after, strict=True))
-    print(f"{name}: {count / elapsed:.1f} a second; each took the service {service_ms:.1f} ms", end="")
+    print(
+        f"{name}: {count / elapsed:.1f} a second of {pixels:,.0f} pixels; each took the service {service_ms:.1f} ms",
+        end="",
+    )
     print(f" and Chromium {browser_ms:.1f} ms of processor time")
 
 

@@ -79,6 +79,9 @@ def test_measures_are_right_and_outlast_the_service(tmp_path, archive, viewer):
         viewer.click("#measures > :first-child .open")
         viewer.wait_for_text("#axial .place", "z = 0.0")
         wait_for_number(viewer, figure(1), 50, 0.3)
+        viewer.click("#measures .follow")
+        viewer.wait_for_text("#coronal .title", "Across line")
+        viewer.wait_for_text("#coronal .place", "tilted 37°")
 
 
 def test_a_rival_a_box_and_undo_isolate_one_bone(viewer):

@@ -88,6 +88,12 @@ export function showImplant(implant) {
   suggestPreset("bone");
 }
 
+/** Treats a line as an implant, for a screw that was not found or is only planned. @param {Vec3[]} ends */
+export function showLine(ends) {
+  const shape = { path_mm: ends, length_mm: distance(ends[0], ends[1]), diameter_mm: 0 };
+  showImplant({ ...shape, kind: "line", has_head: false, leaves_field: false, number: 0, name: "Line", side: "" });
+}
+
 /** @param {number} steps */
 export function showNextImplant(steps) {
   const { implants, implant } = view;
@@ -120,7 +126,7 @@ const load = oneAtATime(async () => {
     const implants = named(reply.implants, Boolean(source.grid?.patient_position));
     const chosen = view.implant && middleOf(view.implant);
     const implant = implants.find((each) => chosen && distance(middleOf(each), chosen) < SAME_IMPLANT_MM) ?? null;
-    change({ implants, implant });
+    change({ implants, implant: view.implant?.kind === "line" ? view.implant : implant });
   } catch (error) {
     change({ implants: [], implant: null, implantsFailure: `Could not look for implants: ${causeOf(error)}.` });
   }

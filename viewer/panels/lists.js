@@ -3,7 +3,7 @@
 import { getFile } from "../base/api.js";
 import { byId, element, saveAs, setChildren, setPressed, setText } from "../base/dom.js";
 import { capitalised, scanName } from "../base/words.js";
-import { showImplant } from "../model/implants.js";
+import { showImplant, showLine } from "../model/implants.js";
 import { describe, POINTS_NEEDED, removeMeasure, savedMeasures, showMeasure } from "../model/measures.js";
 import { resultQuery, shownSources } from "../model/sources.js";
 import { attempt, onChange, view } from "../model/view.js";
@@ -21,6 +21,7 @@ function showImplants() {
     return { number, name: side ? `${number} ${capitalised(side)}` : name, side, size };
   });
   byId("implants-panel").hidden = rows.length === 0 && !view.implantsFailure;
+  byId("implants-caveat").hidden = view.result !== "quick" || !view.scan?.refinement;
   setText(byId("implants-failure"), view.implantsFailure);
   setChildren(byId("implants"), rows, ({ number, name, side, size }) => {
     const onclick = () => showImplant(view.implants[number - 1]);
@@ -37,7 +38,7 @@ function showMeasures() {
       side,
       key: source.key,
       figure: source.grid ? describe(measure, source.grid) : "",
-      note: sources.length > 1 ? scanName(source.scan.report) : capitalised(measure.kind),
+      note: side > 0 ? scanName(source.scan.report) : "",
     }))
   );
   byId("measures-panel").hidden = rows.length === 0 && !POINTS_NEEDED[view.tool];
@@ -45,10 +46,12 @@ function showMeasures() {
   setChildren(byId("measures"), rows, ({ measure, side, figure, note }) => {
     const show = () => showMeasure(measure, side > 0 ? view.shift : [0, 0, 0]);
     const remove = () => removeMeasure(sources[side], measure);
+    const follow = element("button", { className: "follow", onclick: () => showLine(measure.points_mm) }, "Along");
     return element(
       "div",
       { className: "row" },
       element("button", { className: "open", onclick: show }, element("b", {}, figure), element("small", {}, note)),
+      ...(measure.kind === "distance" && side === 0 ? [follow] : []),
       element("button", { className: "remove", onclick: remove, ariaLabel: `Remove ${figure}` }, "×"),
     );
   });

@@ -66,7 +66,7 @@ function draw() {
   painted.tiles.forEach((tile, at) => {
     const middle = [(at + 0.5) * pitch, size[1] / 2];
     context.drawImage(tile, middle[0] - side / 2, middle[1] - side / 2, side, side);
-    const radius = (side * implant.diameter_mm) / 2 / fieldOf(implant);
+    const radius = Math.max((side * implant.diameter_mm) / 2 / fieldOf(implant), 1.5);
     if (view.showsMarks) drawRing(context, middle, radius, { colour: ON_METAL_COLOUR, width: 1.25, shaded: false });
   });
 }
@@ -74,6 +74,7 @@ function draw() {
 function show() {
   const { implant } = view;
   byId("strip").hidden = !implant;
+  byId("next-implant").hidden = view.implants.length === 0;
   if (!implant) return;
   const depth = depthAlong(implant, view.cursor);
   Object.assign(slider, { max: implant.length_mm + BEYOND_TIP_MM, value: depth });

@@ -42,6 +42,10 @@ export function drawImplant(context, projection) {
   const { place, direction } = along(implant, depthAlong(implant, view.cursor));
   const [radius, middle] = [(implant.diameter_mm / 2) * projection.scale, projection.pointOf(place)];
   const pen = { colour: ON_METAL_COLOUR, width: 1.5, shaded: false };
+  if (implant.kind === "line") {
+    drawCross(context, middle, 5, { colour: MEASURE_COLOUR });
+    return;
+  }
   if (relation === "across") {
     drawRing(context, middle, radius, pen);
     drawRing(context, middle, radius + MARGIN_MM * projection.scale, { ...pen, colour: IMPLANT_COLOUR, dash: [2, 5] });
