@@ -115,6 +115,9 @@ void GuardedSocket::attach() {
 }
 
 std::vector<WirePart> GuardedSocket::receive() {
+  // ZeroMQ drops a reply if it believes the queue full, and hears that it has emptied only while it waits or is asked
+  // for its events. On a busy machine, several requests in a row may be there without a wait.
+  if (plan_.type == zmq::socket_type::rep) std::ignore = socket_.get(zmq::sockopt::events);
   std::vector<WirePart> parts = receive_parts(socket_, kPartsKept);
   for (const std::string_view cause : watch_->catch_up()) log_refusal(++dropped_peers_, "a peer", endpoint_, cause);
   if (plan_.connects && parts.empty()) mend_connection();
