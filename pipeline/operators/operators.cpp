@@ -67,17 +67,14 @@ std::size_t Operators::left_of_gpu_limit() const {
   return options_.gpu_memory_limit.value_or(SIZE_MAX) - held_on_gpu();
 }
 
-void Operators::free_spares() { spares_ = std::make_shared<SpareMemory>(); }
+void Operators::free_idle_spares() { spares_->free_idle(); }
 
 std::shared_ptr<void> Operators::allocate(std::size_t bytes, Location location) {
   if (!options_.recycles) return allocate_new(bytes, location);
-  std::shared_ptr<void> memory = spares_->take({location, bytes});
-  if (memory) {
-    projector_->clear(memory.get(), bytes, location);
-  } else {
-    memory = allocate_new(bytes, location);
-  }
-  return spares_->lend({location, bytes}, std::move(memory));
+  std::shared_ptr<void> spare = spares_->take({location, bytes});
+  if (!spare) return spares_->lend({location, bytes}, allocate_new(bytes, location));
+  projector_->clear(spare.get(), bytes, location);
+  return spare;
 }
 
 std::shared_ptr<void> Operators::allocate_new(std::size_t bytes, Location location) {
@@ -191,7 +188,9 @@ void Operators::fdk(const ProjectionStack& stack, const Volume& volume, Views vi
                     bool fades_rows) {
   check(stack, volume, views);
   Setup setup = StackFdk::setup_for(stack, views, volume.grid, filter);
-  if (!fdk_ || fdk_->setup() != setup || fdk_->fades_rows() != fades_rows) {
+  const auto is_ready = [&] { return fdk_ && fdk_->setup() == setup && fdk_->fades_rows() == fades_rows; };
+  if (options_.recycles && !is_ready()) fdk_.swap(other_fdk_);
+  if (!is_ready()) {
     fdk_.reset();  // First, so that the memory of both is never held at once.
     fdk_ = std::make_unique<StackFdk>(std::move(setup), fades_rows, kind_,
                                       BackendOptions{.gpu = options_.gpu, .portable_kernel = options_.portable_kernel},

@@ -19,7 +19,7 @@ struct OperatorOptions {
   int gpu = 0;
   std::optional<std::size_t> gpu_memory_limit;  ///< In bytes. Without one, it is what is free.
   bool portable_kernel = false;                 ///< Works as a GPU without a tensor copy engine would.
-  /// Keeps the memory of volumes and stacks that are let go, for the next of the same size. Freeing GPU memory waits
+  /// Keeps the memory of volumes and stacks that are let go, for the next of about that size. Freeing GPU memory waits
   /// for all work there, and pinning host memory is slow.
   bool recycles = false;
 };
@@ -52,8 +52,8 @@ class Operators {
   /// Zeros in host memory that the back end copies to fastest.
   Volume make_host_volume(const Grid& grid);
 
-  /// Frees what `recycles` has kept.
-  void free_spares();
+  /// Frees what `recycles` has kept, unless it was used since the last call.
+  void free_idle_spares();
 
   /// Copies the values between two of the same size, wherever each lies.
   void copy(const Volume& from, const Volume& to);
@@ -105,7 +105,8 @@ class Operators {
   BackendKind kind_;
   OperatorOptions options_;
   std::unique_ptr<Projector> projector_;
-  std::unique_ptr<StackFdk> fdk_;  ///< Of the last call, since the next is likely to be the same.
+  /// Of the last call, since the next is likely to be the same. With `recycles`, also of the last that differed.
+  std::unique_ptr<StackFdk> fdk_, other_fdk_;
   std::shared_ptr<SpareMemory> spares_;
   std::vector<std::pair<std::weak_ptr<void>, std::size_t>> on_gpu_;  ///< What it made there, and its bytes.
 };

@@ -37,7 +37,9 @@ StackFdk::StackFdk(Setup setup, bool fades_rows, BackendKind kind, BackendOption
     : setup_(std::move(setup)), plan_(setup_), batch_views_(best_batch_views(kind, plan_)), views_(plan_.views()) {
   if (fades_rows) plan_.fade_rows();
   tbb::parallel_for(0, plan_.views(), [&](int view) { views_[view].plan = plan_.plan_view(view); });
-  options.batch_views = batch_views_;
+  // Larger batches are hardly faster here, and refinement needs the memory.
+  constexpr int kMostBatchViews = 64;
+  options.batch_views = std::min(batch_views_, kMostBatchViews);
   const auto gpu_bytes = [&] { return backend_memory_need(kind, plan_, options).gpu; };
   while (options.batch_views > 1 && gpu_bytes() > most_gpu_bytes) options.batch_views /= 2;
   check_gpu_limit(gpu_bytes(), most_gpu_bytes, "FDK");

@@ -7,7 +7,6 @@
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
 #include "pipeline/refine/photon_noise.hpp"
-#include "pipeline/refine/tune.hpp"
 #include "stages/physics/materials.hpp"
 #include "stages/steps/element_step.hpp"
 
@@ -93,7 +92,6 @@ void BeamModel::update_scatter(const Volume& body, const MeasuredViews& views, S
   const Elements scatter = elements_of(scatter_);
   operators_.apply(Resample{elements_of(pictures), scatter, {(across - 1) / 2, (down - 1) / 2, 0}, {across, down, 1}});
   operators_.apply(WeightedSum{scatter, grid_share_, scatter, 0, scatter});
-  dump(operators_, scatter_, "scatter_raw");
 
   // The body was fitted with the scatter before this one, so it is still too thin or too thick. What the frames
   // measured says by how much, and so what scatter the right body would send.
@@ -104,13 +102,12 @@ void BeamModel::update_scatter(const Volume& body, const MeasuredViews& views, S
   operators_.project(body, changes, measured.all_views());
   operators_.project(hardness, weights, measured.all_views());
   operators_.apply(CompareSignals{rays(views), elements_of(changes), elements_of(weights)});
-  const double kBlur = tune("sblur", 0.15);  // Of the panel's side.
+  constexpr double kBlur = 0.1;  // Of the panel's side.
   const Vec3 deviations{kBlur * measured.columns, kBlur * measured.rows, 0};
   for (const ProjectionStack& each : {changes, weights}) {
     blur(operators_, elements_of(each), elements_of(each), elements_of(spare), deviations);
   }
   operators_.apply(ScaleScatter{scatter, elements_of(changes), elements_of(weights)});
-  dump(operators_, scatter_, "scatter");
 }
 
 std::optional<double> BeamModel::scatter_to_primary(const MeasuredViews& views) const {

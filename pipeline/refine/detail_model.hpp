@@ -1,8 +1,11 @@
 #pragma once
 
+#include "pipeline/refine/metal.hpp"
 #include "pipeline/refine/whole_body.hpp"
 
 namespace conestream {
+
+struct FindResiduals;
 
 /// Predicts the finest views from a volume at full resolution, which need not hold the whole body.
 ///
@@ -17,20 +20,36 @@ class DetailModel {
   /// The body on the fine grid.
   const Volume& base() const { return base_; }
 
-  /// The residuals of base(). They stay valid until the next call.
+  // Each of these returns residuals that are valid until the next call. `spare` is overwritten.
+
+  /// It must be the first.
   const ProjectionStack& residuals_of_base();
 
-  /// The same of any volume, with noisy rays counting for less. `spare` is overwritten.
+  /// Noisy rays count for less.
   const ProjectionStack& weighted_residuals(const Volume& volume, const Volume& spare);
 
+  /// Of the base or of a volume, with metal in it. All rays count fully.
+  const ProjectionStack& residuals_with(const Metal& metal);
+  const ProjectionStack& residuals_with(const Metal& metal, const Volume& volume, const Volume& spare);
+
+  /// After residuals_with(): the same, with noisy rays and those through metal counting for less. While the residuals
+  /// still hold all the anatomy, they must be bridged where they lose weight.
+  const ProjectionStack& weighted();
+  const ProjectionStack& weighted_and_bridged();
+
  private:
-  const ProjectionStack& compare(float usual_variance);
+  void project(const Volume& volume, const Volume& spare, const Metal* metal);
+  const ProjectionStack& compare_with(const Metal& metal);
+  FindResiduals comparison() const;
+  float usual_variance() const;
+  const ProjectionStack& faded();
 
   Operators& operators_;
   const BeamModel& beam_;
   const MeasuredViews& views_;
+  int fan_axis_;
   Volume base_;
-  ProjectionStack base_attenuation_, base_hardness_, rays_, hardness_;
+  ProjectionStack base_attenuation_, base_hardness_, rays_, hardness_, metal_paths_;
 };
 
 }  // namespace conestream

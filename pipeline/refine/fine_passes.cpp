@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
+#include "pipeline/refine/schedule.hpp"
 #include "pipeline/refine/smoothing.hpp"
 #include "pipeline/refine/tune.hpp"
 #include "stages/steps/element_step.hpp"
@@ -13,83 +14,116 @@
 namespace conestream {
 namespace {
 
-struct Schedule {
-  int passes = 0;
-  float step = 1, momentum = 0;
-  float strength = 0, edge = 0;  ///< Of the smoothing.
+class FinePasses {
+ public:
+  FinePasses(Operators& operators, const ScanShape& shape, const FinePlan& plan, const BeamModel& beam,
+             const MeasuredViews& views, const WholeBody& body)
+      : operators_(operators),
+        plan_(plan),
+        beam_(beam),
+        model_(operators, beam, views, body, shape, plan.grid),
+        smoothing_(operators, plan.grid, plan.grain_in_voxels()),
+        rough_(operators.make_volume(plan.grid)) {}
+
+  /// The volume before smoothing.
+  const Volume& rough() const { return rough_; }
+
+  /// Of the last residuals that were added, rms.
+  double misfit() const { return misfit_; }
+
+  FirstLook make_first_volume(float tissue, int views) {
+    add_fdk(model_.residuals_of_base(), model_.base(), 1);
+    FirstLook look{.tissue = tissue,
+                   .graininess = smoothing_.graininess(rough_, tissue / 2),
+                   .noise = static_cast<float>(plan_.noise_for(beam_.usual_variance(), views))};
+    const auto bulk = static_cast<float>(std::max<double>(beam_.water_per_mm().value_or(0), tissue));
+    if (auto metal = Metal::find(operators_, rough_, plan_, bulk, look.graininess)) metal_.emplace(std::move(*metal));
+    look.has_metal = metal_.has_value();
+    return look;
+  }
+
+  /// Fits the metal alone, and then makes the first volume again without its streaks.
+  void start_again_with_metal(const Schedule& schedule, const std::function<void(double)>& advance) {
+    const int kRounds = tune("pre", 6);
+    if (!metal_) return;
+    for (int round = 0; round < kRounds; ++round) {
+      metal_->lay_on(model_.base());
+      metal_->improve(model_.residuals_with(*metal_), schedule.step);
+      advance((round + 1.0) / kRounds);
+    }
+    add_fdk(model_.weighted_and_bridged(), model_.base(), 1);
+    metal_->put_back_in(rough_);
+    metal_->lift_out_of(rough_);
+  }
+
+  /// Leaves the result in rough(). It takes the metal out of `volume`.
+  void step_from(const Volume& volume, float step) {
+    if (!metal_) return add_fdk(model_.weighted_residuals(volume, rough_), volume, step);
+    metal_->lift_out_of(volume);
+    metal_->improve(model_.residuals_with(*metal_, volume, rough_), step);
+    add_fdk(model_.weighted(), volume, step);
+  }
+
+  void smooth_into(const Volume& volume, float strength, float edge) {
+    if (metal_) metal_->cover_in(rough_);
+    smoothing_.apply(rough_, volume, strength, edge);
+    if (metal_) metal_->put_back_in(volume);
+  }
+
+ private:
+  void add_fdk(const ProjectionStack& residuals, const Volume& volume, float step) {
+    constexpr int kSamples = 50'000;
+    operators_.fdk(residuals, rough_, residuals.all_views(), plan_.filter, true);
+    const auto water = static_cast<float>(beam_.water_per_mm().value_or(0));
+    operators_.apply(AddDetail{elements_of(volume), elements_of(rough_), step, water, beam_.bone_gain()});
+    const std::vector<float> samples = samples_of(operators_, elements_of(residuals), kSamples);
+    misfit_ = root_mean_square({samples.begin(), samples.end()});
+  }
+
+  Operators& operators_;
+  const FinePlan& plan_;
+  const BeamModel& beam_;
+  DetailModel model_;
+  Smoothing smoothing_;
+  Volume rough_;
+  std::optional<Metal> metal_;
+  double misfit_ = 0;
 };
-
-Schedule schedule_for(const RefineSettings& settings, const ScanShape& shape, const FinePlan& plan, float graininess,
-                      float tissue) {
-  constexpr float kQuiet = 0.005F, kLeastEdge = 0.001F;  // Of the tissue's value.
-  if (!settings.iterate.value_or(true)) return {};
-  const auto smoothing = static_cast<float>(settings.smoothing);
-  Schedule schedule{.strength = tune("beta", 1.5F) * smoothing,
-                    .edge = std::max(tune("edge", 1.3F) * graininess, kLeastEdge * tissue) * std::sqrt(smoothing)};
-  // One pass makes up for the filter's blur and for bone's hardening. Noise needs more.
-  schedule.passes = settings.iterate || graininess > kQuiet * tissue ? 3 : 1;
-  if (shape.lacks_directions || shape.orbit.tilt_deg() > 5) {
-    schedule.passes = 4;
-    schedule.momentum = 0.3F;
-  }
-  if (plan.sparseness > 1) {
-    // The views are few, so a pass is quick. It has to fill in what lies between them.
-    schedule.step = static_cast<float>(1 / plan.sparseness);
-    schedule.passes = static_cast<int>(std::min(12 * plan.sparseness, 30.0));
-    schedule.momentum = 0.8F;
-  }
-  schedule.passes = tune("passes", schedule.passes);
-  schedule.step = tune("step", schedule.step);
-  schedule.momentum = tune("mom", schedule.momentum);
-  return schedule;
-}
-
-double root_mean_square_of(Operators& operators, const ProjectionStack& stack) {
-  constexpr int kSamples = 50'000;
-  const std::vector<float> samples = samples_of(operators, elements_of(stack), kSamples);
-  return root_mean_square({samples.begin(), samples.end()});
-}
 
 }  // namespace
 
 FineVolume run_fine_passes(Operators& operators, const RefineSettings& settings, const ScanShape& shape,
                            const FinePlan& plan, const BeamModel& beam, const MeasuredViews& views,
                            const WholeBody& body, const std::function<void(double)>& advance) {
-  DetailModel model(operators, beam, views, body, shape, plan.grid);
-  Volume change = operators.make_volume(plan.grid);
-  const auto add_fdk = [&](const ProjectionStack& residuals, const Volume& volume, float step) {
-    operators.fdk(residuals, change, residuals.all_views(), plan.filter, true);
-    operators.apply(AddDetail{elements_of(volume), elements_of(change), step,
-                              static_cast<float>(beam.water_per_mm().value_or(0)), beam.bone_gain()});
-    return root_mean_square_of(operators, residuals);
-  };
-  const double first_misfit = add_fdk(model.residuals_of_base(), model.base(), 1);
-  if (!settings.iterate.value_or(true)) return {change, 0, first_misfit};
+  FinePasses passes(operators, shape, plan, beam, views, body);
+  advance(0);
+  const FirstLook look = passes.make_first_volume(body.tissue, views.integrals.views());
+  const double first_misfit = passes.misfit();
+  if (!std::isfinite(first_misfit)) throw Error("the fit of the whole body did not converge");
+  if (!settings.iterate.value_or(true) && !look.has_metal) return {passes.rough(), 0, first_misfit};
 
-  Smoothing smoothing(operators, plan.grid, plan.grain_mm);
-  const float graininess = smoothing.graininess(change, body.tissue / 2);
-  const Schedule schedule = schedule_for(settings, shape, plan, graininess, body.tissue);
-  if (tune("v", 0))
-    printf("grain %.1f sparse %.2f passes %d misfit %.4f grid %d %d %d bin %d\n", graininess / body.tissue * 1000,
-           plan.sparseness, schedule.passes, first_misfit, plan.grid.size[0], plan.grid.size[1], plan.grid.size[2],
-           plan.binning);
-  FineVolume fine{operators.make_volume(plan.grid), schedule.passes};
-  const auto smooth = [&](float strength) {
-    smoothing.apply(change, fine.volume, strength, schedule.edge);
-    if (tune("pos", 0)) operators.apply(CapValues{elements_of(fine.volume), {}, plan.grid.size, INFINITY});
-  };
-  smooth(schedule.strength);
-  const Volume ahead = schedule.momentum > 0 ? clone(operators, fine.volume) : fine.volume;
-  for (int pass = 0; pass < schedule.passes; ++pass) {
-    advance((pass + 1.0) / (schedule.passes + 1));
-    fine.misfit = add_fdk(model.weighted_residuals(ahead, change), ahead, schedule.step);
-    if (tune("v", 0) > 1) printf("misfit %.4f\n", fine.misfit);
-    if (!(fine.misfit < 2 * first_misfit + 1e-3)) throw Error("the passes at full resolution did not converge");
-    if (schedule.momentum > 0) operators.copy(fine.volume, ahead);
-    smooth(schedule.strength * schedule.step);
-    if (schedule.momentum == 0) continue;
-    operators.apply(WeightedSum{elements_of(ahead), 1 + schedule.momentum, elements_of(fine.volume), -schedule.momentum,
-                                elements_of(ahead)});
+  const Schedule schedule(settings, shape, plan, look);
+  const double share_of_pass = 1.0 / (schedule.passes + (look.has_metal ? 3 : 1));
+  const double before_passes = 1 - schedule.passes * share_of_pass;
+  passes.start_again_with_metal(schedule, [&](double share) { advance(share * before_passes); });
+  FineVolume fine{.volume = operators.make_volume(plan.grid), .has_metal = look.has_metal};
+  passes.smooth_into(fine.volume, schedule.strength, schedule.edge);
+
+  const bool has_momentum = schedule.momentum > 0;
+  const Volume ahead = has_momentum ? clone(operators, fine.volume) : fine.volume;
+  for (; fine.passes < schedule.passes; ++fine.passes) {
+    advance(before_passes + fine.passes * share_of_pass);
+    passes.step_from(ahead, schedule.step);
+    fine.misfit = passes.misfit();
+    // The base's residuals hold all the anatomy. A volume that fits far worse than that has run away.
+    constexpr double kMostGrowth = 1.5, kRounding = 0.02;
+    if (!(fine.misfit < kMostGrowth * first_misfit + kRounding))
+      throw Error("the passes at full resolution did not converge");
+    if (has_momentum) operators.copy(fine.volume, ahead);
+    passes.smooth_into(fine.volume, schedule.strength * schedule.step, schedule.edge);
+    if (!has_momentum) continue;
+    const Elements last = elements_of(ahead);
+    operators.apply(WeightedSum{last, 1 + schedule.momentum, elements_of(fine.volume), -schedule.momentum, last});
   }
   return fine;
 }

@@ -11,6 +11,7 @@ struct FineVolume {
   Volume volume;  ///< Attenuation, on the plan's grid.
   int passes = 0;
   double misfit = 0;
+  bool has_metal = false;
 };
 
 /// Reconstructs at full resolution. The first volume is the whole body plus the FDK of its residuals. Each pass then

@@ -2,20 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "stages/filter/ramp.hpp"
 
 namespace conestream {
 namespace {
 
+/// What linear interpolation leaves of a frequency, in cycles a sample.
+double interpolation_blur(double cycles) { return std::pow(smoothing_at(cycles, {Window::ram_lak}, 1), 2); }
+
 /// The largest gain of the ramp, in cycles a pixel, with its window and with the blur of projecting and backprojecting.
 double peak_gain(const Filter& filter, double voxel_in_pixels) {
   constexpr int kSteps = 32;
-  const auto blur = [](double cycles) { return std::pow(smoothing_at(cycles, {Window::ram_lak}, 1), 2); };
   double peak = 0;
   for (int step = 1; step <= kSteps; ++step) {
     const double cycles = 0.5 * step / kSteps;
-    peak = std::max(peak, cycles * smoothing_at(cycles, filter, 0) * blur(cycles) * blur(cycles * voxel_in_pixels));
+    peak = std::max(peak, cycles * smoothing_at(cycles, filter, 0) * interpolation_blur(cycles) *
+                              interpolation_blur(cycles * voxel_in_pixels));
   }
   return peak;
 }
@@ -51,6 +55,22 @@ FinePlan::FinePlan(const Setup& setup, const ScanShape& shape) : filter(setup.fi
 
   const double width_mm = std::max(grid.size[0] * voxel.x, grid.size[1] * voxel.y);
   sparseness = radians(shape.widest_step_deg) * width_mm / grain_mm * peak_gain(filter, voxel.x / grain_mm);
+}
+
+Vec3 FinePlan::grain_in_voxels() const {
+  const Vec3 voxel = grid.voxel_mm();
+  const double grain = std::max(grain_mm, std::min({voxel.x, voxel.y, voxel.z}));
+  return {grain / voxel.x, grain / voxel.y, grain / voxel.z};
+}
+
+double FinePlan::noise_for(double variance, int views) const {
+  constexpr int kSteps = 32;
+  double power = 0;
+  for (int step = 0; step < kSteps; ++step) {
+    const double cycles = 0.5 * (step + 0.5) / kSteps;
+    power += std::pow(cycles * smoothing_at(cycles, filter, 0) * interpolation_blur(cycles), 2) / kSteps;
+  }
+  return std::numbers::pi * std::sqrt(variance * power / views) / grain_mm;
 }
 
 }  // namespace conestream

@@ -19,6 +19,12 @@ struct FinePlan {
   /// The FDK of a volume's projections gives that volume back, but with too few views it gives fine patterns along
   /// their rays back many times over. This is how many.
   double sparseness = 0;
+
+  /// The finest detail that both the pixels and the voxels resolve, in voxels along each axis.
+  Vec3 grain_in_voxels() const;
+
+  /// The deviation in the first volume, per mm, that line integrals of this variance cause.
+  double noise_for(double variance, int views) const;
 };
 
 }  // namespace conestream

@@ -1,13 +1,12 @@
 #include "pipeline/refine/refiner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "core/support/stopwatch.hpp"
 #include "pipeline/refine/arrays.hpp"
 #include "pipeline/refine/fine_passes.hpp"
+#include "pipeline/refine/refined_findings.hpp"
 #include "pipeline/refine/tune.hpp"
 #include "pipeline/refine/view_loader.hpp"
 #include "stages/steps/element_step.hpp"
@@ -24,20 +23,6 @@ auto part_of(const RefineProgress& progress, double from, double to, std::string
   return [&progress, from, to, step](double share) {
     if (progress) progress(std::lerp(from, to, share), step);
   };
-}
-
-Findings findings_for(const MeasuredScan& scan, const RefinementFacts& facts) {
-  Findings findings;
-  for (const Finding& finding : scan.findings.all()) {
-    if (finding.code == "beam_hardening" && scan.setup->beam.is_stated()) continue;  // The water curve is not used.
-    if (!finding.is_cured_by_refinement()) findings.add(finding.severity, finding.code, finding.text);
-  }
-  if (facts.scatter_to_primary) {
-    findings.add(Severity::correction, "scatter",
-                 fmt::format("scatter was taken out: behind the body it was {:.2g} times the primary",
-                             *facts.scatter_to_primary));
-  }
-  return findings;
 }
 
 }  // namespace
@@ -65,9 +50,8 @@ class Refiner::State {
     const WholeBody coarse =
         find_whole_body(operators_, shape, beam, views, part_of(progress, 0.1, 0.4, "finding the whole body"));
     dump(operators_, coarse.volume, "coarse");
-    const WholeBody body =
-        sharpen_whole_body(operators_, shape, beam, views, coarse, tune("sweeps", plan.sparseness > 1 ? 10 : 3),
-                           part_of(progress, 0.4, 0.5, "finding the whole body"));
+    const WholeBody body = sharpen_whole_body(operators_, shape, beam, views, coarse, plan.sparseness > 1 ? 14 : 3,
+                                              part_of(progress, 0.4, 0.5, "finding the whole body"));
     dump(operators_, body.volume, "body");
     const FineVolume fine = run_fine_passes(operators_, setup_->refine, shape, plan, beam, views, body,
                                             part_of(progress, 0.5, 1, "passes at full resolution"));
@@ -86,7 +70,8 @@ class Refiner::State {
                     .misfit = fine.misfit,
                     .scatter_to_primary = body.scatter_to_primary,
                     .milliseconds = stopwatch.milliseconds()};
-    result.findings = findings_for(scan, result.facts);
+    result.findings = refined_findings(scan, body, fine);
+    operators_.free_idle_spares();
     return result;
   }
 

@@ -39,6 +39,7 @@ ScanShape::ScanShape(const MeasuredScan& scan, const ScanPlan& plan)
       columns(plan.layout().binned_columns),
       rows(plan.layout().binned_rows),
       is_half_fan(plan.beam().fan.is_half),
+      is_irregular(std::ranges::count(scan.findings.all(), "approximate_orbit", &Finding::code) > 0),
       field({}, orbit) {
   std::vector<int> views;
   std::vector<double> angles;

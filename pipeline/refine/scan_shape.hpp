@@ -18,6 +18,7 @@ struct ScanShape {
   bool is_collimated = false;
   bool is_transposed = false;  ///< The panel's columns run along the source's path.
   bool is_half_fan = false;
+  bool is_irregular = false;  ///< The orbit is one on which FDK is only approximate.
 
   double column_mm = 0, row_mm = 0;  ///< A pixel's shadow at the axis.
   double widest_step_deg = 0;        ///< The largest arc that one view stands for.

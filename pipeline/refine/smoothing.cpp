@@ -5,22 +5,17 @@
 
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/tune.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr double kGuideBlur = 0.8, kBroadBlur = 2;  // In grains.
+constexpr double kGuideBlur = 0.8, kBroadBlur = 1.7;  // In grains.
 
 }  // namespace
 
-Smoothing::Smoothing(Operators& operators, const Grid& grid, double grain_mm)
-    : operators_(operators), guide_(operators.make_volume(grid)), spare_(operators.make_volume(grid)) {
-  const Vec3 voxel = grid.voxel_mm();
-  const double grain = std::max(grain_mm, std::min({voxel.x, voxel.y, voxel.z}));
-  grain_ = {grain / voxel.x, grain / voxel.y, grain / voxel.z};
-}
+Smoothing::Smoothing(Operators& operators, const Grid& grid, Vec3 grain)
+    : operators_(operators), grain_(grain), guide_(operators.make_volume(grid)), spare_(operators.make_volume(grid)) {}
 
 float Smoothing::graininess(const Volume& volume, float least) {
   constexpr int kSamples = 60'000;
@@ -42,10 +37,10 @@ void Smoothing::apply(const Volume& noisy, const Volume& smoothed, float strengt
     step.pull[axis] = static_cast<float>(strength * grain_[axis] * grain_[axis]);
     step.per_edge[axis] = static_cast<float>(grain_[axis] / edge);
   }
-  constexpr double kStepPairs = 2, kMostStepPairs = 16;
-  const double widest = std::max({grain_.x, grain_.y, grain_.z});
-  const auto pairs =
-      static_cast<int>(std::min(std::ceil(tune("pairs", kStepPairs) * widest * widest - 0.25), kMostStepPairs));
+  // The steps go to and fro between two volumes. A stronger pull reaches further, and so needs more of them.
+  constexpr float kPairsPerPull = 1.2F, kMostPairs = 16;
+  const float pull = std::ranges::max(step.pull);
+  const auto pairs = static_cast<int>(std::min(std::round(0.6F + kPairsPerPull * pull), kMostPairs));
   for (int index = 0; index < 2 * pairs; ++index) {
     step.from = step.to;
     step.to = index % 2 == 0 ? spare : result;
@@ -53,7 +48,7 @@ void Smoothing::apply(const Volume& noisy, const Volume& smoothed, float strengt
   }
   const Elements removed = elements_of(noisy);
   operators_.apply(WeightedSum{removed, 1, removed, -1, result});
-  blur(operators_, removed, guide, spare, tune("back", kBroadBlur) * grain_);
+  blur(operators_, removed, guide, spare, kBroadBlur * grain_);
   operators_.apply(WeightedSum{result, 1, result, 1, guide});
 }
 

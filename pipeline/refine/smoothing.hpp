@@ -10,8 +10,8 @@ namespace conestream {
 /// that takes away, the broad part is given back, so that a bone or a faint lesion keeps its contrast.
 class Smoothing {
  public:
-  /// `grain_mm` is the finest detail that the views resolve.
-  Smoothing(Operators& operators, const Grid& grid, double grain_mm);
+  /// `grain` is the finest detail that is resolved, in voxels along each axis.
+  Smoothing(Operators& operators, const Grid& grid, Vec3 grain);
 
   /// How far voxels above `least` usually lie from the mean of their surroundings: noise, mostly.
   float graininess(const Volume& volume, float least);
@@ -21,7 +21,7 @@ class Smoothing {
 
  private:
   Operators& operators_;
-  Vec3 grain_;  ///< In voxels along each axis.
+  Vec3 grain_;
   Volume guide_, spare_;
 };
 

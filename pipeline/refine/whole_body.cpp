@@ -7,7 +7,7 @@
 #include "pipeline/refine/arrays.hpp"
 #include "pipeline/refine/body_fit.hpp"
 #include "pipeline/refine/body_size.hpp"
-#include "pipeline/refine/tune.hpp"
+#include "pipeline/refine/foreign_metal.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
@@ -69,7 +69,7 @@ class FieldOnGrid {
   /// What lies beyond the field is most like what lies just inside it, though fatter.
   float tissue_at_rim(const std::vector<float>& body, float before) const {
     constexpr float kLeastShare = 0.7F;
-    const double kQuantile = tune("q", 0.28);
+    constexpr double kQuantile = 0.28;
     std::vector<float> values;
     for (const std::size_t voxel : rim_) {
       if (body[voxel] > kLeastShare * before) values.push_back(body[voxel]);
@@ -90,11 +90,12 @@ std::optional<Effort> scatter_update_in(int round, int rounds) {
   return is_due ? std::optional(Effort::rough) : std::nullopt;
 }
 
-}  // namespace
-
-WholeBody find_whole_body(Operators& operators, const ScanShape& shape, BeamModel& beam, const MeasuredViews& finest,
-                          const std::function<void(double)>& advance) {
+/// With `seeks_foreign_metal`, it gives up once it has removed some, since that has misled the outline.
+std::optional<WholeBody> fit_whole_body(Operators& operators, const ScanShape& shape, BeamModel& beam,
+                                        const MeasuredViews& finest, bool seeks_foreign_metal,
+                                        const std::function<void(double)>& advance) {
   constexpr int kSubsets = 8, kViewsASubset = 8, kRoundsBeforeMomentum = 3, kLastSweeps = 2;
+  constexpr int kRounds = 28, kRoundsIfItFits = 8;
   constexpr float kMomentum = 0.8F;
   const BodySize size = guess_body_size(operators, shape, finest, beam.water_per_mm());
   const Grid grid = coarse_grid_for(shape, size);
@@ -109,7 +110,7 @@ WholeBody find_whole_body(Operators& operators, const ScanShape& shape, BeamMode
   Volume body = cylinder(operators, grid, size.mean_radius_mm, tissue), shaped = clone(operators, body);
   const Volume before = clone(operators, body), blurred = operators.make_volume(grid);
   BodyFit fit(operators, beam, views, grid, kSubsets, kViewsASubset);
-  const int rounds = size.is_cut_off || beam.has_scatter() ? tune("rounds", 28) : 8;
+  const int rounds = size.is_cut_off || beam.has_scatter() ? kRounds : kRoundsIfItFits;
   for (int round = 0; round < rounds; ++round) {
     const std::optional<Effort> effort = scatter_update_in(round, rounds);
     if (beam.has_scatter() && effort) beam.update_scatter(shaped, views, *effort);
@@ -125,22 +126,36 @@ WholeBody find_whole_body(Operators& operators, const ScanShape& shape, BeamMode
     operators.apply(ShapeBody{elements_of(body), elements_of(blurred), elements_of(shaped), elements_of(mobility),
                               elements_of(beyond), tissue});
     operators.apply(ContinueBeyondCone{elements_of(shaped), elements_of(fit.coverage())});
+    if (seeks_foreign_metal && size.is_cut_off && round == rounds / 4 &&
+        remove_foreign_metal(operators, beam, shaped, tissue, beyond, views, finest)) {
+      return std::nullopt;
+    }
     advance((round + 1.0) / rounds);
   }
   fit.set_mobility(support);
   for (int sweep = 0; sweep < kLastSweeps; ++sweep) fit.sweep(shaped);
-  if (tune("v", 0))
-    printf("coarse %d %d %d  %.2f cut %d per_mm %.4f r %.0f tissue %.4f gain %.2f var %g\n", grid.size[0], grid.size[1],
-           grid.size[2], grid.voxel_mm().x, size.is_cut_off, size.per_mm, size.mean_radius_mm, tissue, beam.bone_gain(),
-           beam.usual_variance());
-  return {shaped, tissue, size.widest_radius_mm, beam.scatter_to_primary(views)};
+  operators.apply(FavourField{elements_of(blurred), elements_of(beyond), elements_of(mobility), tissue});
+  return WholeBody{shaped, tissue, mobility, beam.scatter_to_primary(views)};
+}
+
+}  // namespace
+
+WholeBody find_whole_body(Operators& operators, const ScanShape& shape, BeamModel& beam, const MeasuredViews& finest,
+                          const std::function<void(double)>& advance) {
+  double done = 0;
+  const auto first_advance = [&](double share) { advance(done = share); };
+  if (auto body = fit_whole_body(operators, shape, beam, finest, true, first_advance)) return *body;
+  const auto second_advance = [&](double share) { advance(std::lerp(done, 1.0, share)); };
+  WholeBody body = fit_whole_body(operators, shape, beam, finest, false, second_advance).value();
+  body.had_foreign_metal = true;
+  return body;
 }
 
 WholeBody sharpen_whole_body(Operators& operators, const ScanShape& shape, const BeamModel& beam,
                              const MeasuredViews& finest, const WholeBody& coarse, int sweeps,
                              const std::function<void(double)>& advance) {
-  const int kSubsets = tune("msub", 8), kViewsASubset = tune("mviews", 12);
-  const float kMomentum = tune("mmom", 0.6F), kPull = tune("mpull", 0.05F), kEdge = 0.05F;
+  constexpr int kSubsets = 8, kViewsASubset = 12;
+  constexpr float kMomentum = 0.6F, kPull = 0.12F, kEdge = 0.05F;
   const Grid& large = coarse.volume.grid;
   const Vec3 voxel = large.voxel_mm();
   // Voxels that are smaller than the finest pixels would fall between the rays.
@@ -156,7 +171,9 @@ WholeBody sharpen_whole_body(Operators& operators, const ScanShape& shape, const
   resample(operators, coarse.volume, body);
   const Volume before = clone(operators, body);
   BodyFit fit(operators, beam, views, grid, kSubsets, kViewsASubset);
-  fit.set_mobility(cylinder(operators, grid, coarse.radius_mm, 1));
+  const Volume mobility = operators.make_volume(grid);
+  resample(operators, coarse.mobility, mobility);
+  fit.set_mobility(mobility);
   const float per_edge = 1 / (kEdge * coarse.tissue);
   for (int sweep = 0; sweep < sweeps; ++sweep) {
     const float momentum = sweep < 2 ? 0 : kMomentum;

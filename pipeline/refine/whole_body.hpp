@@ -10,8 +10,9 @@ namespace conestream {
 struct WholeBody {
   Volume volume;
   float tissue = 0;  ///< The attenuation of its bulk.
-  double radius_mm = 0;
+  Volume mobility;   ///< On the coarse grid: how freely each voxel should follow the views from here on.
   std::optional<double> scatter_to_primary;
+  bool had_foreign_metal = false;  ///< Its shadows were taken out of the finest views.
 };
 
 /// Finds the body's outline on a coarse grid, and with it the scatter, which is left in `beam`.

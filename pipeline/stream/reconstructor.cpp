@@ -149,6 +149,7 @@ class Reconstructor::State {
       Projection& projection = projections_[each.view];
       scan.frames.push_back(
           {each.view, std::move(projection.load), each.angle_deg, review_->correction(each.view), projection.kv});
+      if (!review_->has_collimator()) scan.frames.back().correction.open_field = {};
     }
     if (!std::ranges::is_sorted(used, {}, &Contribution::view))
       std::ranges::sort(scan.frames, {}, &MeasuredFrame::view);

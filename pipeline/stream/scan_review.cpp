@@ -59,7 +59,7 @@ void ScanReview::prepare_mask() {
 
 std::optional<MeasuredField> ScanReview::collimated_field(const std::optional<MeasuredField>& changed,
                                                           Findings& findings) const {
-  if (!setup_.volume.mask_outside) return std::nullopt;
+  if (!setup_.volume.mask_outside || !has_collimator_) return std::nullopt;
   std::vector<ReviewedView> views;
   std::ranges::copy_if(used_, std::back_inserter(views),
                        [&](const auto& view) { return shapes_mask(view.view, plan_.views()); });
@@ -110,6 +110,8 @@ ScanReview::Verdict ScanReview::settle(const std::function<Frame(int view)>& fra
     report_faults(verdict.faults, verdict.findings);
     settle_doses(used_, verdict.findings);
     if (add_hidden_blades()) verdict.needs_redoing = true;
+    const auto shaded = std::ranges::count_if(used_, [](const auto& view) { return !view.survey->field.is_whole(); });
+    has_collimator_ = 2 * shaded > std::ssize(used_);
   }
   for (const ReviewedView& view : used_) {
     if (view.log_dose == view.survey->log_dose) continue;

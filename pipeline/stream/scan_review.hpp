@@ -42,6 +42,9 @@ class ScanReview {
   /// After settle() has kept a view: whether the views are fit for a volume. It changes nothing, so any thread may ask.
   Findings judge() const;
 
+  /// After settle(): whether most views have blades. A steel rail passes for one while it crosses the panel's edge.
+  bool has_collimator() const { return has_collimator_; }
+
   /// After settle(): what the collimator leaves of the scan's field, which is the planned one unless it has `changed`.
   /// None if there is no collimator, or no mask.
   std::optional<MeasuredField> collimated_field(const std::optional<MeasuredField>& changed, Findings& findings) const;
@@ -61,6 +64,7 @@ class ScanReview {
   const PixelTables& tables_;
   std::vector<Entry> entries_;
   std::vector<ReviewedView> used_;
+  bool has_collimator_ = false;
   std::atomic<int> awaited_for_mask_ = 0;
   std::size_t views_in_early_mask_ = 0;
   std::optional<MeasuredField> early_mask_;

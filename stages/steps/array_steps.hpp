@@ -66,6 +66,13 @@ struct WeightedSum {
   }
 };
 
+struct Multiply {
+  Elements target, factors;
+
+  Index3 extent() const { return target.size; }
+  CONESTREAM_HD void operator()(int i, int j, int k) const { target(i, j, k) *= factors(i, j, k); }
+};
+
 /// A symmetric filter along one axis.
 struct FilterAlong {
   static constexpr int kMostReach = 24;

@@ -81,6 +81,21 @@ struct ShapeBody {
   }
 };
 
+/// Beyond the field few views cross, so residuals would leave streaks there that take contrast from what is inside.
+/// Only the outline may move freely.
+struct FavourField {
+  Elements blurred, beyond, mobility;
+  float tissue = 0;
+
+  Index3 extent() const { return mobility.size; }
+  CONESTREAM_HD void operator()(int i, int j, int k) const {
+    constexpr float kInAir = 0.1F, kInTissue = 0.02F, kOnOutline = 1.2F;
+    const float outside = beyond(i, j, 0), fill = unit_clamped(blurred(i, j, k) / tissue);
+    const float own = mix(kInAir, kInTissue, fill) + kOnOutline * fill * (1 - fill);
+    mobility(i, j, k) = outside < 0 ? 0 : mix(1, own, outside);
+  }
+};
+
 /// Where the cone ends, a body most likely goes on as it was.
 struct ContinueBeyondCone {
   Elements body, coverage;
@@ -97,6 +112,24 @@ struct ContinueBeyondCone {
         body(i, j, k) = mix(body(i, j, k - way), body(i, j, k), trust);
       }
     }
+  }
+};
+
+/// Replaces a body by a smooth one where it is both in a cylinder and in a box. Their edges are soft.
+struct FlattenField {
+  Elements body, smooth;
+  float center[2] = {}, radius = 0, low[3] = {}, high[3] = {};  ///< In voxels.
+
+  Index3 extent() const { return body.size; }
+  CONESTREAM_HD void operator()(int i, int j, int k) const {
+    constexpr float kSoftShare = 0.15F, kSoftVoxels = 3;
+    const auto inside = [&](int index, int axis) {
+      return lesser(index - low[axis], high[axis] - index) / kSoftVoxels;
+    };
+    const float x = i - center[0], y = j - center[1];
+    const float share = unit_clamped((1 - sqrtf(x * x + y * y) / radius) / kSoftShare) *
+                        unit_clamped(lesser(lesser(inside(i, 0), inside(j, 1)), inside(k, 2)));
+    body(i, j, k) = mix(body(i, j, k), smooth(i, j, k), share);
   }
 };
 

@@ -5,6 +5,8 @@
 #include "stages/steps/array_steps.hpp"
 #include "stages/steps/body_steps.hpp"
 #include "stages/steps/detail_steps.hpp"
+#include "stages/steps/foreign_metal_steps.hpp"
+#include "stages/steps/metal_steps.hpp"
 #include "stages/steps/ray_steps.hpp"
 
 namespace conestream {
@@ -13,13 +15,16 @@ namespace conestream {
 ///
 /// A step holds pointers into volumes or stacks, and its extent(). It is called once for each (i, j, k) in that extent,
 /// in any order and on many threads. To add a step, write it like the others and name it here.
-struct ElementStep : std::variant<Fill, BinPixels, AddViews, SubtractFromViews, WeightedSum, FilterAlong, Resample,
-                                  ShrinkViews, TakeSamples,  //
-                                  MarkOpenPixels, FindResiduals, FadeIntoShade, SampleNoise, CompareSignals,
-                                  ScaleScatter,  //
-                                  FindHardness, FindStepSizes, AddBackprojection, ShapeBody, ContinueBeyondCone,
-                                  CapValues,  //
-                                  AddDetail, SmoothAlongEdges, FinishVoxels> {
+struct ElementStep
+    : std::variant<Fill, BinPixels, AddViews, SubtractFromViews, WeightedSum, Multiply, FilterAlong, Resample,
+                   ShrinkViews, TakeSamples,  //
+                   MarkOpenPixels, FindResiduals, FadeIntoShade, SampleNoise, CompareSignals,
+                   ScaleScatter,  //
+                   FindHardness, FindStepSizes, AddBackprojection, ShapeBody, FavourField, ContinueBeyondCone,
+                   CapValues,                                  //
+                   AddDetail, SmoothAlongEdges, FinishVoxels,  //
+                   FindSlicesAbove, Dilate, MarkMetal, KeepUnmasked, SplitMetal, PasteMasked, AddMetalHardness,
+                   MarkForeignShadows, BridgeMarked, MarkDense, FlattenField, BridgeResiduals> {
   using variant::variant;
 };
 

@@ -32,6 +32,7 @@ struct RayModel {
   struct Comparison {
     float residual;  ///< What the body lacks along this ray, in attenuation at 70 keV.
     float variance;  ///< Of that, from photon noise. It follows from the prediction, so that it has no noise itself.
+    float scatter_to_primary;
   };
 
   Elements measured;  ///< Minus the logarithm of the signal.
@@ -54,7 +55,7 @@ struct RayModel {
   CONESTREAM_HD Comparison compare(int column, int row, int view, float attenuation, float hardness) const {
     const float air_variance = view_facts(kAirVariance, view, 0) * variance_scale;
     const auto [integral, slope] = predict(view, attenuation, hardness);
-    if (!has_counts) return {measured(column, row, view) - integral, air_variance};
+    if (!has_counts) return {measured(column, row, view) - integral, air_variance, 0};
 
     constexpr float kThickest = 30, kScatterError = 0.03F;
     const float scattered = scatter_at(column, row, view);
@@ -66,11 +67,11 @@ struct RayModel {
     const float doubt = 2 * sqrtf(variance) + kScatterError * scattered, lifted = predicted + doubt;
     const float noise_bias = variance / (2 * lifted * lifted);
     const float difference = logf(lifted / greater(primary + doubt, doubt / 4 + 1e-14F)) - noise_bias;
-    const float level = greater(predicted, primary / 3);
+    const float level = greater(predicted, (primary - doubt) / 3);
     // A starved ray has less signal than doubt. It fades out, and the body's own prediction fills in for it.
     const float trust = lesser(level / doubt, 1);
     const float scale = trust * trust * (level + doubt) / (level * greater(slope, 0.3F));
-    return {difference * scale, variance / (predicted * predicted)};
+    return {difference * scale, variance / (predicted * predicted), scattered / predicted};
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "stages/steps/metal_steps.hpp"
 #include "stages/steps/ray_model.hpp"
 
 /// Refinement's steps on views.
@@ -26,31 +27,43 @@ struct MarkOpenPixels {
   }
 };
 
-/// Turns a body's projections into its residuals. Shaded pixels get 0.
+/// Turns a body's projections into its residuals. Shaded pixels get 0. Only `model` and `rays` must be set.
 struct FindResiduals {
   RayModel model;
-  Elements rays;              ///< The attenuation's line integrals, and then the residuals.
-  Elements hardness;          ///< May be absent, as may all that follows.
+  Elements rays;  ///< The attenuation's line integrals, and then the residuals.
+  Elements hardness;
   Elements more_attenuation;  ///< Of the part of the body that was not projected again.
   Elements more_hardness;     ///< Likewise, at any size.
   Elements lengths;           ///< The residuals are divided by these.
   float least_length = 0;
-  float usual_variance = 0;  ///< If set, rays that are noisier than this count for less.
+  MetalRays metal;
+  float usual_variance = 0;  ///< Rays that are less certain than this count for less.
+  Elements weights;  ///< Gets how much each ray counts, which is then left out of its residual. It may be `hardness`.
   ViewSubset views;
 
   Index3 extent() const { return {rays.size[0], rays.size[1], views.count_among(rays.size[2])}; }
   CONESTREAM_HD void operator()(int column, int row, int index) const {
     const int view = views[index];
+    const bool is_open = model.open.has(column, row, view);
+    const auto [residual, weight] = is_open ? compare(column, row, view) : Weighted{0, 0};
+    const float length = lengths.exists() ? greater(lengths(column, row, view), least_length) : 1;
+    if (weights.exists()) weights(column, row, view) = weight;
+    rays(column, row, view) = residual * (weights.exists() ? 1 : weight) / length;
+  }
+
+  struct Weighted {
+    float residual, weight;
+  };
+
+  CONESTREAM_HD Weighted compare(int column, int row, int view) const {
     const auto of = [&](const Elements& part) { return part.exists() ? part(column, row, view) : 0; };
-    float& ray = rays(column, row, view);
-    if (!model.open.has(column, row, view)) {
-      ray = 0;
-      return;
-    }
-    auto [residual, variance] = model.compare(column, row, view, ray + of(more_attenuation),
-                                              of(hardness) + more_hardness.stretched(column, row, view, rays.size));
-    if (usual_variance > 0 && variance > usual_variance) residual *= sqrtf(usual_variance / variance);
-    ray = lengths.exists() ? residual / greater(of(lengths), least_length) : residual;
+    const MetalRays::Effect effect = metal.paths.exists() ? metal.at(column, row, view) : MetalRays::Effect{};
+    const RayModel::Comparison ray =
+        model.compare(column, row, view, of(rays) + of(more_attenuation) + effect.attenuation,
+                      of(hardness) + more_hardness.stretched(column, row, view, rays.size));
+    const float of_scatter = effect.per_scatter * ray.scatter_to_primary;
+    const float variance = ray.variance + effect.variance + of_scatter * of_scatter;
+    return {ray.residual, usual_variance > 0 && variance > usual_variance ? sqrtf(usual_variance / variance) : 1};
   }
 };
 

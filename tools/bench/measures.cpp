@@ -33,7 +33,8 @@ std::vector<FrameCorrection> corrections_of(const Scan& scan) {
   return review.corrections();
 }
 
-/// Only differences mean anything.
+}  // namespace
+
 MemoryUse memory_use(BackendKind backend) {
   double mapped_pages = 0, resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
@@ -43,8 +44,6 @@ MemoryUse memory_use(BackendKind backend) {
   }
   return use;
 }
-
-}  // namespace
 
 double Times::worst() const { return std::ranges::max(runs); }
 

@@ -39,6 +39,9 @@ struct MemoryUse {
   double host_mb = 0, gpu_mb = 0;
 };
 
+/// Only differences mean anything.
+MemoryUse memory_use(BackendKind backend);
+
 struct Measure {
   Times times;
   Times host_times;  ///< Where `times` end with the volume in the back end: until it is in host memory.

@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "tools/bench/measures.hpp"
 #include "tools/bench/projection.hpp"
+#include "tools/bench/refinement.hpp"
 #include "tools/commands/subcommands.hpp"
 
 namespace conestream {
@@ -29,7 +30,7 @@ class Report {
   template <class Value>
   void note(const std::string& key, const Value& value) {
     json_[key] = value;
-    if (!as_json_) fmt::print("{:<26}{}\n", key, value);
+    if (!as_json_) fmt::print("{:<25} {}\n", key, value);
   }
 
   void figure(const std::string& key, double value) { note(key, std::round(100 * value) / 100); }
@@ -64,6 +65,22 @@ class Report {
     json_[key + "_error_percent"] = {{"rms", rms}, {"max", most}};
     if (!as_json_)
       fmt::print("{:<26}{:<10.2f}error {:.4f}% of the peak rms, {:.3f}% at most\n", key + "_ms", ms, rms, most);
+  }
+
+  void time(const std::string& key, const RefinementMeasure& measure, BackendKind backend) {
+    figure(key + "_ms", measure.times.median());
+    figure(key + "_first_ms", measure.times.first());
+    figure(key + "_host_ms", measure.host_times.median());
+    note(key + "_passes", measure.passes);
+    figure(key + "_host_memory_mb", measure.memory.host_mb);
+    if (backend == BackendKind::cuda) figure(key + "_gpu_memory_mb", measure.memory.gpu_mb);
+    for (const auto& [name, error] :
+         {std::pair{key + "_error_hu", measure.refined}, {key + "_quick_error_hu", measure.quick}}) {
+      json_[name] = {{"soft", error.soft_hu}, {"bone", error.bone_hu}, {"noise", error.noise_hu}};
+      if (as_json_) continue;
+      fmt::print("{:<25} shading {:.1f} in soft tissue and {:.1f} in bone, noise {:.1f}\n", name, error.soft_hu,
+                 error.bone_hu, error.noise_hu);
+    }
   }
 
   void timeline(const std::vector<BatchTimes>& batches) {
@@ -146,7 +163,9 @@ void time_reconstruction(const Workload& workload, const Arguments& arguments, B
 }
 
 void run(const Workload& workload, const Arguments& arguments) {
-  constexpr std::array kMeasures{"backproject", "portable", "project", "operators", "fdk", "last_frame", "rings"};
+  constexpr std::array kRefinements{"refine", "refine_metal", "refine_motion"};  // In the order of bench::Patient.
+  constexpr std::array kMeasures{"backproject", "portable", "project", "operators",    "fdk",
+                                 "last_frame",  "rings",    "refine",  "refine_metal", "refine_motion"};
   const auto count_asked = [&](const auto& measures) {
     return std::ranges::count_if(measures, std::bind_front(is_asked, arguments));
   };
@@ -160,8 +179,15 @@ void run(const Workload& workload, const Arguments& arguments) {
   const auto of_projection = count_asked(std::array{"project", "operators"});
   // `portable` goes with `project` where that is all that is asked, and otherwise with backprojection too.
   const auto of_both = is_asked(arguments, "project") ? count_asked(std::array{"portable"}) : 0;
-  if (count_asked(kMeasures) > of_projection + of_both) time_reconstruction(workload, arguments, backend, report);
+  if (count_asked(kMeasures) > of_projection + of_both + count_asked(kRefinements)) {
+    time_reconstruction(workload, arguments, backend, report);
+  }
   if (of_projection > 0) time_projection(workload, arguments, backend, report);
+  for (std::size_t index = 0; index < kRefinements.size(); ++index) {
+    if (!is_asked(arguments, kRefinements[index])) continue;
+    const auto patient = static_cast<bench::Patient>(index);
+    report.time(kRefinements[index], time_refinement(workload, patient, backend, arguments.repeats), backend);
+  }
   report.close();
 }
 
@@ -180,7 +206,7 @@ void add_bench(Command program) {
     command.option("--metal", &arguments->flaws.metal, "Add a rod of 30,000 HU");
     command
         .option("--only", &arguments->only,
-                "What to measure; there are also rings, for fdk with ring correction, and operators")
+                "What to measure; there are also rings, operators, refine, refine_metal and refine_motion")
         .shown_as("LIST");
     command.option("--fps", &arguments->frames_per_s, "The rate of a live scan's last frames")
         .between(1, 10'000)

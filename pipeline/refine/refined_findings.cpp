@@ -1,0 +1,32 @@
+#include "pipeline/refine/refined_findings.hpp"
+
+#include <fmt/format.h>
+
+namespace conestream {
+
+Findings refined_findings(const MeasuredScan& scan, const WholeBody& body, const FineVolume& fine) {
+  const auto still_holds = [&](const Finding& finding) {
+    if (finding.code == "beam_hardening") return !scan.setup->beam.is_stated();  // The water curve is then not used.
+    // A rail's shadow sweeps across the panel so fast that neighbouring views differ.
+    if (finding.code == "inconsistent_views") return !body.had_foreign_metal;
+    return !finding.is_cured_by_refinement();
+  };
+  Findings findings;
+  for (const Finding& finding : scan.findings.all()) {
+    if (still_holds(finding)) findings.add(finding.severity, finding.code, finding.text);
+  }
+  if (body.scatter_to_primary) {
+    findings.add(Severity::correction, "scatter",
+                 fmt::format("scatter was taken out: behind the body it was {:.2g} times the primary",
+                             *body.scatter_to_primary));
+  }
+  if (fine.has_metal)
+    findings.add(Severity::correction, "metal", "metal was modelled, but some streaks remain along it");
+  if (body.had_foreign_metal) {
+    findings.add(Severity::correction, "metal_beyond_field",
+                 "the shadows of metal beyond the field were filled in from both sides");
+  }
+  return findings;
+}
+
+}  // namespace conestream
