@@ -53,7 +53,7 @@ def nominal(scan: Path) -> Path:
 def reconstruct(config: Path, scan: Path, **sections: Any) -> np.ndarray:
     part = config.with_name("part.yaml")
     part.write_text(yaml.safe_dump(load(config) | sections))
-    run("reconstruct", part, scan / "frames", "-o", scan / "part.nii")
+    run("reconstruct", part, scan / "frames", "-o", scan / "part.nii", "--quick")
     return np.asarray(nibabel.Nifti1Image.from_filename(scan / "part.nii", mmap=False).dataobj)
 
 

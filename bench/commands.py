@@ -143,7 +143,7 @@ def time_reconstructions(bench: Bench, scan: Path, start_up: float) -> dict[str,
     """Returns the volumes by format."""
 
     def reconstruct(label: str, frames: Path, suffix: str, *more: object) -> None:
-        words = scan / "scanner.yaml", frames, "-o", bench.output / f"v{suffix}", *more
+        words = scan / "scanner.yaml", frames, "-o", bench.output / f"v{suffix}", "--quick", *more
         bench.row(f"`reconstruct` from {label}", start_up, [frames], "reconstruct", *words)
 
     volumes = {}

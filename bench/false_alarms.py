@@ -99,7 +99,8 @@ def complaint(program: str, seed: int) -> str | None:
         simulate = [program, "simulate", str(folder / "scanner.yaml"), "-o", str(folder / "scan"), *words]
         subprocess.run(simulate, check=True, stdout=subprocess.DEVNULL)
         files = [str(folder / "scan" / file) for file in ("scanner.yaml", "frames", "volume.nii")]
-        done = subprocess.run([program, "reconstruct", *files[:2], "-o", files[2]], capture_output=True, text=True)
+        reconstruct = [program, "reconstruct", *files[:2], "-o", files[2], "--quick"]
+        done = subprocess.run(reconstruct, capture_output=True, text=True)
     # Noise may move the dose of a few views by a trifle, and a dense rod may pass for a blade in a few.
     few = scan.config["geometry"]["views"] // 10
     lines = [line for line in done.stderr.splitlines() if "warning" in line or views_in(line, few + 1) > few]

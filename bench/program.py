@@ -18,11 +18,13 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def reconstruct(program: str, config: dict[str, Any], frames: Path) -> np.ndarray:
-    """The volume, indexed (k, j, i). Paths in `config` must be absolute."""
+    """The volume, indexed (k, j, i): FDK's, unless `config` has `beam` or `refine`. Its paths must be absolute."""
     with tempfile.TemporaryDirectory() as folder:
         config_file, volume_file = Path(folder) / "scanner.yaml", Path(folder) / "volume.nii"
         config_file.write_text(yaml.safe_dump(config))
         command = [program, "reconstruct", str(config_file), str(frames), "-o", str(volume_file)]
+        if not config.keys() & {"beam", "refine"}:
+            command.append("--quick")
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode != 0:
             raise SystemExit(result.stderr)

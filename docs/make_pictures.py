@@ -68,8 +68,8 @@ class Lab:
         return config.with_name("fitted.yaml")
 
     def slice(self, config: Path, scan: Path | None = None) -> np.ndarray:
-        """From the frames of `scan`, or else from those beside the configuration."""
-        self.run("reconstruct", config, (scan or config).parent / "frames", "-o", self.folder / "slice.nii")
+        """Of the quick volume, from the frames of `scan`, or else from those beside the configuration."""
+        self.run("reconstruct", config, (scan or config).parent / "frames", "-o", self.folder / "slice.nii", "--quick")
         return np.asarray(nibabel.Nifti1Image.from_filename(self.folder / "slice.nii", mmap=False).dataobj).T.squeeze()
 
 

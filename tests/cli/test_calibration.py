@@ -34,7 +34,7 @@ def simulate(folder, *words, config=SMALL):
 
 
 def reconstruct(config, frames, output):
-    conestream("reconstruct", config, frames, "-o", output)
+    conestream("reconstruct", config, frames, "-o", output, "--quick")
     return nibabel.load(output, mmap=False).get_fdata()
 
 
