@@ -88,10 +88,10 @@ class Service:
     def control(self, what, scan, **more):
         self.push.send_json({"htype": f"conestream-{what}-1.0", "scan": scan} | more)
 
-    def views(self, scan, views=range(VIEWS)):
+    def views(self, scan, views=range(VIEWS), **more):
         for view in views:
             header = {"htype": "array-1.0", "type": "float32", "shape": [ROWS, COLUMNS], "frame": view, "scan": scan}
-            self.push.send_multipart([json.dumps(header).encode(), FRAMES[view]])
+            self.push.send_multipart([json.dumps(header | more).encode(), FRAMES[view]])
 
     def scan(self, scan, views=range(VIEWS), **start):
         self.control("start", scan, **start)

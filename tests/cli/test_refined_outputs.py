@@ -99,3 +99,17 @@ def test_a_killed_service_refines_the_scan_from_its_journal(tmp_path):
     done = run("reconstruct", service.output / "a/frames.journal", "-o", tmp_path / "again.nii")
     assert done.returncode == 0, done.stderr
     assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/refined/volume.nii")).max() < 2
+
+
+def test_a_failed_refinement_leaves_the_quick_volume_and_says_why(tmp_path):
+    """The frames state a voltage at which the tube gives no photons."""
+    with serve(tmp_path, beam={"kv": 100, "filtration": {"Al": 3}, "scatter": 0}, **COARSE) as service:
+        service.views("a", kv=1)
+        report = service.report("a/refined")
+    assert report["status"] == "failed" and "no photons" in report["failure"]
+    again = ["reconstruct", service.output / "a/frames.journal", "-o", tmp_path / "again.nii"]
+    done = run(*again)
+    assert done.returncode == 0 and ", refined" not in done.stdout
+    assert f"this is the quick volume, because refinement failed: {report['failure']}" in done.stderr
+    assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/volume.nii")).max() < 2
+    assert run(*again, "--wide", tmp_path / "wide.nii").returncode == 1

@@ -61,3 +61,9 @@ def test_ctrl_c_ends_a_refinement_and_the_session_goes_on(small):
     finally:
         signal.signal(signal.SIGINT, before)
     assert session.reconstruct(small.frames).views_used == 45
+
+
+def test_a_failure_gives_the_quick_volume_with_the_cause(small):
+    config = SMALL | {"beam": {"kv": 100, "filtration": {"Al": 3}, "scatter": 0}}
+    result = conestream.reconstruct(config, small.frames, kv=np.ones(45))
+    assert not result.is_refined and result.findings[-1].code == "not_refined" and "no photons" in result.warnings[-1]
