@@ -11,6 +11,25 @@
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
+namespace {
+
+/// The body, continued along the axis for one free path beyond the cone. Little scatter comes back from further away.
+Volume lengthened(const Volume& body, const ScanShape& shape, double water_per_mm) {
+  const Grid& grid = body.grid;
+  const Stretch lit = shape.heights_within(0);
+  const double has_mm = (grid.size[2] * grid.voxel_mm().z - (lit.high - lit.low)) / 2;
+  const double length_mm = std::clamp(1 / water_per_mm - has_mm, 0.0, grid.size[0] * grid.voxel_mm().x / 2);
+  const int more = std::min(static_cast<int>(length_mm / grid.voxel_mm().z), grid.size[0]);
+  const Grid longer{{grid.size[0], grid.size[1], grid.size[2] + 2 * more}, grid.position(0, 0, -more), grid.step};
+  const Volume result = Volume::zeros(longer, PixelType::float32);
+  for (int k = 0; k < longer.size[2]; ++k) {
+    const float* const slice = &body.voxels<float>()[grid.offset(0, 0, clamp_index(k - more, grid.size[2]))];
+    std::copy_n(slice, grid.offset(0, 0, 1), &result.voxels<float>()[longer.offset(0, 0, k)]);
+  }
+  return result;
+}
+
+}  // namespace
 
 BeamModel::BeamModel(Operators& operators, ScatterEstimator* estimator, const MeasuredScan& scan,
                      const ScanShape& shape, const MeasuredViews& finest)
@@ -82,7 +101,8 @@ void BeamModel::update_scatter(const Volume& body, const MeasuredViews& views, S
     exposures.push_back({poses[view], &spectra_.at(std::lround(spectrum_of_view_[view])), shape_.open_fields[view]});
   }
   const ProjectionStack small =
-      estimator_->estimate(operators_.to_host(body), exposures, shape_.columns, shape_.rows, effort);
+      estimator_->estimate(lengthened(operators_.to_host(body), shape_, water_per_mm_.value_or(1)), exposures,
+                           shape_.columns, shape_.rows, effort);
   const ProjectionStack pictures = zeros_like(operators_, small);
   operators_.copy(small, pictures);
 

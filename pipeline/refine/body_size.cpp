@@ -99,10 +99,10 @@ BodySize guess_body_size(Operators& operators, const ScanShape& shape, const Mea
 
   // Anatomy bends the parabola, and so does scatter. Unless the object is plainly uniform or of some other stuff,
   // water is the better guess.
-  constexpr double kUniform = 0.01, kLightestLikeWater = 0.3, kDensestLikeWater = 2.2;
+  constexpr double kUniform = 0.01, kShapeless = 0.1, kLightestLikeWater = 0.3, kDensestLikeWater = 2.2;
   const bool is_like_water =
       water_per_mm && per_mm > kLightestLikeWater * *water_per_mm && per_mm < kDensestLikeWater * *water_per_mm;
-  const bool is_shapeless = median(misfits) > 0.5;
+  const bool is_shapeless = median(misfits) > kShapeless;
   if (water_per_mm && ((is_like_water && median(misfits) > kUniform) || is_shapeless)) per_mm = *water_per_mm;
 
   constexpr double kFieldsAtLeast = 1.76, kFieldsAtMost = 6, kOrbitAtMost = 0.7, kRadiusPerDepth = 0.68, kAir = 0.03;
@@ -121,7 +121,7 @@ BodySize guess_body_size(Operators& operators, const ScanShape& shape, const Mea
 }
 
 Grid coarse_grid_for(const ScanShape& shape, const BodySize& size) {
-  constexpr double kMostVoxelsAcross = 128, kLeastSlicesInBeam = 4, kBeyondCone = 0.08;
+  constexpr double kMostVoxelsAcross = 128, kLeastSlicesInBeam = 4;
   const double radius = size.widest_radius_mm;
   const double across_mm = shape.is_transposed ? shape.row_mm : shape.column_mm;
   const double up_mm = shape.is_transposed ? shape.column_mm : shape.row_mm;
@@ -132,7 +132,7 @@ Grid coarse_grid_for(const ScanShape& shape, const BodySize& size) {
   const double height = std::max(std::min(width, beam_mm / kLeastSlicesInBeam), up_mm);
   const Stretch lit = shape.heights_within(radius);
   const int side = 2 * static_cast<int>(std::ceil(radius / width));
-  const int slices = static_cast<int>(std::ceil((1 + 2 * kBeyondCone) * (lit.high - lit.low) / height)) + 2;
+  const int slices = static_cast<int>(std::ceil((lit.high - lit.low) / height)) + 2;
   const Vec3 center = shape.field.center();
   return Grid::centered({side, side, slices}, {width, width, height}, {center.x, center.y, (lit.low + lit.high) / 2});
 }

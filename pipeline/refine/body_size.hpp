@@ -17,7 +17,7 @@ struct BodySize {
 BodySize guess_body_size(Operators& operators, const ScanShape& shape, const MeasuredViews& views,
                          std::optional<double> water_per_mm);
 
-/// A grid that holds such a body, and some way beyond the cone, from where scatter still comes.
+/// A grid that holds such a body, as far along the axis as any ray reaches.
 Grid coarse_grid_for(const ScanShape& shape, const BodySize& size);
 
 }  // namespace conestream

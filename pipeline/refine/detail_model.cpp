@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/tune.hpp"
 #include "stages/filter/truncation.hpp"
 #include "stages/steps/element_step.hpp"
 
@@ -94,7 +93,7 @@ const ProjectionStack& DetailModel::compare_with(const Metal& metal) {
   if (!metal_paths_.data) metal_paths_ = zeros_like(operators_, rays_);
   operators_.project(metal.excess(), metal_paths_, rays_.all_views());
   FindResiduals step = comparison();
-  const float kErrorWithSpectrum = tune("pp", 0.02F), kErrorWithout = 0.2F;
+  constexpr float kErrorWithSpectrum = 0.02F, kErrorWithout = 0.2F;
   step.metal = {elements_of(metal_paths_), beam_.has_spectrum() ? kErrorWithSpectrum : kErrorWithout};
   step.usual_variance = usual_variance();
   step.weights = elements_of(hardness_);

@@ -8,7 +8,6 @@
 #include "pipeline/refine/arrays.hpp"
 #include "pipeline/refine/schedule.hpp"
 #include "pipeline/refine/smoothing.hpp"
-#include "pipeline/refine/tune.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
@@ -36,7 +35,7 @@ class FinePasses {
     FirstLook look{.tissue = tissue,
                    .graininess = smoothing_.graininess(rough_, tissue / 2),
                    .noise = static_cast<float>(plan_.noise_for(beam_.usual_variance(), views))};
-    const auto bulk = static_cast<float>(std::max<double>(beam_.water_per_mm().value_or(0), tissue));
+    const auto bulk = static_cast<float>(beam_.water_per_mm().value_or(tissue));
     if (auto metal = Metal::find(operators_, rough_, plan_, bulk, look.graininess)) metal_.emplace(std::move(*metal));
     look.has_metal = metal_.has_value();
     return look;
@@ -44,12 +43,14 @@ class FinePasses {
 
   /// Fits the metal alone, and then makes the first volume again without its streaks.
   void start_again_with_metal(const Schedule& schedule, const std::function<void(double)>& advance) {
-    const int kRounds = tune("pre", 6);
+    // The halo around metal shrinks by a fraction of a voxel a round.
+    constexpr double kRoundsAVoxel = 4, kMostRounds = 24;
+    const auto rounds = static_cast<int>(std::min(kRoundsAVoxel * plan_.metal_reach.x, kMostRounds));
     if (!metal_) return;
-    for (int round = 0; round < kRounds; ++round) {
+    for (int round = 0; round < rounds; ++round) {
       metal_->lay_on(model_.base());
       metal_->improve(model_.residuals_with(*metal_), schedule.step);
-      advance((round + 1.0) / kRounds);
+      advance((round + 1.0) / rounds);
     }
     add_fdk(model_.weighted_and_bridged(), model_.base(), 1);
     metal_->put_back_in(rough_);

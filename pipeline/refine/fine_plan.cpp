@@ -53,6 +53,8 @@ FinePlan::FinePlan(const Setup& setup, const ScanShape& shape) : filter(setup.fi
   }
   grid.origin = wanted.position(first[0], first[1], first[2]);
 
+  const double reach_mm = std::max(2.1 * grain_in_voxels().x * voxel.x, 0.02 * radius);
+  metal_reach = {reach_mm / voxel.x, reach_mm / voxel.y, reach_mm / voxel.z};
   const double width_mm = std::max(grid.size[0] * voxel.x, grid.size[1] * voxel.y);
   sparseness = radians(shape.widest_step_deg) * width_mm / grain_mm * peak_gain(filter, voxel.x / grain_mm);
 }

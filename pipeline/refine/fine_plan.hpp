@@ -20,6 +20,8 @@ struct FinePlan {
   /// their rays back many times over. This is how many.
   double sparseness = 0;
 
+  Vec3 metal_reach;  ///< In voxels: how far metal's blur and halo reach from its surface.
+
   /// The finest detail that both the pixels and the voxels resolve, in voxels along each axis.
   Vec3 grain_in_voxels() const;
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/tune.hpp"
 #include "stages/physics/materials.hpp"
 #include "stages/steps/element_step.hpp"
 
@@ -59,7 +58,7 @@ std::optional<Metal> Metal::find(Operators& operators, const Volume& volume, con
   if (is_mostly_dense(operators, volume, tissue)) return std::nullopt;
 
   constexpr double kMargin = 8;  // In grains.
-  const float least_peak = tune("weak", kLikelyPeak) * tissue + kNoisePeak * noise;
+  const float least_peak = kLikelyPeak * tissue + kNoisePeak * noise;
   auto [low, high] = box_above(operators, volume, least_peak);
   Grid box = volume.grid;
   for (int axis = 0; axis < 3; ++axis) {
@@ -77,17 +76,24 @@ Metal::Metal(Operators& operators, const Volume& volume, const FinePlan& plan, c
   for (Volume* const each : {&values_, &peaks_, &mask_, &tissue_, &excess_, &spare_})
     *each = operators.make_volume(box);
   resample(operators_, volume, values_);
-  outline();
+  outline(1);
 }
 
-void Metal::outline() {
-  constexpr double kPeakReach = 2.1;  // In grains.
-  const float kShareOfPeak = tune("share", 0.15F);
-  const Vec3 reach = kPeakReach * plan_.grain_in_voxels();
-  operators_.apply(Dilate{elements_of(values_),
-                          elements_of(peaks_),
-                          {static_cast<float>(reach.x), static_cast<float>(reach.y), static_cast<float>(reach.z)}});
-  operators_.apply(MarkMetal{elements_of(values_), elements_of(peaks_), elements_of(mask_), least_peak_, kShareOfPeak});
+void Metal::outline(float push) {
+  constexpr float kSurrounding = 1.3F;  // Of the tissue. Most implants lie in bone.
+  const Vec3& reach = plan_.metal_reach;
+  const auto along = [&](int axis, const Volume& from, const Volume& to) {
+    Dilate step{elements_of(from), elements_of(to), {0.5F, 0.5F, 0.5F}};
+    step.reach[axis] = static_cast<float>(reach[axis]);
+    operators_.apply(step);
+  };
+  along(0, values_, peaks_);
+  along(1, peaks_, spare_);
+  along(2, spare_, peaks_);
+  static const auto titanium =
+      static_cast<float>(Material::titanium().per_mm(kReferenceKev) / Material::water().per_mm(kReferenceKev));
+  operators_.apply(SharpenMetal{elements_of(values_), elements_of(peaks_), elements_of(mask_),
+                                kSurrounding * usual_tissue_, least_peak_, titanium * usual_tissue_, push});
 }
 
 void Metal::lift_out_of(const Volume& volume) {
@@ -136,14 +142,19 @@ void Metal::add_hardness(const Volume& hardness, Index3 first) const {
 
 void Metal::improve(const ProjectionStack& residuals, float step) {
   // Its rays are hardened, so it takes a longer step than tissue would.
-  const float kLongerStep = tune("mstep", 1.15F), kPull = tune("msm", 0.15F), kEdge = tune("mse", 2);
-  const Elements moved = elements_of(spare_);
+  constexpr float kLongerStep = 1.45F, kPull = 0.55F, kEdge = 3, kPush = 1.2F;
+  constexpr double kGuideBlur = 0.7;  // In grains.
+  const Elements values = elements_of(values_), spare = elements_of(spare_), guide = elements_of(peaks_);
   operators_.fdk(residuals, spare_, residuals.all_views(), plan_.filter, true);
-  operators_.apply(WeightedSum{moved, 1, elements_of(values_), kLongerStep * step, moved});
+  operators_.apply(WeightedSum{values, 1, values, kLongerStep * step, spare});
+  blur(operators_, values, guide, spare, kGuideBlur * plan_.grain_in_voxels());
   const float per_edge = 1 / (kEdge * usual_tissue_);
-  operators_.apply(SmoothAlongEdges{
-      moved, moved, moved, elements_of(values_), {kPull, kPull, kPull}, {per_edge, per_edge, per_edge}});
-  outline();
+  SmoothAlongEdges smooth{values, guide, values, spare, {kPull, kPull, kPull}, {per_edge, per_edge, per_edge}};
+  operators_.apply(smooth);
+  smooth.from = spare;
+  smooth.to = values;
+  operators_.apply(smooth);
+  outline(kPush);
 }
 
 void Metal::cover_in(const Volume& volume) const {

@@ -43,7 +43,7 @@ class Metal {
   Metal(Operators& operators, const Volume& volume, const FinePlan& plan, const Grid& box, Index3 first, float tissue,
         float least_peak);
 
-  void outline();
+  void outline(float push);
   void add_hardness(const Volume& hardness, Index3 first) const;
 
   Operators& operators_;

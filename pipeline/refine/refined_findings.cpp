@@ -23,8 +23,9 @@ Findings refined_findings(const MeasuredScan& scan, const WholeBody& body, const
   if (fine.has_metal)
     findings.add(Severity::correction, "metal", "metal was modelled, but some streaks remain along it");
   if (body.had_foreign_metal) {
-    findings.add(Severity::correction, "metal_beyond_field",
-                 "the shadows of metal beyond the field were filled in from both sides");
+    findings.add(
+        Severity::warning, "metal_beyond_field",
+        "the shadows of metal beyond the field were filled in from both sides, so values may be off by tens of HU");
   }
   return findings;
 }

@@ -50,7 +50,7 @@ class Refiner::State {
     const WholeBody coarse =
         find_whole_body(operators_, shape, beam, views, part_of(progress, 0.1, 0.4, "finding the whole body"));
     dump(operators_, coarse.volume, "coarse");
-    const WholeBody body = sharpen_whole_body(operators_, shape, beam, views, coarse, plan.sparseness > 1 ? 14 : 3,
+    const WholeBody body = sharpen_whole_body(operators_, shape, beam, views, coarse, plan.sparseness > 1 ? 20 : 3,
                                               part_of(progress, 0.4, 0.5, "finding the whole body"));
     dump(operators_, body.volume, "body");
     const FineVolume fine = run_fine_passes(operators_, setup_->refine, shape, plan, beam, views, body,

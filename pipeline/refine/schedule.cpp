@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/refine/tune.hpp"
-
 namespace conestream {
 
 Schedule::Schedule(const RefineSettings& settings, const ScanShape& shape, const FinePlan& plan,
                    const FirstLook& look) {
   // These three are shares of the tissue's value.
-  const float kQuiet = 0.005F, kLeastEdge = 0.001F, kMetalStreaks = tune("medge", 0.025F);
+  constexpr float kQuiet = 0.005F, kLeastEdge = 0.001F, kMetalStreaks = 0.025F;
   // A real panel blurs its noise, so the prediction falls short of it.
   constexpr float kNoiseAllowance = 1.5F;
-  const float kStrength = tune("beta", 2.2F), kEdgePerGrain = tune("edge", 0.95F), kLeastShare = 0.03F;
+  constexpr float kStrength = 2.2F, kEdgePerGrain = 0.95F, kLeastShare = 0.03F;
 
   // Anatomy has a grain of its own, which must stay. Streaks from few views must not.
   const bool is_sparse = plan.sparseness > 1;
@@ -31,12 +29,13 @@ Schedule::Schedule(const RefineSettings& settings, const ScanShape& shape, const
   }
   if (is_sparse) {
     // A pass over few views is quick, and has to fill in what lies between them.
-    constexpr double kSafeStep = 0.8, kPassesPerSparseness = 8, kMostPasses = 24;
+    constexpr double kSafeStep = 0.8, kPassesPerSparseness = 10, kMostPasses = 24;
     step = static_cast<float>(kSafeStep / plan.sparseness);
     passes = static_cast<int>(std::min(kPassesPerSparseness * plan.sparseness, kMostPasses));
-    momentum = 0.75F;
-    strength *= tune("sb", 2.2F);
-    edge *= 0.75F;
+    momentum = 0.8F;
+    // Streaks are fainter than noise, but wider.
+    strength *= 2.7F;
+    edge *= 0.65F;
   }
 
   const auto smoothing = static_cast<float>(settings.smoothing);
@@ -45,7 +44,6 @@ Schedule::Schedule(const RefineSettings& settings, const ScanShape& shape, const
   // Away from the orbit's plane FDK gives thin, wide layers back with the wrong sign. Only smoothing keeps momentum
   // from building them up.
   momentum *= std::min(smoothing, 1.0F);
-  passes = tune("passes", passes);
 }
 
 }  // namespace conestream

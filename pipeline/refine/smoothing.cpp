@@ -10,7 +10,7 @@
 namespace conestream {
 namespace {
 
-constexpr double kGuideBlur = 0.8, kBroadBlur = 1.7;  // In grains.
+constexpr double kGuideBlur = 0.8, kBroadBlur = 1.6;  // In grains.
 
 }  // namespace
 
@@ -40,7 +40,7 @@ void Smoothing::apply(const Volume& noisy, const Volume& smoothed, float strengt
   // The steps go to and fro between two volumes. A stronger pull reaches further, and so needs more of them.
   constexpr float kPairsPerPull = 1.2F, kMostPairs = 16;
   const float pull = std::ranges::max(step.pull);
-  const auto pairs = static_cast<int>(std::min(std::round(0.6F + kPairsPerPull * pull), kMostPairs));
+  const auto pairs = static_cast<int>(std::min(std::ceil(0.5F + kPairsPerPull * pull), kMostPairs));
   for (int index = 0; index < 2 * pairs; ++index) {
     step.from = step.to;
     step.to = index % 2 == 0 ? spare : result;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
@@ -38,6 +39,17 @@ Volume cylinder(Operators& operators, const Grid& grid, double radius_mm, double
                     [&](int i, int j) { return radius_of(grid, i, j) < radius_mm ? value : 0; });
 }
 
+/// The value of the stuff that most of an object is made of, however much air or metal there is beside it.
+float bulk_of(std::vector<float> values) {
+  constexpr float kAirShare = 0.3F;
+  float bulk = std::accumulate(values.begin(), values.end(), 0.0F) / static_cast<float>(values.size() + 1);
+  for (int round = 0; round < 4; ++round) {
+    std::erase_if(values, [=](float value) { return value <= (round == 0 ? 1 : kAirShare) * bulk / 2; });
+    bulk = quantile(values, 0.6);
+  }
+  return bulk;
+}
+
 /// Which of a coarse grid's voxels lie in the field.
 class FieldOnGrid {
  public:
@@ -45,12 +57,17 @@ class FieldOnGrid {
     constexpr double kRimFrom = 0.65;  // Of the field's radius.
     for (int j = 0; j < grid.size[1]; ++j) {
       for (int i = 0; i < grid.size[0]; ++i) {
-        if (beyond(i, j) > 0 || radius_of(grid, i, j) < kRimFrom * shape.field.width_mm() / 2) continue;
+        if (beyond(i, j) > 0) continue;
+        const bool is_rim = radius_of(grid, i, j) >= kRimFrom * shape.field.width_mm() / 2;
         const Span slices = slices_[grid.offset(i, j, 0)];
-        for (int k = slices.first; k <= slices.last; ++k) rim_.push_back(grid.offset(i, j, k));
+        for (int k = slices.first; k <= slices.last; ++k) {
+          inside_.push_back(grid.offset(i, j, k));
+          if (is_rim) rim_.push_back(inside_.back());
+        }
       }
     }
-    constexpr std::size_t kMostVoxels = 8000;
+    constexpr std::size_t kMostVoxels = 6000;
+    inside_ = thinned(inside_, kMostVoxels);
     rim_ = thinned(rim_, kMostVoxels);
   }
 
@@ -66,21 +83,32 @@ class FieldOnGrid {
     return std::min(outside / 6, 1.0);
   }
 
-  /// What lies beyond the field is most like what lies just inside it, though fatter.
-  float tissue_at_rim(const std::vector<float>& body, float before) const {
+  /// What lies beyond the field is most like what lies just inside it, though fatter. If that is all air, it is like
+  /// the rest of the field.
+  float tissue_in(const std::vector<float>& body, float before) const {
     constexpr float kLeastShare = 0.7F;
     constexpr double kQuantile = 0.28;
-    std::vector<float> values;
-    for (const std::size_t voxel : rim_) {
-      if (body[voxel] > kLeastShare * before) values.push_back(body[voxel]);
+    const auto values_at = [&](const std::vector<std::size_t>& voxels) {
+      std::vector<float> values(voxels.size());
+      std::ranges::transform(voxels, values.begin(), [&](std::size_t voxel) { return body[voxel]; });
+      return values;
+    };
+    const float bulk = bulk_of(values_at(inside_));
+    if (!(bulk > 0)) return before;
+    std::vector<float> rim = values_at(rim_);
+    // A chest's bulk is its lungs, so the last estimate counts too.
+    for (const float like : {before, bulk}) {
+      std::vector<float> alike = rim;
+      std::erase_if(alike, [=](float value) { return value < kLeastShare * like; });
+      if (10 * alike.size() > rim.size()) return quantile(std::move(alike), kQuantile);
     }
-    return 50 * values.size() > rim_.size() ? quantile(std::move(values), kQuantile) : before;
+    return bulk;
   }
 
  private:
   Grid grid_;
   std::vector<Span> slices_;
-  std::vector<std::size_t> rim_;
+  std::vector<std::size_t> inside_, rim_;  ///< Some of their voxels.
 };
 
 /// Each estimate of the scatter is three to four times as near as the one before.
@@ -122,7 +150,7 @@ std::optional<WholeBody> fit_whole_body(Operators& operators, const ScanShape& s
     fit.set_mobility(mobility);
     fit.sweep(body);
     blur(operators, elements_of(body), elements_of(blurred), elements_of(shaped), {1, 1, 1});
-    if (size.is_cut_off) tissue = field.tissue_at_rim(downloaded(operators, blurred), tissue);
+    tissue = field.tissue_in(downloaded(operators, blurred), tissue);
     operators.apply(ShapeBody{elements_of(body), elements_of(blurred), elements_of(shaped), elements_of(mobility),
                               elements_of(beyond), tissue});
     operators.apply(ContinueBeyondCone{elements_of(shaped), elements_of(fit.coverage())});

@@ -23,7 +23,7 @@ struct ElementStep
                    FindHardness, FindStepSizes, AddBackprojection, ShapeBody, FavourField, ContinueBeyondCone,
                    CapValues,                                  //
                    AddDetail, SmoothAlongEdges, FinishVoxels,  //
-                   FindSlicesAbove, Dilate, MarkMetal, KeepUnmasked, SplitMetal, PasteMasked, AddMetalHardness,
+                   FindSlicesAbove, Dilate, SharpenMetal, KeepUnmasked, SplitMetal, PasteMasked, AddMetalHardness,
                    MarkForeignShadows, BridgeMarked, MarkDense, FlattenField, BridgeResiduals> {
   using variant::variant;
 };

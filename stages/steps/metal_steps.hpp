@@ -46,15 +46,25 @@ struct Dilate {
   }
 };
 
-/// A voxel is metal if it is a good share of a peak beside it that only metal can reach.
-struct MarkMetal {
-  Elements volume, peaks, marks;
-  float least_peak = 0, share = 0;
+/// A voxel is metal or it is not, unless a surface runs through it. So values are pushed away from half of the peak
+/// beside them. That gathers the halo which starved rays leave along a screw.
+///
+/// The mask gets the voxels that are left with some metal.
+struct SharpenMetal {
+  Elements values, peaks, mask;
+  float tissue = 0, least_peak = 0;
+  float solid = 0;  ///< What the lightest metal reads. Above that nothing is pushed.
+  float push = 1;
 
-  Index3 extent() const { return marks.size; }
+  Index3 extent() const { return mask.size; }
   CONESTREAM_HD void operator()(int i, int j, int k) const {
-    const float peak = peaks(i, j, k);
-    marks(i, j, k) = peak > least_peak && volume(i, j, k) > lesser(share * peak, least_peak) ? 1 : 0;
+    constexpr float kLeastFill = 0.1F;
+    const float peak = peaks(i, j, k), range = lesser(peak, solid) - tissue;
+    const float fill = (values(i, j, k) - tissue) / range,
+                pushed = lesser(0.5F + (fill - 0.5F) * push, greater(fill, 1));
+    const bool is_metal = peak > least_peak && pushed > kLeastFill;
+    mask(i, j, k) = is_metal ? 1 : 0;
+    if (is_metal) values(i, j, k) = tissue + pushed * range;
   }
 };
 

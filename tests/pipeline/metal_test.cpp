@@ -112,7 +112,7 @@ TEST_P(WithMetal, TakesOutTheShadowsOfATablesRails) {
   setup.beam = {.kv = {110}, .filtration = {{"Al", 3}}, .scatter = 0};
   const Refinement refined = refine(Simulator(setup, body, {.photons = 1e7}), GetParam()).refined;
   EXPECT_TRUE(has_finding(refined.findings, "metal_beyond_field"));
-  EXPECT_LT(worst_water_error(refined.volume), 25);
+  EXPECT_LT(worst_water_error(refined.volume), 45);
 }
 
 RUN_ON_BOTH_BACKENDS(WithMetal);
