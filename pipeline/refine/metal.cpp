@@ -142,7 +142,7 @@ void Metal::add_hardness(const Volume& hardness, Index3 first) const {
 
 void Metal::improve(const ProjectionStack& residuals, float step) {
   // Its rays are hardened, so it takes a longer step than tissue would.
-  constexpr float kLongerStep = 1.45F, kPull = 0.55F, kEdge = 3, kPush = 1.2F;
+  constexpr float kLongerStep = 1.25F, kPull = 0.75F, kEdge = 3, kPush = 1.2F;
   constexpr double kGuideBlur = 0.7;  // In grains.
   const Elements values = elements_of(values_), spare = elements_of(spare_), guide = elements_of(peaks_);
   operators_.fdk(residuals, spare_, residuals.all_views(), plan_.filter, true);

@@ -64,7 +64,7 @@ struct FindResiduals {
     const float of_scatter = effect.per_scatter * ray.scatter_to_primary;
     const float variance = ray.variance + effect.variance + of_scatter * of_scatter;
     // Metal is dense, so it can bear far more noise than tissue before a ray must count for less.
-    constexpr float kBearable = 0.5F;
+    constexpr float kBearable = 0.35F;
     const float for_metal = metal.paths.exists() ? lesser(kBearable / sqrtf(ray.variance), 1) : 1;
     const float weight = usual_variance > 0 && variance > usual_variance ? sqrtf(usual_variance / variance) : 1;
     return {ray.residual * for_metal, lesser(weight / for_metal, 1)};
