@@ -80,7 +80,7 @@ export function showLive() {
 /** @param {ScanReport} report */
 export function showEarlier(report) {
   if (report.finished_at === view.scan?.key) return;
-  show({ scan: { ...scanOf(report, null), isOpening: true }, result: "quick", beside: null });
+  show({ scan: { ...scanOf(report, null), isOpening: true }, result: "quick", beside: null, tool: "navigate" });
   attempt("open the scan", () => reload(view.scan));
 }
 
