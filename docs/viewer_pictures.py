@@ -10,7 +10,7 @@ from PIL import Image
 sys.path.append(str(Path(__file__).resolve().parent.parent / "bench"))
 from demo_page import Demo, open_demo
 
-BREACHED_SCREW, PEDICLE_SHARE = 4, 0.4
+BREACHED_SCREW, PEDICLE_SHARE = 4, 0.42
 SETTLING_S = 5  # For the sharp pictures, which come after the drafts.
 
 
