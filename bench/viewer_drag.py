@@ -27,10 +27,19 @@ COUNT_PICTURES = """{
   CanvasRenderingContext2D.prototype.drawImage = function (picture, ...place) {
     const pane = this.canvas.parentElement.id;
     if (!seen.has(picture)) (pictures[pane] ??= []).push(picture.width * picture.height);
+    if (!seen.has(picture) && pane === "sagittal") globalThis.onPicture?.();
     seen.add(picture);
     draw.call(this, picture, ...place);
   };
 }"""
+NO_DRAFTS = """import("./panes/pace.js").then(({ Pace }) => {
+  const { run } = Pace.prototype;
+  Pace.prototype.run = function (...task) {
+    this.goalMs = Infinity;
+    return run.apply(this, task);
+  };
+})"""
+EXPECT_PICTURE = "void (globalThis.nextPicture = new Promise((drawn) => (globalThis.onPicture = drawn)))"
 
 
 def processor_seconds(root: int) -> float:
@@ -47,26 +56,48 @@ def processor_seconds(root: int) -> float:
     return ticks(root) / os.sysconf("SC_CLK_TCK")
 
 
+def service_and_browser_seconds(demo: Demo) -> list[float]:
+    return [processor_seconds(process) for process in (demo.service_id, demo.page.process_id)]
+
+
+def report(demo: Demo, name: str, panes: list[str], before: list[float], elapsed: float | None = None) -> None:
+    drawn, after = demo.page.evaluate("pictures"), service_and_browser_seconds(demo)
+    count, pixels = min(len(drawn[pane]) for pane in panes), sum(statistics.mean(drawn[pane]) for pane in panes)
+    service_ms, browser_ms = (1000 * (end - start) / count for start, end in zip(before, after, strict=True))
+    rate = f"{count / elapsed:.1f} a second, " if elapsed else ""
+    print(f"{name}: {rate}{pixels:,.0f} pixels; processor time for each: service {service_ms:.1f} ms", end="")
+    print(f", Chromium {browser_ms:.1f} ms")
+
+
 def measure(demo: Demo, name: str, panes: list[str], path: Callable[[float], Point], seconds: float) -> None:
     """Drags the mouse along `path`, a function of time, and counts for the slowest of the panes that follow it."""
     page = demo.page
     time.sleep(3)  # The sharp pictures of the last step are not part of this one.
     page.mouse("Pressed", path(0), button="left", clickCount=1)
     page.evaluate("globalThis.pictures = {}")
-    before = [processor_seconds(process) for process in (demo.service_id, page.process_id)]
+    before = service_and_browser_seconds(demo)
     began = time.monotonic()
     while (elapsed := time.monotonic() - began) < seconds:
         page.mouse("Moved", path(elapsed), button="left", buttons=1)
-    drawn = page.evaluate("pictures")
-    count, pixels = min(len(drawn[pane]) for pane in panes), sum(statistics.mean(drawn[pane]) for pane in panes)
-    after = [processor_seconds(process) for process in (demo.service_id, page.process_id)]
+    report(demo, name, panes, before, elapsed)
     page.mouse("Released", path(elapsed), button="left", clickCount=1)
-    service_ms, browser_ms = (1000 * (end - start) / count for start, end in zip(before, after, strict=True))
-    print(
-        f"{name}: {count / elapsed:.1f} a second of {pixels:,.0f} pixels; each took the service {service_ms:.1f} ms",
-        end="",
-    )
-    print(f" and Chromium {browser_ms:.1f} ms of processor time")
+
+
+def measure_drawing(demo: Demo, path: Callable[[float], Point], steps: int = 60) -> None:
+    """Each step waits for its pictures, which fill their panes. What that costs Chromium holds for any service."""
+    page = demo.page
+    page.evaluate(NO_DRAFTS)
+    page.click("#axial")
+    page.press("r", "+", "+", "+")
+    time.sleep(3)
+    page.mouse("Pressed", path(0), button="left", clickCount=1)
+    page.evaluate("globalThis.pictures = {}")
+    before = service_and_browser_seconds(demo)
+    for step in range(1, steps + 1):
+        page.evaluate(EXPECT_PICTURE)
+        page.mouse("Moved", path(step / 20), button="left", buttons=1)
+        page.evaluate("nextPicture")
+    report(demo, "drawing two full panes, step by step", ["coronal", "sagittal"], before)
 
 
 def main() -> None:
@@ -92,6 +123,7 @@ def main() -> None:
         page.click("#slab-modes [value=maximum]")
         measure(demo, "turning two slabs of 10 voxels", others, circle("#axial", to_knob), arguments.seconds)
         measure(demo, "turning the 3D view", ["render"], circle("#render", 120), arguments.seconds)
+        measure_drawing(demo, circle("#axial", to_knob))
 
 
 if __name__ == "__main__":
