@@ -17,7 +17,7 @@ struct ViewMotion {
 /// What a report says about a refinement, beside its findings.
 struct RefinementFacts {
   int passes = 0;  ///< At full resolution.
-  /// How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains.
+  /// The share of the frames' detail that the body does not predict, rms, beyond noise. docs/motion.md defines it.
   double misfit = 0;
   std::optional<double> scatter_to_primary;  ///< The median behind the body, after the grid.
   std::vector<ViewMotion> motion;            ///< Empty unless motion was corrected.

@@ -6,6 +6,7 @@
 #include "core/support/stopwatch.hpp"
 #include "pipeline/refine/arrays.hpp"
 #include "pipeline/refine/fine_passes.hpp"
+#include "pipeline/refine/motion/motion_review.hpp"
 #include "pipeline/refine/refined_findings.hpp"
 #include "pipeline/refine/tune.hpp"
 #include "pipeline/refine/view_loader.hpp"
@@ -42,13 +43,15 @@ class Refiner::State {
   bool serves(const std::shared_ptr<const Setup>& setup) const { return setup == setup_ || *setup == *setup_; }
 
   Refinement refine(const MeasuredScan& scan, const RefineProgress& progress, const Stopwatch& stopwatch) {
-    const ScanShape shape(scan, loader_.plan());
+    ScanShape shape(scan, loader_.plan());
     const FinePlan plan(*setup_, shape);
-    const MeasuredViews views =
+    MeasuredViews views =
         loader_.load(operators_, scan, shape, plan.binning, part_of(progress, 0, 0.1, "reading the frames"));
     BeamModel beam(operators_, scatter_.get(), scan, shape, views);
-    const WholeBody coarse =
-        find_whole_body(operators_, shape, beam, views, part_of(progress, 0.1, 0.4, "finding the whole body"));
+    WholeBody coarse =
+        find_whole_body(operators_, shape, beam, views, part_of(progress, 0.1, 0.3, "finding the whole body"));
+    const MotionReview motion =
+        review_motion(operators_, scan, shape, beam, views, coarse, part_of(progress, 0.3, 0.4, "looking for motion"));
     dump(operators_, coarse.volume, "coarse");
     const WholeBody body = sharpen_whole_body(operators_, shape, beam, views, coarse, plan.sparseness > 1 ? 20 : 3,
                                               part_of(progress, 0.4, 0.5, "finding the whole body"));
@@ -67,10 +70,12 @@ class Refiner::State {
     operators_.apply(unit);
     result.wide = operators_.to_host(body.volume);
     result.facts = {.passes = fine.passes,
-                    .misfit = fine.misfit,
+                    .misfit = motion.misfit,
                     .scatter_to_primary = body.scatter_to_primary,
+                    .motion = motion.path,
                     .milliseconds = stopwatch.milliseconds()};
     result.findings = refined_findings(scan, body, fine);
+    result.findings.add(motion.findings);
     operators_.free_idle_spares();
     return result;
   }

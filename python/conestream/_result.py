@@ -28,7 +28,7 @@ class Refinement(NamedTuple):
     passes: int
     """At full resolution."""
     misfit: float
-    """How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains."""
+    """The share of the frames' detail that the body does not predict, beyond noise. A still scan has about 0.05."""
     scatter_to_primary: float | None
     motion: NDArray[np.float64]
     """A row for each view: its number, the patient's shift in mm along the scanner's x, y and z, and their turn in

@@ -2,6 +2,8 @@
 
 #include <variant>
 
+#include "stages/motion/moving_body_steps.hpp"
+#include "stages/motion/pose_steps.hpp"
 #include "stages/steps/array_steps.hpp"
 #include "stages/steps/body_steps.hpp"
 #include "stages/steps/detail_steps.hpp"
@@ -24,7 +26,9 @@ struct ElementStep
                    CapValues,                                  //
                    AddDetail, SmoothAlongEdges, FinishVoxels,  //
                    FindSlicesAbove, Dilate, SharpenMetal, KeepUnmasked, SplitMetal, PasteMasked, AddMetalHardness,
-                   MarkForeignShadows, BridgeMarked, MarkDense, FlattenField, BridgeResiduals> {
+                   MarkForeignShadows, BridgeMarked, MarkDense, FlattenField, BridgeResiduals,  //
+                   LineariseViews, SetViewsUpright, WeighResiduals, FindFlatness, Flatten, WeighByPlace, SumViewColumns,
+                   SumRows> {
   using variant::variant;
 };
 

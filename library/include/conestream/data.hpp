@@ -117,7 +117,7 @@ struct PatientMotion {
 /// What is known about a refinement, beside its findings.
 struct RefinementReport {
   int passes = 0;  ///< At full resolution.
-  /// How far the frames are from those that the volume predicts, in line integrals rms, beyond what noise explains.
+  /// The share of the frames' detail that the body does not predict, beyond noise. A still scan has about 0.05.
   double misfit = 0;
   std::optional<double> scatter_to_primary;  ///< The median behind the body, after the grid.
   std::vector<PatientMotion> motion;         ///< Empty unless motion was corrected.
