@@ -77,6 +77,7 @@ def test_measures_are_added_altered_and_removed(archive):
 
     for body, cause in [
         (b"{", "JSON object"),
+        (b'{"kind":' + b"[" * 32_000 + b"]" * 32_000 + b"}", "nest deeper"),
         (DISTANCE | {"kind": "area"}, "'kind'"),
         (DISTANCE | {"kind": "angle"}, "3 points"),
         (DISTANCE | {"points_mm": [[1, 2, 3]] * 2}, "same point"),
