@@ -25,8 +25,11 @@ struct MeasuredFrame {
 struct MeasuredScan {
   std::shared_ptr<const Setup> setup;  ///< With the flat field that the scan used.
   std::vector<MeasuredFrame> frames;   ///< By rising view.
-  Findings findings;                   ///< Those of the quick volume.
+  Findings findings;                   ///< Those of the quick volume, and of report_voltages().
 };
+
+/// Adds a finding if the frames state voltages that the beam's one fixed spectrum cannot be right for.
+void report_voltages(MeasuredScan& scan);
 
 /// Whether a scan with this quick volume gets a refined one.
 bool is_to_be_refined(const Setup& setup, const Findings& quick);

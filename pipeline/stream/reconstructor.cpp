@@ -153,6 +153,7 @@ class Reconstructor::State {
     }
     if (!std::ranges::is_sorted(used, {}, &Contribution::view))
       std::ranges::sort(scan.frames, {}, &MeasuredFrame::view);
+    report_voltages(scan);
     return std::make_shared<const MeasuredScan>(std::move(scan));
   }
 

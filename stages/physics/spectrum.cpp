@@ -22,13 +22,14 @@ double photons_in(const Lines& lines) {
   return sum;
 }
 
-void filter(Lines& lines, const std::vector<Layer>& filtration) {
+/// Returns whether any photons to speak of get through.
+bool filter(Lines& lines, const std::vector<Layer>& filtration) {
   const double before = photons_in(lines);
   for (const Layer& layer : filtration) {
     const Material material = Material::named(layer.material);
     for (SpectrumLine& line : lines) line.photons *= std::exp(-material.per_mm(line.kev) * layer.mm);
   }
-  if (photons_in(lines) <= 1e-9 * before) throw InputError("no photons get through the filtration, which is in mm");
+  return photons_in(lines) > 1e-9 * before;
 }
 
 /// Soft lines that carry next to nothing only get weaker in the patient. Hard ones may be all that is left.
@@ -74,9 +75,13 @@ double fluorescence_loss(const Material& sheet, double mm, double kev) {
 
 Spectrum::Spectrum(const BeamSettings& beam, std::optional<double> kv) : lines_(beam.spectrum) {
   if (!beam.is_stated()) throw Error("a spectrum needs a stated beam");
-  if (lines_.empty()) lines_ = tungsten_spectrum(kv.value_or(beam.kv.front()));
+  const double tube_kv = beam.spectrum.empty() ? kv.value_or(beam.kv.front()) : 0;
+  if (lines_.empty()) lines_ = tungsten_spectrum(tube_kv);
   std::ranges::stable_sort(lines_, {}, &SpectrumLine::kev);
-  filter(lines_, beam.filtration);
+  if (!filter(lines_, beam.filtration)) {
+    throw InputError("{}no photons get through the filtration, which is in mm",
+                     beam.spectrum.empty() ? fmt::format("at {:g} kV, ", tube_kv) : "");
+  }
   drop_idle_lines(lines_);
 
   std::vector<double> edges_kev;
