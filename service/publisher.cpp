@@ -27,7 +27,7 @@ void log_result(const FinishedScan& finished) {
 void Publisher::publish(Scan& scan, FinishedScan finished, Ending ending, bool is_latest) {
   const Draft& draft = scan.draft.value();
   ScanReport& report = finished.report;
-  report.id = finished.result.scan.name = archive_.free_id(scan.name);
+  report.id = finished.result.scan.name = archive_.free_id(scan.name, is_latest);
   report.ended_by = ending;
   report.finished_at = utc_now();
   if (is_latest) report.messages = std::exchange(log_.tally(), {});

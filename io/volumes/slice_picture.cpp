@@ -44,7 +44,7 @@ Image<float> middle_slice(const Volume& volume, int across, int down, double pix
 }
 
 /// Percentiles keep metal and undershoot from flattening the rest. A small object in nothing gets the whole range.
-std::pair<float, float> black_and_white(std::span<const Image<float>> slices) {
+GreyWindow window_of(std::span<const Image<float>> slices) {
   std::vector<float> values;
   for (const Image<float>& slice : slices) {
     std::ranges::copy_if(slice.pixels, std::back_inserter(values), [](float value) { return std::isfinite(value); });
@@ -56,20 +56,26 @@ std::pair<float, float> black_and_white(std::span<const Image<float>> slices) {
     return *at;
   };
   const float black = quantile(0.01), white = quantile(0.998);
-  return white > black ? std::pair{black, white} : std::pair{quantile(0), quantile(1)};
+  return white > black ? GreyWindow{black, white} : GreyWindow{quantile(0), quantile(1)};
 }
 
-}  // namespace
-
-Image<std::uint8_t> slice_picture(const Volume& volume) {
+std::array<Image<float>, 3> middle_slices(const Volume& volume) {
   const Grid& grid = volume.grid;
   double longest_mm = 0;
   for (int axis = 0; axis < 3; ++axis) longest_mm = std::max(longest_mm, grid.size[axis] * grid.voxel_mm()[axis]);
   const int side = std::ranges::max(grid.size);
   const double pixel_mm = longest_mm / std::min(side * ((kLeastPixels + side - 1) / side), kMostPixels);
-  const std::array slices{middle_slice(volume, 0, 1, pixel_mm), middle_slice(volume, 0, 2, pixel_mm),
-                          middle_slice(volume, 1, 2, pixel_mm)};
-  const auto [black, white] = black_and_white(slices);
+  return {middle_slice(volume, 0, 1, pixel_mm), middle_slice(volume, 0, 2, pixel_mm),
+          middle_slice(volume, 1, 2, pixel_mm)};
+}
+
+}  // namespace
+
+GreyWindow grey_window(const Volume& volume) { return window_of(middle_slices(volume)); }
+
+Image<std::uint8_t> slice_picture(const Volume& volume, std::optional<GreyWindow> window) {
+  const std::array slices = middle_slices(volume);
+  const auto [black, white] = window ? *window : window_of(slices);
 
   Image<std::uint8_t> picture(slices[0].columns + slices[1].columns + slices[2].columns + 2 * kGap,
                               std::max(slices[0].rows, slices[1].rows));
@@ -87,10 +93,11 @@ Image<std::uint8_t> slice_picture(const Volume& volume) {
   return picture;
 }
 
-std::filesystem::path write_slice_picture(const std::filesystem::path& volume_path, const Volume& volume) {
+std::filesystem::path write_slice_picture(const std::filesystem::path& volume_path, const Volume& volume,
+                                          std::optional<GreyWindow> window) {
   const std::string name = volume_path.string();
   std::filesystem::path path = name.substr(0, name.size() - extension_of(volume_path).size()) + ".png";
-  write_image(path, to_frame(slice_picture(volume)));
+  write_image(path, to_frame(slice_picture(volume, window)));
   return path;
 }
 

@@ -79,12 +79,14 @@ std::shared_ptr<ScanJournal> ScanArchive::new_journal() const {
   return settings_.journal ? std::make_shared<ScanJournal>(new_open_folder(root_)) : std::make_shared<ScanJournal>();
 }
 
-std::string ScanArchive::free_id(const std::string& name) const {
+std::string ScanArchive::free_id(const std::string& name, bool is_latest) const {
   const ServiceState state = monitor_.state();
   std::error_code ignored;
   for (int use = 1;; ++use) {
     std::string id = scan_id(name, use);
-    const bool is_in_use = state.unwritten_scan(id) || monitor_.awaits_refinement(id);
+    // The latest scan is served from memory under its id, even if its folder is gone.
+    const bool stays_on_show = !is_latest && state.latest && state.latest->report.id == id;
+    const bool is_in_use = stays_on_show || state.unwritten_scan(id) || monitor_.awaits_refinement(id);
     if (!is_in_use && !fs::exists(fs::symlink_status(root_ / id, ignored))) return id;
   }
 }

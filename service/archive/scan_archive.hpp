@@ -36,7 +36,8 @@ class ScanArchive {
   std::shared_ptr<ScanJournal> new_journal() const;
 
   /// The first id for a scan of this name that no other has. It writes nothing, so a busy disk does not delay it.
-  std::string free_id(const std::string& name) const;
+  /// `is_latest` says whether the scan will take the place of the one on show.
+  std::string free_id(const std::string& name, bool is_latest) const;
 
   /// Makes the scan's folder, and queues the scan. Failures go to the log, the monitor and the report.
   void write(FinishedScan scan, std::shared_ptr<ScanJournal> journal);

@@ -155,12 +155,14 @@ fs::path ScanLibrary::file(const ResultName& name, const std::string& file_name)
 }
 
 GrownRegion ScanLibrary::grow(const ResultName& name, const GrowRequest& request) {
+  // In this order, a scan that takes the id meanwhile cannot pass for the region's own.
+  std::string finished_at = report({name.id}).at("finished_at");
   const Volume source = volume(name);
   if (!source.data) throw no_volume(name);
   Region region = grower_.grow(source, request);
   const std::lock_guard lock(growing_);
   if (regions_.size() == kRegionsKept) regions_.pop_front();
-  return regions_.emplace_back(GrownRegion{++regions_grown_, name, std::move(region)});
+  return regions_.emplace_back(GrownRegion{++regions_grown_, name, std::move(finished_at), std::move(region)});
 }
 
 GrownRegion ScanLibrary::region(int number) {
@@ -171,6 +173,11 @@ GrownRegion ScanLibrary::region(int number) {
   }
   std::rotate(found, found + 1, regions_.end());
   return regions_.back();
+}
+
+void ScanLibrary::require_scan_of(const GrownRegion& grown) const {
+  if (report({grown.source.id}).at("finished_at") == grown.finished_at) return;
+  throw NotFound("region {} was grown on an earlier scan with the id {}", grown.number, in_quotes(grown.source.id));
 }
 
 std::string ScanLibrary::save_mask(const std::string& id, const Volume& mask) {

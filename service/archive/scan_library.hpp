@@ -33,6 +33,7 @@ NotFound no_volume(const ResultName& name);
 struct GrownRegion {
   int number = 0;
   ResultName source;
+  std::string finished_at;  ///< Of its scan. Once a folder is moved away, another scan may get its id.
   Region region;
 };
 
@@ -63,6 +64,8 @@ class ScanLibrary {
   /// The regions that were grown or asked for last are kept, so those on show outlast a slider's many others.
   GrownRegion grow(const ResultName& name, const GrowRequest& request);
   GrownRegion region(int number);
+  /// Throws NotFound unless the region's id still stands for the scan that it was grown on.
+  void require_scan_of(const GrownRegion& grown) const;
 
   /// Writes a mask into its scan's folder under a new name, which it returns.
   std::string save_mask(const std::string& id, const Volume& mask);

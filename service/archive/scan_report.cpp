@@ -117,6 +117,7 @@ void to_json(Json& json, const FinishedScan& scan) {
   json["last_frame_host_ms"] = rounded(report.last_frame_host_ms);
   json["last_frame_file_ms"] = rounded(report.last_frame_file_ms);
   json["refinement_follows"] = report.refinement_follows;
+  json["picture_window"] = report.picture_window.empty() ? Json() : Json(report.picture_window);
   json["files"] = report.files;
   json["write_errors"] = report.write_errors;
 }

@@ -40,6 +40,7 @@ struct ScanReport {
   /// From the last frame's arrival to the volume on the back end, in host memory, and in its file.
   std::optional<double> last_frame_ms, last_frame_host_ms, last_frame_file_ms;
   bool refinement_follows = false;
+  std::vector<float> picture_window;  ///< Black and white in its picture, once that is written.
   std::vector<std::string> files, write_errors;
 };
 

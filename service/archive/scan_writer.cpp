@@ -50,7 +50,11 @@ std::string ScanWriter::attempt() {
   const bool is_worth_keeping = result.is_fit_to_send() || 4 * scan_.report.views_used >= scan_.report.views_planned;
   if (result.host.data && is_worth_keeping) {
     write_once(kVolumeFile, [&](const fs::path& path) { write_volume_file(path); });
-    write_once(kPictureFile, [&](const fs::path&) { write_slice_picture(folder_ / kVolumeFile, result.host); });
+    write_once(kPictureFile, [&](const fs::path&) {
+      const GreyWindow window = grey_window(result.host);
+      write_slice_picture(folder_ / kVolumeFile, result.host, window);
+      scan_.report.picture_window = {window.black, window.white};
+    });
   }
   if (wants_dicom_) {
     write_once(kDicomFolder, [&](const fs::path& path) {

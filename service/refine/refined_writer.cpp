@@ -43,12 +43,20 @@ std::string motion_picture(const std::vector<ViewMotion>& motion) {
       plot_of(motion, &ViewMotion::turn_deg, "turn about them, degrees"));
 }
 
+/// Two pictures can be compared only if they have the same greys.
+std::optional<GreyWindow> window_of_quick_picture(const fs::path& scan_folder) {
+  Json quick = read_report(scan_folder);
+  Json& window = quick["picture_window"];
+  if (!window.is_array() || !window[0].is_number() || !window[1].is_number()) return std::nullopt;
+  return GreyWindow{window[0], window[1]};
+}
+
 /// Returns the names of the files.
 std::vector<std::string> write_files(const fs::path& folder, const RefinedScan& scan, bool dicom) {
   const Volume &volume = scan.result.host, &wide = scan.wide.host;
   require_space(folder, volume.bytes() + wide.bytes() + (dicom ? volume.bytes() / 2 : 0));
   write_volume(folder / kVolumeFile, volume);
-  write_slice_picture(folder / kVolumeFile, volume);
+  write_slice_picture(folder / kVolumeFile, volume, window_of_quick_picture(folder.parent_path()));
   std::vector<std::string> files{kVolumeFile, kPictureFile};
   if (wide.data) write_volume(folder / files.emplace_back(kWideFile), wide);
   if (const auto& motion = scan.facts.motion; !motion.empty()) {

@@ -3,6 +3,7 @@
 import nibabel
 import numpy as np
 import pytest
+from PIL import Image
 from service_kit import BEAD_AT, BEAD_MILLILITRES, CONFIG, FRAMES, VIEWS, run, serve, wait_for, write_config
 from test_service_outputs import connect, next_image
 
@@ -12,6 +13,14 @@ REFINED = COARSE | {"refine": {"iterate": True}}
 
 def values(path):
     return nibabel.load(path).get_fdata()
+
+
+def assert_has_window(volume_path, black, white):
+    """The picture's first slice is the middle axial one, enlarged."""
+    volume, picture = values(volume_path), np.asarray(Image.open(volume_path.with_suffix(".png")))
+    greys = np.clip((volume[:, :, volume.shape[2] // 2] - black) / (white - black), 0, 1) * 255
+    axial = picture[:, : picture.shape[0] * volume.shape[0] // volume.shape[1]]
+    assert axial.mean() == pytest.approx(greys.mean(), abs=0.05)
 
 
 def save_frames(folder, frames=FRAMES):
@@ -52,6 +61,8 @@ def test_the_service_hands_out_both_results(tmp_path):
         assert service.api("state")["latest"]["refinement"]["state"] == "done"
         assert b'conestream_refinements_total{status="complete"} 1' in service.request("api/metrics")[2]
         files = {"quick": service.output / "a/volume.nii", "refined": service.output / "a/refined/volume.nii"}
+        for file in files.values():
+            assert_has_window(file, *service.report("a")["picture_window"])
         assert np.array_equal(sent, values(files["refined"])) and not np.array_equal(sent, values(files["quick"]))
 
         for is_latest in (True, False):
@@ -80,6 +91,43 @@ def test_the_service_hands_out_both_results(tmp_path):
     )
 
 
+def test_refined_and_wide_volumes_are_turned_to_the_patient(tmp_path):
+    config, frames = write_config(tmp_path / "a.yaml", **COARSE), save_frames(tmp_path)
+    for options in (["-o", tmp_path / "quick.nii"], ["-o", tmp_path / "refined.nii", "--wide", tmp_path / "wide.nii"]):
+        assert run("reconstruct", config, frames, "--patient-position", "FFDR", *options).returncode == 0
+
+    def bead_in(name):
+        image = nibabel.load(tmp_path / name)
+        return nibabel.affines.apply_affine(image.affine, np.argwhere(image.get_fdata() > 500).mean(axis=0))
+
+    assert bead_in("refined.nii") == pytest.approx(bead_in("quick.nii"), abs=0.3)
+    assert bead_in("wide.nii") == pytest.approx(bead_in("quick.nii"), abs=1)
+
+
+def test_one_spectrum_does_not_pass_for_other_voltages(tmp_path):
+    with serve(tmp_path, beam={"spectrum": [[60, 1], [80, 1], [100, 0.1]], "scatter": 0}, **COARSE) as service:
+        for name, first_kv, severities in [("steady", 110, []), ("changing", 90, ["degraded"])]:
+            service.views(name, range(VIEWS // 2), kv=first_kv)
+            service.views(name, range(VIEWS // 2, VIEWS), kv=110)
+            found = [each for each in service.report(f"{name}/refined")["findings"] if each["code"] == "kv_ignored"]
+            assert [each["severity"] for each in found] == severities
+    assert "90 to 110 kV" in found[0]["text"]
+
+
+def test_a_region_is_not_saved_with_another_scan_that_got_its_id(tmp_path):
+    with serve(tmp_path, **COARSE) as service:
+        service.scan("a", patient_id="1")
+        region = service.api("scans/a/regions", {"seeds_mm": [BEAD_AT], "lower": 500})["id"]
+        (service.output / "a").rename(tmp_path / "taken")
+        assert service.scan("a", patient_id="2")["patient"]["patient_id"] == "2"
+        for reply in (
+            service.request(f"api/regions/{region}/save", {}),
+            service.request(f"api/scans/a/rendering?regions={region}:00ff00"),
+        ):
+            assert reply[0] == 404 and b"earlier scan" in reply[2]
+        assert not list((service.output / "a").glob("mask*"))
+
+
 def test_a_killed_service_refines_the_scan_from_its_journal(tmp_path):
     with serve(tmp_path, **REFINED) as service:
         rival = service.push.context.socket(service.push.type)
@@ -106,7 +154,7 @@ def test_a_failed_refinement_leaves_the_quick_volume_and_says_why(tmp_path):
     with serve(tmp_path, beam={"kv": 100, "filtration": {"Al": 3}, "scatter": 0}, **COARSE) as service:
         service.views("a", kv=1)
         report = service.report("a/refined")
-    assert report["status"] == "failed" and "no photons" in report["failure"]
+    assert report["status"] == "failed" and "at 1 kV, no photons" in report["failure"]
     again = ["reconstruct", service.output / "a/frames.journal", "-o", tmp_path / "again.nii"]
     done = run(*again)
     assert done.returncode == 0 and ", refined" not in done.stdout

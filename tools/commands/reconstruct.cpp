@@ -121,7 +121,7 @@ void reconstruct(const Arguments& arguments) {
     fmt::print("wrote {} DICOM slices to {}\n", result.host.grid.size[2], arguments.dicom_folder->string());
   }
   write_volume(arguments.output, result.host);
-  const auto picture = write_slice_picture(arguments.output, result.host);
+  const auto picture = write_slice_picture(arguments.output, result.host, grey_window(quick.host));
   fmt::print("wrote {} and {} from {} views in {:.2f} s{}\n", arguments.output.string(), picture.string(),
              made.views_used, stopwatch.milliseconds() / 1000, refined ? ", refined" : "");
   if (!arguments.wide) return;

@@ -152,6 +152,7 @@ ApiReply ServiceApi::mask_slice(const ApiRequest& request, const Mask& mask) {
 
 ApiReply ServiceApi::save(const GrownRegion& grown) {
   const Volume mask = to_volume(grown.region.mask);
+  library_.require_scan_of(grown);
   const std::string file = library_.save_mask(grown.source.id, mask);
   if (on_mask_saved_) on_mask_saved_(grown.source.id, mask);
   return json_reply(json_text({{"file", file}}));
@@ -174,6 +175,7 @@ ApiReply ServiceApi::rendering(const ApiRequest& request, const ResultName& name
     if (grown.source.id != name.id || grown.source.is_refined != name.is_refined) {
       throw InputError("region {} was grown on another volume", number);
     }
+    library_.require_scan_of(grown);
     if (grown.region.mask.location != source.volume.location) {
       throw NotFound("region {} must be grown again, for its volume has moved", number);
     }
