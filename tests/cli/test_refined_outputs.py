@@ -104,6 +104,19 @@ def test_refined_and_wide_volumes_are_turned_to_the_patient(tmp_path):
     assert bead_in("wide.nii") == pytest.approx(bead_in("quick.nii"), abs=1)
 
 
+@pytest.mark.parametrize(
+    ("sections", "rows"),
+    [
+        ({}, ["refinement      where FDK cannot be right"]),
+        ({"beam": {"spectrum": [[40, 3], [80, 1]]}}, ["2 lines; the first view's photons have 50.0 keV", "every scan"]),
+        ({"beam": {"kv": 110, "scatter": 0.25}, "refine": False}, ["110 kV, 2.5 mm of Al", "0.25 of it", "  off"]),
+    ],
+)
+def test_inspect_shows_how_the_beam_was_understood(tmp_path, sections, rows):
+    printed = run("inspect", write_config(tmp_path / "a.yaml", **sections)).stdout
+    assert all(row in printed for row in rows), printed
+
+
 def test_one_spectrum_does_not_pass_for_other_voltages(tmp_path):
     with serve(tmp_path, beam={"spectrum": [[60, 1], [80, 1], [100, 0.1]], "scatter": 0}, **COARSE) as service:
         for name, first_kv, severities in [("steady", 110, []), ("changing", 90, ["degraded"])]:

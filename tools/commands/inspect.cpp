@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "pipeline/stream/partition.hpp"
 #include "stages/frames/pixel_tables.hpp"
+#include "stages/physics/spectrum.hpp"
 #include "stages/plan/scan_plan.hpp"
 #include "stages/survey/frame_survey.hpp"
 #include "tools/commands/subcommands.hpp"
@@ -60,6 +61,30 @@ void print_field(const Setup& setup, const ScanPlan& plan) {
   print_row("sampling", "a pixel is {:.3g} mm at the axis: {:.2f} pixels a voxel", pixel, voxel.x / pixel);
 }
 
+std::string describe_source(const BeamSettings& beam) {
+  if (beam.kv.empty()) return fmt::format("a spectrum of {} lines", beam.spectrum.size());
+  const auto [least, most] = std::ranges::minmax(beam.kv);
+  std::string text = least == most ? fmt::format("{:g} kV", least) : fmt::format("{:g} to {:g} kV", least, most);
+  for (const auto& [material, mm] : beam.filtration) text += fmt::format(", {:g} mm of {}", mm, material);
+  return text;
+}
+
+void print_refinement(const Setup& setup) {
+  const BeamSettings& beam = setup.beam;
+  if (beam.is_stated()) {
+    const Spectrum spectrum(beam);
+    double mean_kev = 0;
+    for (const auto& [kev, photons] : spectrum.lines()) mean_kev += kev * photons;
+    print_row("beam", "{}; the first view's photons have {:.1f} keV on average", describe_source(beam), mean_kev);
+    print_row("scatter", "{:g} of it passes the grid", beam.scatter);
+  }
+  const bool is_always = setup.refine.enabled.value_or(beam.is_stated());
+  print_row("refinement", "{}",
+            is_always              ? "of every scan"
+            : setup.refine.enabled ? "off"
+                                   : "where FDK cannot be right");
+}
+
 void print_memory(const Setup& setup, BackendKind backend) {
   for (const bool is_live : {false, true}) {
     const Partition partition = partition_for(setup, backend, is_live);
@@ -109,6 +134,7 @@ void inspect(const Arguments& arguments) {
   const BackendKind backend = choose_backend(arguments.backend);
   print_trajectory(plan);
   print_field(setup, plan);
+  print_refinement(setup);
   print_memory(setup, backend);
   if (arguments.frames) print_values(setup, ScanFiles(*arguments.frames, setup));
 }
