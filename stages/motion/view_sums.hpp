@@ -10,14 +10,13 @@ namespace conestream {
 /// in mm and a turn in radians. A flattened volume has too little contrast and too sharp or too soft edges, and neither
 /// must pass for motion, so the next two say how the view changes with those. The last is the residual.
 struct ViewSums {
-  enum Picture { kShift = 0, kTurn = 3, kContrast = 6, kSharpness, kResidual, kPictures };
+  static constexpr int kShift = 0, kTurn = 3, kContrast = 6, kSharpness = 7, kResidual = 8, kPictures = 9;
   static constexpr int kPoseTerms = kContrast, kUnknowns = kResidual, kProducts = kPictures * (kPictures + 1) / 2;
-  /// These follow the products.
-  enum Other {
-    kSharedResidual = kProducts,  ///< The residual times that of the next view, whose noise is another.
-    kDetail,                      ///< The square of the predicted detail.
-    kCount
-  };
+
+  // Two more sums follow the products.
+  static constexpr int kSharedResidual = kProducts;  ///< The residual times the next view's, whose noise is another.
+  static constexpr int kDetail = kProducts + 1;      ///< The square of the predicted detail.
+  static constexpr int kCount = kProducts + 2;
 
   float values[kCount] = {};
 
