@@ -31,6 +31,7 @@ foreach(source ${sources})
     endif()
   endif()
   target_sources(test_${folder} PRIVATE ${source})
+  conestream_group_by_subfolder(test_${folder} ${source})
 endforeach()
 
 target_sources(test_fuzz PRIVATE fuzz/targets.cpp fuzz/wire.cpp fuzz/dialects.cpp fuzz/journal.cpp fuzz/tables.cpp

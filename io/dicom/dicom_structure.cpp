@@ -33,12 +33,12 @@ std::uint32_t number_in(std::string bytes, bool big_endian) {
   return number;
 }
 
-struct Element {
+struct ElementHeader {
   std::uint32_t tag = 0, length = 0;
 };
 
 /// Leaves the file at the element's value.
-Element read_element(std::istream& file, TransferSyntax::TSType syntax) {
+ElementHeader read_element(std::istream& file, TransferSyntax::TSType syntax) {
   const std::string head = read_bytes(file, 8), type = head.substr(4, 2);
   const bool is_meta = number_in(head.substr(0, 2), false) == kMetaGroup;
   const bool big_endian = !is_meta && syntax == TransferSyntax::ExplicitVRBigEndian;

@@ -15,7 +15,7 @@ namespace {
 using Places = std::vector<std::size_t>;
 using Values = std::vector<double>;  ///< One a name.
 
-constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kDecimalDigits = "0123456789";
 
 struct DigitRun {
   std::string_view digits;
@@ -24,8 +24,8 @@ struct DigitRun {
 
 std::vector<DigitRun> digit_runs(std::string_view stem) {
   std::vector<DigitRun> runs;
-  for (std::size_t end = 0, start = 0; (start = stem.find_first_of(kDigits, end)) != std::string_view::npos;) {
-    end = std::min(stem.find_first_not_of(kDigits, start), stem.size());
+  for (std::size_t end = 0, start = 0; (start = stem.find_first_of(kDecimalDigits, end)) != std::string_view::npos;) {
+    end = std::min(stem.find_first_not_of(kDecimalDigits, start), stem.size());
     runs.push_back({stem.substr(start, end - start), start > 0 ? stem[start - 1] : '\0'});
   }
   return runs;

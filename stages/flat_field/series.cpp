@@ -15,7 +15,7 @@
 namespace conestream {
 namespace {
 
-constexpr float kOutlier = 6;          // In deviations of a usual pixel.
+constexpr float kOutlyingReading = 6;          // In deviations of a usual pixel.
 constexpr double kNoisyRatio = 2.5;    // To the deviation of a usual pixel.
 constexpr std::size_t kFirstLook = 7;  // The frames whose median the others are judged against.
 constexpr std::size_t kFramesAtOnce = 16;
@@ -49,7 +49,7 @@ class History {
     constexpr float kFarthest = 1e6F;  // Its fourth power fits a float.
     const float x = std::clamp(deviate, -kFarthest, kFarthest);
     sum_ += x, squares_ += x * x, cubes_ += x * x * x, fourths_ += x * x * x * x;
-    if (std::abs(x) > kOutlier) {
+    if (std::abs(x) > kOutlyingReading) {
       ++outliers_;
     } else {
       inlier_sum_ += x, inlier_squares_ += x * x;

@@ -20,13 +20,13 @@ double excess(const Material& material, double kev) {
 }
 
 /// One line of a spectrum.
-struct Line {
+struct TableLine {
   double share, per_attenuation, per_hardness;
 };
 
-std::vector<Line> lines_of(const Spectrum& spectrum) {
+std::vector<TableLine> lines_of(const Spectrum& spectrum) {
   const std::vector<double> shares = spectrum.signal_shares();
-  std::vector<Line> lines;
+  std::vector<TableLine> lines;
   for (std::size_t line = 0; line < shares.size(); ++line) {
     const double kev = spectrum.lines()[line].kev;
     lines.push_back({shares[line], relative(Material::water(), kev), excess(Material::bone(), kev)});
@@ -66,7 +66,7 @@ HardnessCurve HardnessCurve::of_tissues() {
 }
 
 std::vector<float> HardeningTable::tabulate(std::span<const Spectrum> spectra) {
-  std::vector<std::vector<Line>> lines(spectra.size());
+  std::vector<std::vector<TableLine>> lines(spectra.size());
   std::ranges::transform(spectra, lines.begin(), lines_of);
   std::vector<float> table(spectra.size() * kHardnesses * kAttenuations);
   tbb::parallel_for(0, static_cast<int>(spectra.size()) * kHardnesses, [&](int row) {
@@ -78,7 +78,7 @@ std::vector<float> HardeningTable::tabulate(std::span<const Spectrum> spectra) {
       const double attenuation = column * kAttenuationStep;
       const double possible = std::clamp(hardness, -0.2 * attenuation - 0.05, 3.5 * attenuation + 0.25);
       double signal = 0;
-      for (const Line& line : lines[row / kHardnesses]) {
+      for (const TableLine& line : lines[row / kHardnesses]) {
         signal +=
             line.share * std::exp(-std::max(attenuation * line.per_attenuation + possible * line.per_hardness, -1.0));
       }

@@ -11,10 +11,10 @@ namespace {
 
 constexpr double kHalfFanOffset = 0.1, kSweepOffset = 0.05;  // Of the panel's width.
 constexpr double kSteepestRayDeg = 60, kSteepestTiltedRayDeg = 70, kLargestPanelTurnDeg = 45;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 struct Range {
-  double low = kInfinity, high = -kInfinity;
+  double low = kUnbounded, high = -kUnbounded;
 
   void include(double value) {
     low = std::min(low, value);
@@ -60,7 +60,7 @@ Range shadow_rows(const VirtualDetector& detector, const Orbit& orbit, const Gri
   for (const double along : {-radius, radius}) {
     for (const double up : {height.low, height.high}) {
       const Vec3 point = orbit.center + along * inward + up * orbit.axis;
-      if (detector.depth_of(point) < orbit.radius / 10) return {-kInfinity, kInfinity};
+      if (detector.depth_of(point) < orbit.radius / 10) return {-kUnbounded, kUnbounded};
       rows.include(detector.project(point)[1]);
     }
   }

@@ -8,7 +8,7 @@
 namespace conestream {
 namespace {
 
-constexpr int kSide = Lattice::kSide;
+constexpr int kSitesAcross = Lattice::kSide;
 
 Highlight brightest_of(const Sites& sites) {
   constexpr std::size_t kOutliers = 8;
@@ -50,7 +50,7 @@ Plateau plateau_of(const Sites& sites, const Highlight& highlight) {
   const float tolerance = highlight.tolerance();
   Plateau plateau;
   for (int side = 0; side < 4; ++side) {
-    for (int line = 0; line < kSide; ++line) {
+    for (int line = 0; line < kSitesAcross; ++line) {
       const auto rise = [&](int depth) {
         return sites[Lattice::site_from(side, line, depth)].darkness - highlight.darkness;
       };
@@ -58,14 +58,14 @@ Plateau plateau_of(const Sites& sites, const Highlight& highlight) {
         return !sites[Lattice::site_from(side, line, depth)].is_measured() || std::abs(rise(depth)) < tolerance;
       };
       int first = 0;
-      while (first < kSide && std::isnan(rise(first))) ++first;
+      while (first < kSitesAcross && std::isnan(rise(first))) ++first;
       int end = first;
-      while (end < kSide && goes_on(end)) ++end;
+      while (end < kSitesAcross && goes_on(end)) ++end;
       if (end - first < kShortestRun) continue;
       // The last site of a run may graze the body.
-      for (int depth = first; depth < (end == kSide ? end : end - 1); ++depth)
+      for (int depth = first; depth < (end == kSitesAcross ? end : end - 1); ++depth)
         plateau.has[Lattice::site_from(side, line, depth)] = true;
-      if (end + 1 >= kSide) continue;
+      if (end + 1 >= kSitesAcross) continue;
       ++plateau.ended_runs;
       const float outline = std::max(rise(end), rise(end + 1));
       if (outline > 4 * tolerance) ++plateau.outlines;
@@ -81,14 +81,14 @@ bool is_level(const Lattice& lattice, const Sites& sites, const Plateau& plateau
   float sum_products = 0, sum_squares = 0;
   int lines = 0;
   for (int side = first_side; side < first_side + 2; ++side) {
-    for (int line = 0; line < kSide; ++line) {
-      Span found{kSide, -1};
-      for (int depth = 0; depth < kSide / 2; ++depth) {
+    for (int line = 0; line < kSitesAcross; ++line) {
+      Span found{kSitesAcross, -1};
+      for (int depth = 0; depth < kSitesAcross / 2; ++depth) {
         const int site = Lattice::site_from(side, line, depth);
         if (plateau.has[site] && sites[site].is_measured()) found = {std::min(found.first, depth), depth};
       }
       if (found.size() < 2) continue;
-      const auto index = [&](int depth) { return side % 2 == 0 ? depth : kSide - 1 - depth; };
+      const auto index = [&](int depth) { return side % 2 == 0 ? depth : kSitesAcross - 1 - depth; };
       const float length = lattice.distance(side < 2, index(found.first), index(found.last));
       if (length == 0) continue;
       const float rise = sites[Lattice::site_from(side, line, found.last)].darkness -

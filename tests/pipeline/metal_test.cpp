@@ -19,7 +19,7 @@ Setup fine_scanner(bool states_beam = true) {
   return setup;
 }
 
-constexpr double kBoneHu = 700, kScrewRadius = 2.75;
+constexpr double kSpongyBoneHu = 700, kScrewRadius = 2.75;
 
 /// Two screws along y in a slab of bone. Beside the first, at x = -8, is the canal.
 struct Pedicle {
@@ -31,7 +31,7 @@ struct Pedicle {
     const double canal = -8 + kScrewRadius + wall_mm + 4;
     Phantom limb;
     limb.parts = {Shape::cylinder({}, {32, 32, 100}, kWaterPerMm),
-                  Shape::cylinder({}, {22, 18, 100}, per_mm_of(kBoneHu)).of(Substance::bone),
+                  Shape::cylinder({}, {22, 18, 100}, per_mm_of(kSpongyBoneHu)).of(Substance::bone),
                   Shape::cylinder({canal, 0, 0}, {4, 9, 100}, kWaterPerMm),
                   Shape::rod({12, -12, 0}, {12, 12, 0}, kScrewRadius + gap_mm, Substance::water),
                   Shape::rod({12, -12, 0}, {12, 12, 0}, kScrewRadius, metal),
@@ -68,8 +68,8 @@ TEST_P(WithMetal, ShowsAWallAndAGapThatAreThere) {
   const auto [quick, refined] = scan(Pedicle{.wall_mm = 2, .gap_mm = 1}.phantom());
   EXPECT_TRUE(has_finding(refined.findings, "metal"));
   EXPECT_LT(streaks_in(refined.volume), streaks_in(quick.volume) / 3);
-  EXPECT_NEAR(mean_across(refined.volume, -4.5, -3.5), kBoneHu, 250) << "the wall";
-  EXPECT_LT(mean_across(refined.volume, 15.2, 15.3), kBoneHu / 2) << "the gap";
+  EXPECT_NEAR(mean_across(refined.volume, -4.5, -3.5), kSpongyBoneHu, 250) << "the wall";
+  EXPECT_LT(mean_across(refined.volume, 15.2, 15.3), kSpongyBoneHu / 2) << "the gap";
 
   const double titanium = hounsfield_of(Shape::rod({}, {0, 0, 1}, 1, Substance::titanium).per_mm);
   EXPECT_NEAR(mean_across(refined.volume, -9, -7), titanium, 0.1 * titanium);
@@ -83,8 +83,8 @@ TEST_P(WithMetal, ShowsAWallAndAGapThatAreThere) {
 TEST_P(WithMetal, InventsNeitherAWallNorAGap) {
   const Volume volume = scan(Pedicle{.wall_mm = -2}.phantom()).refined.volume;
   EXPECT_NEAR(mean_across(volume, -4.5, -3.5), 0, 250) << "the breach";
-  EXPECT_GT(mean_across(volume, 15.2, 15.3), kBoneHu / 2);
-  EXPECT_NEAR(mean_across(volume, 15.5, 16.5), kBoneHu, 250);
+  EXPECT_GT(mean_across(volume, 15.2, 15.3), kSpongyBoneHu / 2);
+  EXPECT_NEAR(mean_across(volume, 15.5, 16.5), kSpongyBoneHu, 250);
 }
 
 TEST_P(WithMetal, LessensStreaksWithoutAStatedBeam) {
