@@ -7,14 +7,16 @@ function(conestream_folder name)
   add_library(conestream_${name} STATIC ${sources})
   target_include_directories(conestream_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(conestream_${name} ${folder_UNPARSED_ARGUMENTS})
-  conestream_group_by_subfolder(conestream_${name} ${sources})
-  if(NOT folder_HOT_LOOPS)
+  if(folder_HOT_LOOPS)
+    set_target_properties(conestream_${name} PROPERTIES UNITY_BUILD OFF)
+  else()
+    conestream_group_by_subfolder(conestream_${name} ${sources})
     target_precompile_headers(conestream_${name} REUSE_FROM conestream_standard_headers)
   endif()
 endfunction()
 
 # conestream_group_by_subfolder(TARGET SOURCES...)
-# The sanitizer builds compile each subfolder as one file, which halves their time. So the sources of one subfolder must
+# The sanitizer builds compile each subfolder as one file, which is quicker. So the sources of one subfolder must
 # not define the same name, even in their own anonymous namespaces.
 function(conestream_group_by_subfolder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

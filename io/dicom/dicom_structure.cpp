@@ -17,7 +17,7 @@ using gdcm::TransferSyntax;
 
 constexpr std::size_t kPreambleAndMark = 132, kLongestUid = 64;
 constexpr std::uint32_t kMetaGroup = 0x0002, kItemGroup = 0xFFFE, kUndefinedLength = 0xFFFFFFFF;
-constexpr std::uint32_t kStorageClass = 0x00020002, kSyntax = 0x00020010, kPixelData = 0x7FE00010;
+constexpr std::uint32_t kStorageClass = 0x00020002, kSyntax = 0x00020010, kPixels = 0x7FE00010;
 constexpr std::uint32_t kItem = 0xFFFEE000, kItemEnd = 0xFFFEE00D, kSequenceEnd = 0xFFFEE0DD;
 
 std::string read_bytes(std::istream& file, std::size_t count) {
@@ -72,13 +72,13 @@ DicomContent follow_elements(std::istream& file, std::streamoff size) {
     if (tag >> 16 != kMetaGroup && syntax == TransferSyntax::DeflatedExplicitVRLittleEndian) {
       return promises_image ? DicomContent::image : DicomContent::no_image;
     }
-    if (tag == kPixelData && length == kUndefinedLength) {
+    if (tag == kPixels && length == kUndefinedLength) {
       if (!follow_fragments(file)) return DicomContent::damaged;
       length = 0;
     }
     const std::streamoff end = file.tellg() + std::streamoff{length == kUndefinedLength ? 0 : length};
     if (!file || end > size) return DicomContent::damaged;
-    has_pixels = has_pixels || (tag == kPixelData && open_sequences_and_items == 0);
+    has_pixels = has_pixels || (tag == kPixels && open_sequences_and_items == 0);
     if (length == kUndefinedLength) ++open_sequences_and_items;
     if (tag == kItemEnd || tag == kSequenceEnd) --open_sequences_and_items;
     if (has_pixels && open_sequences_and_items == 0) return DicomContent::image;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/refine/fine_passes.hpp"
+#include "pipeline/refine/detail/fine_passes.hpp"
 
 namespace conestream {
 

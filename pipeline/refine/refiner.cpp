@@ -5,11 +5,10 @@
 #include "core/error.hpp"
 #include "core/support/stopwatch.hpp"
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/fine_passes.hpp"
+#include "pipeline/refine/detail/fine_passes.hpp"
 #include "pipeline/refine/motion/motion_review.hpp"
 #include "pipeline/refine/refined_findings.hpp"
-#include "pipeline/refine/tune.hpp"
-#include "pipeline/refine/view_loader.hpp"
+#include "pipeline/refine/views/view_loader.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
@@ -17,10 +16,6 @@ namespace {
 
 /// Reports one step's progress as a part of the whole.
 auto part_of(const RefineProgress& progress, double from, double to, std::string_view step) {
-  if (tune("v", 0)) {
-    static Stopwatch w;
-    printf("[%.0f ms] %s\n", w.milliseconds(), std::string(step).c_str());
-  }
   return [&progress, from, to, step](double share) {
     if (progress) progress(std::lerp(from, to, share), step);
   };
@@ -52,13 +47,10 @@ class Refiner::State {
         find_whole_body(operators_, shape, beam, views, part_of(progress, 0.1, 0.3, "finding the whole body"));
     const MotionReview motion =
         review_motion(operators_, scan, shape, beam, views, coarse, part_of(progress, 0.3, 0.4, "looking for motion"));
-    dump(operators_, coarse.volume, "coarse");
     const WholeBody body = sharpen_whole_body(operators_, shape, beam, views, coarse, plan.sparseness > 1 ? 20 : 3,
                                               part_of(progress, 0.4, 0.5, "finding the whole body"));
-    dump(operators_, body.volume, "body");
     const FineVolume fine = run_fine_passes(operators_, setup_->refine, shape, plan, beam, views, body,
                                             part_of(progress, 0.5, 1, "passes at full resolution"));
-    part_of(progress, 1, 1, "finishing");
 
     Refinement result{.hounsfield = setup_->volume.water_per_mm.has_value()};
     FinishVoxels unit;

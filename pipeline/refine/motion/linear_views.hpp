@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/refine/beam_model.hpp"
+#include "pipeline/refine/views/beam_model.hpp"
 
 namespace conestream {
 

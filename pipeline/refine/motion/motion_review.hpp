@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/refine/whole_body.hpp"
+#include "pipeline/refine/body/whole_body.hpp"
 #include "stages/motion/path.hpp"
 
 namespace conestream {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "pipeline/refine/body/whole_body.hpp"
 #include "pipeline/refine/motion/linear_views.hpp"
-#include "pipeline/refine/whole_body.hpp"
 #include "stages/motion/path_step.hpp"
 
 namespace conestream {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/operators/operators.hpp"
-#include "pipeline/refine/scan_shape.hpp"
+#include "pipeline/refine/views/scan_shape.hpp"
 #include "stages/steps/ray_model.hpp"
 
 namespace conestream {

@@ -1,4 +1,4 @@
-#include "pipeline/refine/body_size.hpp"
+#include "pipeline/refine/body/body_size.hpp"
 
 #include <algorithm>
 #include <cmath>

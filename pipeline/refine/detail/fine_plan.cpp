@@ -1,4 +1,4 @@
-#include "pipeline/refine/fine_plan.hpp"
+#include "pipeline/refine/detail/fine_plan.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "pipeline/refine/measured_views.hpp"
+#include "pipeline/refine/views/measured_views.hpp"
 
 namespace conestream {
 

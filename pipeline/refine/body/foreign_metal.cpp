@@ -1,4 +1,4 @@
-#include "pipeline/refine/foreign_metal.hpp"
+#include "pipeline/refine/body/foreign_metal.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/refine/fine_plan.hpp"
+#include "pipeline/refine/detail/fine_plan.hpp"
 
 namespace conestream {
 

@@ -2,7 +2,7 @@
 
 #include "core/mask.hpp"
 #include "core/setup.hpp"
-#include "pipeline/refine/scan_shape.hpp"
+#include "pipeline/refine/views/scan_shape.hpp"
 
 namespace conestream {
 

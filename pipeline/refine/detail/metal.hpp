@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "pipeline/operators/operators.hpp"
-#include "pipeline/refine/fine_plan.hpp"
+#include "pipeline/refine/detail/fine_plan.hpp"
 
 namespace conestream {
 

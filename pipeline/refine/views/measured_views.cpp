@@ -1,4 +1,4 @@
-#include "pipeline/refine/measured_views.hpp"
+#include "pipeline/refine/views/measured_views.hpp"
 
 #include <tbb/parallel_for.h>
 

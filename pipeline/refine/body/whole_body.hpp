@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "pipeline/refine/beam_model.hpp"
+#include "pipeline/refine/views/beam_model.hpp"
 
 namespace conestream {
 

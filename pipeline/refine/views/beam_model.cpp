@@ -1,4 +1,4 @@
-#include "pipeline/refine/beam_model.hpp"
+#include "pipeline/refine/views/beam_model.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include "core/setup.hpp"
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/photon_noise.hpp"
+#include "pipeline/refine/views/photon_noise.hpp"
 #include "stages/physics/materials.hpp"
 #include "stages/steps/element_step.hpp"
 

@@ -1,4 +1,4 @@
-#include "pipeline/refine/schedule.hpp"
+#include "pipeline/refine/detail/schedule.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "pipeline/refine/metal.hpp"
+#include "pipeline/refine/detail/metal.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "pipeline/refine/smoothing.hpp"
+#include "pipeline/refine/detail/smoothing.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "pipeline/refine/detail_model.hpp"
-#include "pipeline/refine/fine_plan.hpp"
+#include "pipeline/refine/detail/detail_model.hpp"
+#include "pipeline/refine/detail/fine_plan.hpp"
 
 namespace conestream {
 

@@ -1,4 +1,4 @@
-#include "pipeline/refine/body_fit.hpp"
+#include "pipeline/refine/body/body_fit.hpp"
 
 #include <algorithm>
 #include <cmath>

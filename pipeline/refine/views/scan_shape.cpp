@@ -1,4 +1,4 @@
-#include "pipeline/refine/scan_shape.hpp"
+#include "pipeline/refine/views/scan_shape.hpp"
 
 #include <tbb/parallel_for.h>
 

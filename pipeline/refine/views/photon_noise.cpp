@@ -1,4 +1,4 @@
-#include "pipeline/refine/photon_noise.hpp"
+#include "pipeline/refine/views/photon_noise.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "pipeline/refine/detail_model.hpp"
+#include "pipeline/refine/detail/detail_model.hpp"
 
 #include <algorithm>
 #include <cmath>

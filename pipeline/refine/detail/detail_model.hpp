@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pipeline/refine/metal.hpp"
-#include "pipeline/refine/whole_body.hpp"
+#include "pipeline/refine/body/whole_body.hpp"
+#include "pipeline/refine/detail/metal.hpp"
 
 namespace conestream {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "pipeline/refine/measured_views.hpp"
 #include "pipeline/refine/scatter_estimator.hpp"
+#include "pipeline/refine/views/measured_views.hpp"
 
 namespace conestream {
 

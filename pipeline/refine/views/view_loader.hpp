@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/setup.hpp"
-#include "pipeline/refine/measured_views.hpp"
+#include "pipeline/refine/views/measured_views.hpp"
 #include "stages/backend.hpp"
 
 namespace conestream {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "pipeline/refine/beam_model.hpp"
+#include "pipeline/refine/views/beam_model.hpp"
 #include "stages/steps/ray_steps.hpp"
 
 namespace conestream {

@@ -1,4 +1,4 @@
-#include "pipeline/refine/view_loader.hpp"
+#include "pipeline/refine/views/view_loader.hpp"
 
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_invoke.h>

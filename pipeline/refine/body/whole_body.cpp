@@ -1,4 +1,4 @@
-#include "pipeline/refine/whole_body.hpp"
+#include "pipeline/refine/body/whole_body.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,9 +6,9 @@
 
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/body_fit.hpp"
-#include "pipeline/refine/body_size.hpp"
-#include "pipeline/refine/foreign_metal.hpp"
+#include "pipeline/refine/body/body_fit.hpp"
+#include "pipeline/refine/body/body_size.hpp"
+#include "pipeline/refine/body/foreign_metal.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {

@@ -1,4 +1,4 @@
-#include "pipeline/refine/fine_passes.hpp"
+#include "pipeline/refine/detail/fine_passes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,8 +6,8 @@
 #include "core/error.hpp"
 #include "core/support/statistics.hpp"
 #include "pipeline/refine/arrays.hpp"
-#include "pipeline/refine/schedule.hpp"
-#include "pipeline/refine/smoothing.hpp"
+#include "pipeline/refine/detail/schedule.hpp"
+#include "pipeline/refine/detail/smoothing.hpp"
 #include "stages/steps/element_step.hpp"
 
 namespace conestream {
