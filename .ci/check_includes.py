@@ -1,4 +1,4 @@
-"""Checks that each folder includes only the folders above it, and that CUDA and ITK stay in theirs."""
+"""Checks that each folder includes only those above it, that CUDA and ITK stay in theirs, and that types are unique."""
 
 import re
 import sys
@@ -12,6 +12,7 @@ ROWS += ["library service simulator", "python transport", "tools", "tests"]
 RANK = {folder: rank for rank, row in enumerate(ROWS) for folder in row.split()}
 HOMES = {"gpu": re.compile(r"cuda|cufft|cub/|thrust/|nvtx|.*\.cuh$"), "io": re.compile(r"itk|gdcm|nifti|tiffio")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
+TYPE = re.compile(r"^(?:class|struct) (\w+)(?: final)? *[:{]", re.MULTILINE)
 
 
 def objection(source: Path, header: str) -> str | None:
@@ -36,5 +37,16 @@ def faults() -> Iterator[str]:
                 yield f"{source}:{number}: {include[1]}: {reason}"
 
 
+def types_defined_twice() -> Iterator[str]:
+    """The linker would silently give one of them the other's destructor."""
+    homes: dict[str, Path] = {}
+    for path in sorted(path for folder in RANK for path in (ROOT / folder).rglob("*.hpp")):
+        text, header = path.read_text(encoding="utf-8"), path.relative_to(ROOT)
+        for body in re.findall(r"^namespace conestream \{$(.*?)^\}  // namespace", text, re.MULTILINE | re.DOTALL):
+            for name in TYPE.findall(body):
+                if homes.setdefault(name, header) != header:
+                    yield f"{header}: conestream::{name} is also defined in {homes[name]}"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or None)
+    sys.exit("\n".join([*faults(), *types_defined_twice()]) or None)

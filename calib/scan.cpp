@@ -15,7 +15,7 @@ Detector with_binning(Detector detector, int binning) {
   return detector;
 }
 
-Image<float> reconstruct_slice(const Scan& scan) {
+Image<float> reconstruct_slice(const RecordedScan& scan) {
   Reconstructor reconstructor(scan.setup, BackendKind::cpu, Reconstructor::Feed::stored);
   reconstructor.begin();
   for (int view = 0; view < scan.setup.geometry.views(); ++view) {
@@ -35,7 +35,7 @@ int binning_for(const Detector& detector, int most_pixels) {
   return std::max(std::min((wide + most_pixels - 1) / most_pixels, narrow / kFewestPixels), 1);
 }
 
-Projections::Projections(const Scan& scan, int binning)
+Projections::Projections(const RecordedScan& scan, int binning)
     : frame_(scan.frame),
       detector_(with_binning(scan.setup.detector, binning)),
       tables_(detector_, water_curve_of(scan.setup.corrections)) {}
@@ -66,7 +66,7 @@ void check_reconstructible(Setup setup, Geometry fitted, std::string_view advice
   }
 }
 
-Slices reconstruct_slices(Scan scan, int count, int most_pixels) {
+Slices reconstruct_slices(RecordedScan scan, int count, int most_pixels) {
   Setup& setup = scan.setup;
   setup.detector.binning = binning_for(setup.detector, most_pixels);
   setup.corrections.rings = false;

@@ -15,7 +15,7 @@ namespace conestream {
 using FrameReader = std::function<Frame(int)>;
 
 /// A recorded scan, and what is believed about its scanner.
-struct Scan {
+struct RecordedScan {
   Setup setup;
   FrameReader frame;
 };
@@ -26,7 +26,7 @@ int binning_for(const Detector& detector, int most_pixels);
 /// A scan's line integrals at a binning of the caller's choice.
 class Projections {
  public:
-  Projections(const Scan& scan, int binning);
+  Projections(const RecordedScan& scan, int binning);
 
   Image<float> at(int view) const;
 
@@ -55,7 +55,7 @@ struct Slices {
 
 /// Reconstructs the middle slice and, if `count` is more than 1, others up to half way to the field's top.
 /// Throws an InputError if the trajectory cannot give a right volume.
-Slices reconstruct_slices(Scan scan, int count, int most_pixels);
+Slices reconstruct_slices(RecordedScan scan, int count, int most_pixels);
 
 /// The image after `passes` of the 3x3 binomial kernel, each of which adds a variance of half a pixel squared.
 Image<float> smoothed(Image<float> image, int passes);

@@ -52,7 +52,7 @@ template <class Fit>
 Finding(Fit, Report) -> Finding<Fit>;
 
 /// It refers to its arguments.
-Scan scan_of(const Setup& setup, const Frames& frames, const Calibrating& calibrating) {
+RecordedScan scan_of(const Setup& setup, const Frames& frames, const Calibrating& calibrating) {
   detail::check_frame_count(frames.views().size(), setup.geometry);
   return {setup, [&setup, read = calibrating.reader_of(frames, setup.detector)](int view) {
             Frame frame = read(view);
@@ -108,7 +108,7 @@ py::dict detector(const Buffers& dark_buffers, const Buffers& flat_buffers, cons
 }
 
 py::dict axis(const Config& config, const Buffers& frames) {
-  const auto [found, report] = calibrate_scan(config, frames, [](const Scan& scan) {
+  const auto [found, report] = calibrate_scan(config, frames, [](const RecordedScan& scan) {
     const AxisCalibration fit = calibrate_axis(scan);
     return Finding{fit, report_on(fit, scan)};
   });
@@ -135,7 +135,7 @@ Memory vectors_of(const Geometry& geometry, Orientation orientation) {
 }
 
 py::dict beads(const Config& config, const Buffers& frames, const std::filesystem::path& phantom, bool recenter) {
-  const auto [found, report] = calibrate_scan(config, frames, [&](const Scan& scan) {
+  const auto [found, report] = calibrate_scan(config, frames, [&](const RecordedScan& scan) {
     const std::vector<Bead> table = read_bead_table(phantom);
     const PoseFrame frame = recenter ? PoseFrame::orbit : PoseFrame::phantom;
     const BeadCalibration fit = calibrate_beads(scan, table, frame);
@@ -156,7 +156,7 @@ py::dict water(const Config& config, const std::vector<Buffers>& buffers, const 
   Setup setup = Access::setup_of(config);
   Calibrating calibrating;
   const auto [found, report] = calibrating.run([&] {
-    std::vector<Scan> scans;
+    std::vector<RecordedScan> scans;
     scans.reserve(frames.size());
     for (const Frames& scan : frames) scans.push_back(scan_of(Access::setup_of(config), scan, calibrating));
     if (request.is_for_beam(setup, scans.size())) {

@@ -106,7 +106,7 @@ struct Finding {
   double direction_ratio = 1;  ///< The other direction's mismatch over that one's, where they differ most.
 };
 
-Finding find_axis(const Scan& scan) {
+Finding find_axis(const RecordedScan& scan) {
   FacingViews thumbnails(scan, binning_for(scan.setup.detector, kSearchPixels), kSearchPairs);
   Track configured(search(thumbnails, scan.setup, false)), reversed(search(thumbnails, scan.setup, true));
   const int finest = binning_for(scan.setup.detector, kFinestPixels);
@@ -161,7 +161,7 @@ MismatchCurve curve(FacingViews& views, const AxisGuess& best, double AxisGuess:
 
 }  // namespace
 
-AxisCalibration calibrate_axis(const Scan& scan) {
+AxisCalibration calibrate_axis(const RecordedScan& scan) {
   const Setup& setup = scan.setup;
   if (!setup.geometry.circle) {
     throw InputError(

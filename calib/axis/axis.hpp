@@ -22,6 +22,6 @@ struct AxisCalibration {
 
 /// Finds the offset along u and the roll from the scan of any object with some detail. Throws an InputError if the data
 /// does not determine them, or shows that the scanner turns the other way.
-AxisCalibration calibrate_axis(const Scan& scan);
+AxisCalibration calibrate_axis(const RecordedScan& scan);
 
 }  // namespace conestream

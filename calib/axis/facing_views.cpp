@@ -32,7 +32,7 @@ UprightSize::UprightSize(const Detector& detector)
   if (detector.orientation.transpose) std::swap(width, height);
 }
 
-FacingViews::FacingViews(const Scan& scan, int binning, std::size_t most_pairs)
+FacingViews::FacingViews(const RecordedScan& scan, int binning, std::size_t most_pairs)
     : setup_(scan.setup),
       size_(setup_.detector),
       binning_(binning),

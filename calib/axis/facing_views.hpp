@@ -27,7 +27,7 @@ struct UprightSize {
 class FacingViews {
  public:
   /// Throws an InputError if the arc is too short to have any.
-  FacingViews(const Scan& scan, int binning, std::size_t most_pairs);
+  FacingViews(const RecordedScan& scan, int binning, std::size_t most_pairs);
 
   int binning() const { return binning_; }
 

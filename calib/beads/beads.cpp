@@ -143,7 +143,7 @@ std::vector<SightedView> some_views(std::vector<ViewFit> views, const RigidMotio
 
 class BeadScan {
  public:
-  BeadScan(const Scan& scan, const std::vector<Bead>& beads)
+  BeadScan(const RecordedScan& scan, const std::vector<Bead>& beads)
       : poses_(scan.setup.geometry.poses),
         beads_(beads),
         projections_(scan, 1),
@@ -214,7 +214,7 @@ class BeadScan {
 
 }  // namespace
 
-BeadCalibration calibrate_beads(const Scan& scan, const std::vector<Bead>& beads, PoseFrame frame) {
+BeadCalibration calibrate_beads(const RecordedScan& scan, const std::vector<Bead>& beads, PoseFrame frame) {
   const Setup& setup = scan.setup;
   const Orbit nominal_orbit = fit_orbit(setup.geometry);
   check_table(beads, {setup.geometry.poses.front(), setup.detector.columns, setup.detector.rows});

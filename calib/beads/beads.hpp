@@ -30,6 +30,6 @@ struct BeadCalibration {
 enum class PoseFrame { phantom, orbit };
 
 /// Fits a pose to each view of a scan of these beads. Throws an InputError if the poses could not be trusted.
-BeadCalibration calibrate_beads(const Scan& scan, const std::vector<Bead>& beads, PoseFrame frame);
+BeadCalibration calibrate_beads(const RecordedScan& scan, const std::vector<Bead>& beads, PoseFrame frame);
 
 }  // namespace conestream

@@ -24,11 +24,11 @@ double kv_for(const BeamRequest& request, const BeamSettings& beam) {
   throw InputError("beam.kv changes from view to view. Scan the water at one voltage, and state that, as with --kv");
 }
 
-std::vector<CylinderScan> cylinder_scans(const std::vector<Scan>& scans) {
+std::vector<CylinderScan> cylinder_scans(const std::vector<RecordedScan>& scans) {
   if (scans.empty() || scans.size() > kMostScans)
     throw InputError("give 1 to {} scans, not {}", kMostScans, scans.size());
   std::vector<CylinderScan> cylinders;
-  for (const Scan& scan : scans) {
+  for (const RecordedScan& scan : scans) {
     try {
       cylinders.emplace_back(scan);
     } catch (const InputError& error) {
@@ -125,7 +125,8 @@ void BeamCalibration::apply_to(Setup& setup) const {
   setup.beam = beam;
 }
 
-BeamCalibration calibrate_beam(const std::vector<Scan>& scans, const BeamRequest& request, BackendKind backend) {
+BeamCalibration calibrate_beam(const std::vector<RecordedScan>& scans, const BeamRequest& request,
+                               BackendKind backend) {
   using Effort = ScatterEstimator::Effort;
   check_within(request.kv, limits::kKv, "the kV");
   check_within(request.scatter, limits::kScatterShare, "the grid's share");

@@ -44,6 +44,6 @@ struct BeamCalibration {
 /// Fits the tube's filtration and the grid's share to scans of water cylinders, which all have the same setup. The kV
 /// is corrected too if the scans tell it. Throws an InputError if they are not of plain water, or do not tell the
 /// share.
-BeamCalibration calibrate_beam(const std::vector<Scan>& scans, const BeamRequest& request, BackendKind backend);
+BeamCalibration calibrate_beam(const std::vector<RecordedScan>& scans, const BeamRequest& request, BackendKind backend);
 
 }  // namespace conestream

@@ -45,7 +45,7 @@ double Cylinder::water_mm(double distance_mm) const {
   return kPlastic * chord(radius_mm) - (kPlastic - 1) * chord(radius_mm - wall_mm);
 }
 
-CylinderScan::CylinderScan(Scan scan) : orbit_(fit_orbit(scan.setup.geometry)) {
+CylinderScan::CylinderScan(RecordedScan scan) : orbit_(fit_orbit(scan.setup.geometry)) {
   scan.setup.corrections = {};
   const Geometry& geometry = scan.setup.geometry;
   const Projections projections(scan, binning_for(scan.setup.detector, kMostColumns));

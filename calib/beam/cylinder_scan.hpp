@@ -22,7 +22,7 @@ struct Cylinder {
 class CylinderScan {
  public:
   /// Throws an InputError if the scan shows nothing like a cylinder.
-  explicit CylinderScan(Scan scan);
+  explicit CylinderScan(RecordedScan scan);
 
   const std::vector<PlaneRay>& rays() const { return rays_; }
 

@@ -5,13 +5,13 @@
 namespace conestream {
 namespace {
 
-std::vector<Image<float>> slices_on(const Circle& circle, Scan scan) {
+std::vector<Image<float>> slices_on(const Circle& circle, RecordedScan scan) {
   constexpr int kSlicePixels = 512;
   scan.setup.geometry = circular_geometry(circle, scan.setup.geometry.angles_deg, scan.setup.detector);
   return reconstruct_slices(scan, 2, kSlicePixels).images;
 }
 
-void show_slices(Report& report, const Scan& scan, const Circle& fitted) {
+void show_slices(Report& report, const RecordedScan& scan, const Circle& fitted) {
   const std::vector<Image<float>> after = slices_on(fitted, scan);
   std::vector<Image<float>> before;
   try {
@@ -29,7 +29,7 @@ void show_slices(Report& report, const Scan& scan, const Circle& fitted) {
 
 }  // namespace
 
-Report report_on(const AxisCalibration& fit, const Scan& scan) {
+Report report_on(const AxisCalibration& fit, const RecordedScan& scan) {
   const Circle& configured = *scan.setup.geometry.circle;
   const double pitch_mm = UprightSize(scan.setup.detector).pitch;
   Report report("Axis calibration");

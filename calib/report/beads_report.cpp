@@ -16,7 +16,7 @@ std::vector<double> each(const std::vector<Item>& items, Member member) {
 }
 
 /// A view with a ring around each bead that was measured in it.
-Image<Rgb> marked_view(const Scan& scan, int view, const ViewFit& fit, const std::vector<Bead>& beads) {
+Image<Rgb> marked_view(const RecordedScan& scan, int view, const ViewFit& fit, const std::vector<Bead>& beads) {
   constexpr int kPictureSide = 640, kRingPoints = 200;
   const Projections projections(scan, binning_for(scan.setup.detector, kPictureSide));
   const Image<float> integrals = projections.at(view);
@@ -105,7 +105,8 @@ void describe_sway(Report& report, const BeadCalibration& fit) {
 
 }  // namespace
 
-Report report_on(const BeadCalibration& fit, const Scan& scan, const std::vector<Bead>& beads, PoseFrame frame) {
+Report report_on(const BeadCalibration& fit, const RecordedScan& scan, const std::vector<Bead>& beads,
+                 PoseFrame frame) {
   Report report("Geometry calibration from beads");
   describe_views(report, fit, beads.size());
   describe_beads(report, fit, beads.size());

@@ -13,9 +13,9 @@ namespace conestream {
 Report report_on(const DetectorCalibration& panel, const Image<std::uint8_t>& earlier_map);
 
 /// Reconstructs slices of the scan before and after.
-Report report_on(const AxisCalibration& fit, const Scan& scan);
+Report report_on(const AxisCalibration& fit, const RecordedScan& scan);
 
-Report report_on(const BeadCalibration& fit, const Scan& scan, const std::vector<Bead>& beads, PoseFrame frame);
+Report report_on(const BeadCalibration& fit, const RecordedScan& scan, const std::vector<Bead>& beads, PoseFrame frame);
 
 Report report_on(const WaterCalibration& fit);
 Report report_on(const BeamCalibration& fit);

@@ -17,7 +17,7 @@ constexpr int kMostViews = 120, kMostColumns = 160, kBins = 40, kSectors = 12;
 
 using Ray = PlaneRay;
 
-std::vector<Ray> rays_in_plane(const Scan& scan) {
+std::vector<Ray> rays_in_plane(const RecordedScan& scan) {
   const Geometry& geometry = scan.setup.geometry;
   const Orbit orbit = fit_orbit(geometry);
   const Projections projections(scan, binning_for(scan.setup.detector, kMostColumns));
@@ -39,7 +39,7 @@ std::vector<Ray> rays_in_plane(const Scan& scan) {
 
 }  // namespace
 
-ChordProfile chord_profile(const Scan& scan) {
+ChordProfile chord_profile(const RecordedScan& scan) {
   const std::vector<Ray> rays = rays_in_plane(scan);
   if (rays.empty())
     throw InputError("the cylinder is wider than the field of view, and no row lies in the orbit's plane");

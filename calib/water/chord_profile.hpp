@@ -15,6 +15,6 @@ struct ChordProfile {
 
 /// It needs no sight of the cylinder's edge. Rays through a table, which are the fewer, have little say.
 /// Throws an InputError if the scan shows nothing like a cylinder.
-ChordProfile chord_profile(const Scan& scan);
+ChordProfile chord_profile(const RecordedScan& scan);
 
 }  // namespace conestream

@@ -55,7 +55,7 @@ double disc_mean(const std::vector<double>& rings) {
 /// The slices of p, p^2 and so on.
 class Powers {
  public:
-  Powers(Scan scan, const Slices& plain, const Disc& disc, double thickest)
+  Powers(RecordedScan scan, const Slices& plain, const Disc& disc, double thickest)
       : disc_(disc), thickest_(thickest), slices_(plain.images) {
     for (int power = 2; power <= kMostTerms; ++power) {
       scan.setup.corrections.beam_hardening.assign(power, 0);
@@ -152,7 +152,7 @@ void WaterCalibration::apply_to(Setup& setup) const {
   setup.corrections.beam_hardening_range = beam_hardening.empty() ? std::nullopt : std::optional(thickest_integral);
 }
 
-WaterCalibration calibrate_water(Scan scan, std::optional<double> diameter_mm) {
+WaterCalibration calibrate_water(RecordedScan scan, std::optional<double> diameter_mm) {
   scan.setup.corrections = {.truncation = false};
   const Slices plain = reconstruct_slices(scan, 1, kSlicePixels);
   const Image<float>& slice = plain.images.front();

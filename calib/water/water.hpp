@@ -32,7 +32,7 @@ struct WaterCalibration {
 /// Finds the polynomial that makes a water cylinder flat, and what water then reads. The cylinder's size and place are
 /// measured, and its wall is left out. Throws an InputError if the scan shows no uniform cylinder.
 /// `diameter_mm` counts only for a cylinder that does not fit in the field of view.
-WaterCalibration calibrate_water(Scan scan, std::optional<double> diameter_mm = {});
+WaterCalibration calibrate_water(RecordedScan scan, std::optional<double> diameter_mm = {});
 
 /// The corrected line integral, within the range of the fit.
 double hardened(const std::vector<double>& polynomial, double integral);

@@ -77,7 +77,7 @@ WaterPicture picture_of(const ChordFit& fit) {
 
 }  // namespace
 
-WaterCalibration calibrate_on_wide_cylinder(const Scan& scan, std::optional<double> diameter_mm) {
+WaterCalibration calibrate_on_wide_cylinder(const RecordedScan& scan, std::optional<double> diameter_mm) {
   const ChordProfile profile = chord_profile(scan);
   // The width that this shadow would mean if the beam did not harden. Hardening makes it look a few percent wider.
   const double fall = profile.integrals.back() / profile.integrals.front();

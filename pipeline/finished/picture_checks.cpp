@@ -56,7 +56,7 @@ PictureSize checked_size(const Grid& grid, const PicturePlane& plane) {
   }
   if (!(plane.thickness_mm >= 0)) throw InputError("'thickness_mm' must be 0 or more, not {}", plane.thickness_mm);
   const double most_layers = std::min(kMostLayers, std::floor(kMostSamples / size.columns / size.rows));
-  if (const double layers = Slab::layers_needed(plane, grid); layers > most_layers) {
+  if (const double layers = ThickPlane::layers_needed(plane, grid); layers > most_layers) {
     throw InputError("'thickness_mm' spans {:.6g} voxels, and a picture of {}x{} may span {:.0f}", layers, size.columns,
                      size.rows, most_layers);
   }

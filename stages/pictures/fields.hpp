@@ -20,11 +20,11 @@ struct ValueScale {
 };
 
 /// A place between two voxels along one axis. Beyond the first or the last voxel, it is that voxel's place.
-struct Between {
+struct VoxelPair {
   std::size_t offset, next;
   float fraction;
 
-  CONESTREAM_HD static Between at(float place, int last, std::size_t stride) {
+  CONESTREAM_HD static VoxelPair at(float place, int last, std::size_t stride) {
     const float within = clamped(place, 0, static_cast<float>(last));
     const int index = static_cast<int>(within);
     return {index * stride, index < last ? stride : 0, within - index};
@@ -33,7 +33,7 @@ struct Between {
   CONESTREAM_HD float mix(float near, float far) const { return near + fraction * (far - near); }
 };
 
-CONESTREAM_HD float bilinear(const float* plane, Between i, Between j) {
+CONESTREAM_HD float bilinear(const float* plane, VoxelPair i, VoxelPair j) {
   const float* near = plane + i.offset + j.offset;
   return j.mix(i.mix(near[0], near[i.next]), i.mix(near[j.next], near[j.next + i.next]));
 }
@@ -44,8 +44,9 @@ struct ValueField {
   Box box;  ///< The whole volume.
 
   CONESTREAM_HD float linear(Float3 place) const {
-    const Between i = Between::at(place[0], box.last[0], 1), j = Between::at(place[1], box.last[1], voxels.row_step);
-    const Between k = Between::at(place[2], box.last[2], voxels.slice_step);
+    const VoxelPair i = VoxelPair::at(place[0], box.last[0], 1),
+                    j = VoxelPair::at(place[1], box.last[1], voxels.row_step);
+    const VoxelPair k = VoxelPair::at(place[2], box.last[2], voxels.slice_step);
     const float* plane = voxels.data + k.offset;
     return value(k.mix(bilinear(plane, i, j), bilinear(plane + k.next, i, j)));
   }

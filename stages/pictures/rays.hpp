@@ -10,7 +10,7 @@
 
 namespace conestream {
 
-struct Ray {
+struct SightLine {
   Float3 start{};
   int samples = 0;
   bool is_cut = false;  ///< Whether it begins on the clipping plane.
@@ -31,7 +31,7 @@ struct Rays {
   Rays(const Camera& camera, const Grid& grid);
 
   /// The samples of a pixel's ray that are in the box, and not clipped.
-  CONESTREAM_HD Ray through(int column, int row, const Box& box) const {
+  CONESTREAM_HD SightLine through(int column, int row, const Box& box) const {
     const Float3 origin = moved(moved(corner, column, column_step), row, row_step);
     float enter = -1e9F, leave = 1e9F;
     for (int axis = 0; axis < 3; ++axis) {
@@ -53,7 +53,7 @@ struct Rays {
     return {moved(origin, first, step), static_cast<int>(std::floor(leave) - first) + 1, is_cut, enter - first};
   }
 
-  CONESTREAM_HD Float3 point(const Ray& ray, float sample) const { return moved(ray.start, sample, step); }
+  CONESTREAM_HD Float3 point(const SightLine& ray, float sample) const { return moved(ray.start, sample, step); }
 
   CONESTREAM_HD float step_mm() const { return dot(step, depth_mm); }
 

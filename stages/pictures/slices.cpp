@@ -9,13 +9,13 @@ Vec3 normal_of(const PicturePlane& plane) { return normalized(cross(plane.right,
 
 }  // namespace
 
-double Slab::layers_needed(const PicturePlane& plane, const Grid& grid) {
+double ThickPlane::layers_needed(const PicturePlane& plane, const Grid& grid) {
   constexpr double kRounding = 1e-6;
   const double voxels_crossed = plane.thickness_mm * norm(in_indices(normal_of(plane), grid));
   return std::max(1.0, std::ceil(voxels_crossed - kRounding));
 }
 
-Slab::Slab(const PicturePlane& plane, const Grid& grid)
+ThickPlane::ThickPlane(const PicturePlane& plane, const Grid& grid)
     : layers(static_cast<int>(layers_needed(plane, grid))), mode(plane.slab), interpolation(plane.interpolation) {
   // Directions that were typed with few digits are made exact, so that distances in the picture are true.
   const Vec3 normal = normal_of(plane), right = normalized(plane.right);

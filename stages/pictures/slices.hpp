@@ -35,13 +35,13 @@ struct MaskSlice {
 };
 
 /// A picture's plane in a grid's indices, as layers of samples that are at most a voxel apart.
-struct Slab {
+struct ThickPlane {
   Float3 corner{}, column_step{}, row_step{}, layer_step{};
   int layers = 1;
   SlabMode mode;
   Interpolation interpolation;
 
-  Slab(const PicturePlane& plane, const Grid& grid);
+  ThickPlane(const PicturePlane& plane, const Grid& grid);
 
   static double layers_needed(const PicturePlane& plane, const Grid& grid);
 
@@ -75,7 +75,7 @@ struct Slab {
 
 struct ObliqueSlice {
   ValueField field;
-  Slab slab;
+  ThickPlane slab;
 
   CONESTREAM_HD float operator()(int column, int row) const { return slab.pixel(field, field.box, column, row); }
 };
@@ -84,7 +84,7 @@ struct ObliqueSlice {
 struct ObliqueMaskSlice {
   MaskField mask;
   Box box;  ///< The whole volume.
-  Slab slab;
+  ThickPlane slab;
 
   CONESTREAM_HD std::uint8_t operator()(int column, int row) const {
     return to_byte(slab.pixel(mask, box, column, row));

@@ -20,7 +20,7 @@ struct MaskSurface {
   Box bounds;
 
   CONESTREAM_HD SurfaceHit first_hit(const Rays& rays, int column, int row) const {
-    const Ray ray = rays.through(column, row, bounds);
+    const SightLine ray = rays.through(column, row, bounds);
     const auto is_inside = [&](float sample) { return mask.has(nearest_voxel(rays.point(ray, sample))); };
     if (ray.is_cut && is_inside(ray.entry)) return {true, true, rays.point(ray, ray.entry)};
     for (int n = 0; n < ray.samples; ++n) {

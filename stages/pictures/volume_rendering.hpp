@@ -27,7 +27,7 @@ struct VolumeRendering {
   int region_count = 0;
 
   CONESTREAM_HD Rgb operator()(int column, int row) const {
-    Ray ray = rays.through(column, row, field.box);
+    SightLine ray = rays.through(column, row, field.box);
     const RegionHit region = nearest_region(ray, column, row);
     // A bone's blurred edge lies just outside its region, and would hide the region's colour.
     constexpr float kBlurSteps = 2;
@@ -59,7 +59,7 @@ struct VolumeRendering {
     Float3 colour{};
   };
 
-  CONESTREAM_HD RegionHit nearest_region(const Ray& ray, int column, int row) const {
+  CONESTREAM_HD RegionHit nearest_region(const SightLine& ray, int column, int row) const {
     RegionHit nearest;
     for (int each = 0; each < region_count; ++each) {
       const auto& [surface, colour] = regions[each];
@@ -79,7 +79,7 @@ struct VolumeRendering {
   /// Voxels without a value count as air.
   CONESTREAM_HD float value_at(Float3 place) const { return clamped(field.linear(place), -1000, 1e6F); }
 
-  CONESTREAM_HD Light gather(const Ray& ray, bool shows_cut) const {
+  CONESTREAM_HD Light gather(const SightLine& ray, bool shows_cut) const {
     constexpr float kOpaque = 0.02F;
     Light light;
     if (ray.is_cut && shows_cut) add_cut_face(value_at(rays.point(ray, ray.entry)), light);

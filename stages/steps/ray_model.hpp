@@ -9,15 +9,15 @@ namespace conestream {
 
 /// Which pixels of a stack the collimator leaves open.
 struct OpenPixels {
-  enum Entry { kFirstColumn, kLastColumn, kNearestRow, kEntries };
+  enum Entry { first_column, last_column, nearest_row, entry_count };
 
   Elements table;  ///< By entry, row and view. Without it, all are open.
 
   CONESTREAM_HD int entry(Entry which, int row, int view) const { return static_cast<int>(table(which, row, view)); }
 
   CONESTREAM_HD bool has(int column, int row, int view) const {
-    return !table.exists() || (entry(kNearestRow, row, view) == row && column >= entry(kFirstColumn, row, view) &&
-                               column <= entry(kLastColumn, row, view));
+    return !table.exists() || (entry(nearest_row, row, view) == row && column >= entry(first_column, row, view) &&
+                               column <= entry(last_column, row, view));
   }
 };
 
@@ -27,7 +27,7 @@ struct OpenPixels {
 ///
 /// Signals are shares of that in air.
 struct RayModel {
-  enum ViewFact { kSpectrum, kAirVariance, kViewFacts };
+  enum ViewFact { spectrum, variance_in_air, fact_count };
 
   struct Comparison {
     float residual;  ///< What the body lacks along this ray, in attenuation at 70 keV.
@@ -45,7 +45,7 @@ struct RayModel {
 
   CONESTREAM_HD HardeningTable::Reading predict(int view, float attenuation, float hardness) const {
     if (!hardening.values.exists()) return {attenuation, 1};
-    return hardening.read(attenuation, hardness, view_facts(kSpectrum, view, 0));
+    return hardening.read(attenuation, hardness, view_facts(spectrum, view, 0));
   }
 
   CONESTREAM_HD float scatter_at(int column, int row, int view) const {
@@ -53,7 +53,7 @@ struct RayModel {
   }
 
   CONESTREAM_HD Comparison compare(int column, int row, int view, float attenuation, float hardness) const {
-    const float air_variance = view_facts(kAirVariance, view, 0) * variance_scale;
+    const float air_variance = view_facts(variance_in_air, view, 0) * variance_scale;
     const auto [integral, slope] = predict(view, attenuation, hardness);
     if (!has_counts) return {measured(column, row, view) - integral, air_variance, 0};
 

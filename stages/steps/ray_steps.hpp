@@ -80,9 +80,9 @@ struct FadeIntoShade {
   Index3 extent() const { return residuals.size; }
   CONESTREAM_HD void operator()(int column, int row, int view) const {
     if (open.has(column, row, view)) return;
-    const int first = open.entry(OpenPixels::kFirstColumn, row, view),
-              last = open.entry(OpenPixels::kLastColumn, row, view);
-    const int open_row = open.entry(OpenPixels::kNearestRow, row, view);
+    const int first = open.entry(OpenPixels::first_column, row, view),
+              last = open.entry(OpenPixels::last_column, row, view);
+    const int open_row = open.entry(OpenPixels::nearest_row, row, view);
     const int open_column = column < first ? first : column > last ? last : column;
     const auto away = static_cast<float>(abs(column - open_column) + abs(row - open_row));
     const bool is_near = away < fade_pixels && open.has(open_column, open_row, view);

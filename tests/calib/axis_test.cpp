@@ -56,13 +56,13 @@ TEST(CalibrateAxis, ACentredCylinderLeavesTheDirectionOpen) {
 }
 
 TEST(CalibrateAxis, SaysWhenTheDirectionIsBackwards) {
-  const Scan scan =
+  const RecordedScan scan =
       test::simulated_scan(small_carm(96, kViews, 200, kCrooked), small_carm(96, kViews, -200).geometry, chest(210));
   EXPECT_THAT([&] { calibrate_axis(scan); }, is_refused_with("backwards", "step_deg", "flip_columns"));
 }
 
 TEST(CalibrateAxis, AStepOfTheWrongSizeIsNamedAsACause) {
-  const Scan scan =
+  const RecordedScan scan =
       test::simulated_scan(small_carm(96, kViews, 360, kCrooked), small_carm(96, kViews, 324).geometry, chest(210));
   EXPECT_THAT([&] { calibrate_axis(scan); }, is_refused_with(" step "));
 }

@@ -21,7 +21,7 @@ struct Bench {
   RigidMotion placement{0, {2, -1, 0}, {5, -4, 6}};
   Geometry truth = with_sway(nominal.geometry, 2);
 
-  Scan scan() const {
+  RecordedScan scan() const {
     Setup seen_from_phantom = nominal;
     std::ranges::transform(truth.poses, seen_from_phantom.geometry.poses.begin(),
                            [&](const Pose& pose) { return placement.undo(pose); });
@@ -116,7 +116,7 @@ TEST(CalibrateBeads, RecentringGivesBackTheTrueCircle) {
 
 TEST(CalibrateBeads, AMistypedBeadAndABlankViewDoNoHarm) {
   const Bench bench;
-  Scan scan = bench.scan();
+  RecordedScan scan = bench.scan();
   scan.frame = [flat = scan.setup.detector.flat_field.flat, frame = scan.frame](int view) {
     return view == 7 ? to_frame(flat) : frame(view);
   };
@@ -131,7 +131,7 @@ TEST(CalibrateBeads, AMistypedBeadAndABlankViewDoNoHarm) {
 }
 
 TEST(CalibrateBeads, RefusesTablesThatCannotBeTrusted) {
-  const Scan scan = Bench().scan();
+  const RecordedScan scan = Bench().scan();
   const auto with_each = [&](const std::function<void(Bead&)>& change) {
     std::vector<Bead> table = helix_beads(kSize);
     std::ranges::for_each(table, change);
@@ -150,7 +150,7 @@ TEST(CalibrateBeads, RefusesTablesThatCannotBeTrusted) {
 TEST(CalibrateBeads, RefusesAScanWithoutBeadsOrInTheOtherDirection) {
   const Bench backwards{.truth = test::small_carm(512, 24, -200).geometry};
   EXPECT_THAT([&] { backwards.fit(); }, is_refused_with("direction"));
-  const Scan scan = test::simulated_scan(backwards.nominal, backwards.nominal.geometry, chest(kSize));
+  const RecordedScan scan = test::simulated_scan(backwards.nominal, backwards.nominal.geometry, chest(kSize));
   EXPECT_THAT([&] { calibrate_beads(scan, helix_beads(kSize), PoseFrame::phantom); }, is_refused_with("0 of 24 views"));
 }
 

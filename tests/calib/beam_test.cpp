@@ -17,15 +17,15 @@ BeamSettings true_beam(double scatter) {
   return beam;
 }
 
-Scan scan_of(const Phantom& phantom, double scatter, const Collimator& collimator = {}) {
+RecordedScan scan_of(const Phantom& phantom, double scatter, const Collimator& collimator = {}) {
   Setup setup = test::small_carm(160, 3, 360);
   setup.beam = true_beam(scatter);
-  Scan scan = test::simulated_scan(setup, setup.geometry, phantom, {.photons = 1e6, .collimator = collimator});
+  RecordedScan scan = test::simulated_scan(setup, setup.geometry, phantom, {.photons = 1e6, .collimator = collimator});
   scan.setup.beam = {};
   return scan;
 }
 
-BeamCalibration fit(const std::vector<Scan>& scans, const BeamRequest& request) {
+BeamCalibration fit(const std::vector<RecordedScan>& scans, const BeamRequest& request) {
   return calibrate_beam(scans, request, BackendKind::cpu);
 }
 
@@ -42,8 +42,8 @@ double water_error(const BeamSettings& beam, double mm) {
 }
 
 TEST(CalibrateBeam, TwoCylindersTellTheGridAndMendAWrongVoltage) {
-  const Scan narrow = scan_of(water_cylinder(160).moved({8, -5, 0}), 0.25),
-             wide = scan_of(water_cylinder(320).moved({-4, 6, 0}), 0.25);
+  const RecordedScan narrow = scan_of(water_cylinder(160).moved({8, -5, 0}), 0.25),
+                     wide = scan_of(water_cylinder(320).moved({-4, 6, 0}), 0.25);
   EXPECT_THAT([&] { fit({narrow, wide}, {.kv = 100}); }, is_refused_with("State the outer diameter"));
   const BeamCalibration found = fit({narrow, wide}, {.kv = 100, .diameters_mm = {320}});
   EXPECT_NEAR(found.beam.scatter, 0.25, 0.02);
@@ -63,7 +63,7 @@ TEST(CalibrateBeam, OneShortCylinderWithAWallBehindBladesAndNoGrid) {
 }
 
 TEST(CalibrateBeam, RefusesWhatTheScansCannotTell) {
-  const Scan thin = scan_of(water_cylinder(90), 0);
+  const RecordedScan thin = scan_of(water_cylinder(90), 0);
   EXPECT_THAT([&] { fit({thin}, {.kv = 110}); }, is_refused_with("do not tell the grid's share"));
   EXPECT_NEAR(water_error(fit({thin}, {.kv = 110, .scatter = 0}).beam, 90), 0, 0.005);
   EXPECT_THAT([&] { fit({thin}, {.kv = 40, .scatter = 0}); }, is_refused_with("water"));

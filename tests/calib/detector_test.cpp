@@ -148,7 +148,7 @@ TEST(CalibrateDetector, FitsTheLagToTheAfterglow) {
 
 TEST(CalibrateDetector, RefusesAScanGivenAsFlats) {
   const auto scanner = test::small_carm(256, 32, 360);
-  const Scan scan = test::simulated_scan(scanner, scanner.geometry, chest(210));
+  const RecordedScan scan = test::simulated_scan(scanner, scanner.geometry, chest(210));
   EXPECT_THAT([&] { calibrate_detector(darks(panel_with()), {"flats", 32, scan.frame}); },
               is_refused_with("shadow moves"));
 }

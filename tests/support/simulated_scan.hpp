@@ -24,10 +24,10 @@ inline Setup small_carm(int columns, int views, double arc_deg, const Circle& ci
 }
 
 /// What the true scanner records, for someone who believes in another geometry and knows nothing of the spectrum.
-inline Scan simulated_scan(const Setup& truth, const Geometry& believed, const Phantom& phantom,
-                           const Exposure& exposure = {}) {
+inline RecordedScan simulated_scan(const Setup& truth, const Geometry& believed, const Phantom& phantom,
+                                   const Exposure& exposure = {}) {
   const auto simulator = std::make_shared<Simulator>(truth, phantom, exposure);
-  Scan scan{simulator->setup(), [simulator](int view) { return simulator->frame(view); }};
+  RecordedScan scan{simulator->setup(), [simulator](int view) { return simulator->frame(view); }};
   scan.setup.geometry = believed;
   scan.setup.corrections.beam_hardening.clear();
   return scan;

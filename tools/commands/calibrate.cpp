@@ -87,7 +87,7 @@ void run_detector(const DetectorOptions& options) {
   publish(config, path);
 }
 
-Scan open_scan(const ScanOptions& options) {
+RecordedScan open_scan(const ScanOptions& options) {
   check_writable(options.output);
   const auto setup = std::make_shared<Setup>(load_config(options.config, options.frames));
   const auto files = std::make_shared<ScanFiles>(options.frames, *setup);
@@ -101,7 +101,7 @@ double rounded(double value, int decimals) {
 }
 
 void run_axis(const ScanOptions& options) {
-  const Scan scan = open_scan(options);
+  const RecordedScan scan = open_scan(options);
   const AxisCalibration fit = calibrate_axis(scan);
   ConfigRewrite config(options.config, options.output);
   config.set("geometry", "offset_mm", {rounded(fit.circle.offset_mm[0], 5), fit.circle.offset_mm[1]});
@@ -112,7 +112,7 @@ void run_axis(const ScanOptions& options) {
 
 void run_beads(const ScanOptions& options) {
   const std::vector<Bead> beads = read_bead_table(options.phantom);
-  const Scan scan = open_scan(options);
+  const RecordedScan scan = open_scan(options);
   const PoseFrame frame = options.recenter ? PoseFrame::orbit : PoseFrame::phantom;
   const BeadCalibration fit = calibrate_beads(scan, beads, frame);
   ConfigRewrite config(options.config, options.output);
@@ -140,7 +140,7 @@ void use_beam(const BeamSettings& beam, ConfigRewrite& config) {
 }
 
 void run_water(const WaterOptions& options) {
-  std::vector<Scan> scans;
+  std::vector<RecordedScan> scans;
   scans.reserve(options.scans.size());
   for (const fs::path& frames : options.scans) scans.push_back(open_scan({options.config, frames, options.output}));
   ConfigRewrite config(options.config, options.output);

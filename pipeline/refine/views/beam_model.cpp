@@ -43,12 +43,12 @@ BeamModel::BeamModel(Operators& operators, ScatterEstimator* estimator, const Me
   has_counts_ = noise.has_counts;
   usual_integral_ = noise.usual_integral;
   usual_variance_ = noise.usual_variance;
-  std::vector<float> facts(spectrum_of_view_.size() * RayModel::kViewFacts);
+  std::vector<float> facts(spectrum_of_view_.size() * RayModel::fact_count);
   for (std::size_t view = 0; view < spectrum_of_view_.size(); ++view) {
-    facts[view * RayModel::kViewFacts + RayModel::kSpectrum] = spectrum_of_view_[view];
-    facts[view * RayModel::kViewFacts + RayModel::kAirVariance] = noise.air_variances[view];
+    facts[view * RayModel::fact_count + RayModel::spectrum] = spectrum_of_view_[view];
+    facts[view * RayModel::fact_count + RayModel::variance_in_air] = noise.air_variances[view];
   }
-  view_facts_ = uploaded(operators, facts, {RayModel::kViewFacts, finest.integrals.views(), 1});
+  view_facts_ = uploaded(operators, facts, {RayModel::fact_count, finest.integrals.views(), 1});
   if (!has_spectrum()) return;
 
   water_per_mm_ = Material::water().per_mm(kReferenceKev);

@@ -20,7 +20,7 @@ Span wholly_within(Span small, int small_count, int large_count) {
 }
 
 std::vector<float> open_table_of(const ScanShape& shape, int columns, int rows) {
-  std::vector<float> table(shape.poses.size() * rows * OpenPixels::kEntries);
+  std::vector<float> table(shape.poses.size() * rows * OpenPixels::entry_count);
   tbb::parallel_for(std::size_t{0}, shape.poses.size(), [&](std::size_t view) {
     const OpenField& open = shape.open_fields[view];
     const Span open_rows = wholly_within(open.rows, shape.rows, rows);
@@ -30,10 +30,10 @@ std::vector<float> open_table_of(const ScanShape& shape, int columns, int rows) 
       const Span bottom = open.on_panel(((nearest + 1) * shape.rows - 1) / rows, shape.columns).columns;
       const Span both =
           wholly_within({std::max(top.first, bottom.first), std::min(top.last, bottom.last)}, shape.columns, columns);
-      float* const entry = &table[(view * rows + row) * OpenPixels::kEntries];
-      entry[OpenPixels::kFirstColumn] = static_cast<float>(both.first);
-      entry[OpenPixels::kLastColumn] = static_cast<float>(both.last);
-      entry[OpenPixels::kNearestRow] = static_cast<float>(nearest);
+      float* const entry = &table[(view * rows + row) * OpenPixels::entry_count];
+      entry[OpenPixels::first_column] = static_cast<float>(both.first);
+      entry[OpenPixels::last_column] = static_cast<float>(both.last);
+      entry[OpenPixels::nearest_row] = static_cast<float>(nearest);
     }
   });
   return table;
@@ -45,7 +45,7 @@ MeasuredViews::MeasuredViews(Operators& operators, const ScanShape& shape, Proje
     : integrals(std::move(stack)) {
   if (!shape.is_collimated) return;
   open_table = uploaded(operators, open_table_of(shape, integrals.columns, integrals.rows),
-                        {OpenPixels::kEntries, integrals.rows, integrals.views()});
+                        {OpenPixels::entry_count, integrals.rows, integrals.views()});
 }
 
 MeasuredViews MeasuredViews::shrunk_for(Operators& operators, const ScanShape& shape, const Grid& grid) const {
