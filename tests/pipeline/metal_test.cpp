@@ -104,6 +104,17 @@ TEST_P(WithMetal, TakesNoToothOrContrastAgentForMetal) {
   EXPECT_NEAR(mean_near(refined.volume, {10, 0, 0}, 3), 3000, 200);
 }
 
+TEST_P(WithMetal, TakesNoPlasticAroundALightFillingForMetal) {
+  constexpr double kPlasticPerMm = 0.03;
+  Phantom tube;
+  tube.parts = {Shape::cylinder({}, {24, 24, 100}, kPlasticPerMm), Shape::cylinder({}, {22, 22, 100}, 0.004)};
+  auto setup = fine_scanner(false);
+  setup.volume.water_per_mm.reset();
+  const Refinement refined = refine(Simulator(setup, tube), GetParam()).refined;
+  EXPECT_FALSE(has_finding(refined.findings, "metal"));
+  EXPECT_NEAR(mean_near(refined.volume, {23, 0, 0}, 0.6), kPlasticPerMm, 0.1 * kPlasticPerMm);
+}
+
 TEST_P(WithMetal, TakesOutTheShadowsOfATablesRails) {
   Phantom body = wide_body();
   for (const double x : {-190, 190})

@@ -35,7 +35,9 @@ class FinePasses {
     FirstLook look{.tissue = tissue,
                    .graininess = smoothing_.graininess(rough_, tissue / 2),
                    .noise = static_cast<float>(plan_.noise_for(beam_.usual_variance(), views))};
-    const auto bulk = static_cast<float>(beam_.water_per_mm().value_or(tissue));
+    // The bulk of a hollow or porous object is mostly air, and beside that its plastic would pass for metal.
+    constexpr float kLeastWaterPerMm = 0.015F;  // At 150 keV.
+    const auto bulk = static_cast<float>(beam_.water_per_mm().value_or(std::max(tissue, kLeastWaterPerMm)));
     if (auto metal = Metal::find(operators_, rough_, plan_, bulk, look.graininess)) metal_.emplace(std::move(*metal));
     look.has_metal = metal_.has_value();
     return look;
