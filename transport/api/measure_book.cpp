@@ -97,7 +97,7 @@ std::string measures_document(const Measures& measures, const Volume& volume, Re
 }
 
 Measure parse_measure_text(const std::string& text) {
-  // Copying a value takes a call for each of its levels, so a deep one would overflow the stack.
+  // Copying a value takes a call for each of its levels, so a deep one could overflow the stack.
   const auto check_depth = [](int depth, Json::parse_event_t, const Json&) {
     constexpr int kMostLevels = 8;
     if (depth > kMostLevels) throw InputError("a measure cannot nest deeper than {} levels", kMostLevels);
