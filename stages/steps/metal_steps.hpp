@@ -157,7 +157,7 @@ struct MetalRays {
   };
 
   CONESTREAM_HD Effect at(int column, int row, int view) const {
-    constexpr float kEdgeError = 0.08F, kScatterError = 0.02F;
+    constexpr float kEdgeError = 0.035F, kScatterError = 0.04F;
     const float path = paths(column, row, view);
     const float across = fabsf(paths.nearest(column + 1, row, view) - paths.nearest(column - 1, row, view)) / 2;
     const float down = fabsf(paths.nearest(column, row + 1, view) - paths.nearest(column, row - 1, view)) / 2;

@@ -93,7 +93,7 @@ const ProjectionStack& DetailModel::compare_with(const Metal& metal) {
   if (!metal_paths_.data) metal_paths_ = zeros_like(operators_, rays_);
   operators_.project(metal.excess(), metal_paths_, rays_.all_views());
   FindResiduals step = comparison();
-  constexpr float kErrorWithSpectrum = 0.02F, kErrorWithout = 0.2F;
+  constexpr float kErrorWithSpectrum = 0.01F, kErrorWithout = 0.2F;
   step.metal = {elements_of(metal_paths_), beam_.has_spectrum() ? kErrorWithSpectrum : kErrorWithout};
   step.usual_variance = usual_variance();
   step.weights = elements_of(hardness_);

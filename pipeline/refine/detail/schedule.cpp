@@ -24,7 +24,7 @@ Schedule::Schedule(const RefineSettings& settings, const ScanShape& shape, const
   if (shape.lacks_directions || shape.is_irregular) passes = 4;
   if (look.has_metal) {
     passes = 5;
-    strength = kStrength;
+    strength = std::max(strength, kStrength / 2);
     edge = std::hypot(edge, kMetalStreaks * look.tissue);
   }
   if (is_sparse) {
