@@ -39,6 +39,14 @@ std::vector<float> downloaded(Operators& operators, const Volume& volume) {
   return values;
 }
 
+Volume slices_table(Operators& operators, std::span<const Span> slices, const Grid& grid) {
+  std::vector<float> ends;
+  ends.reserve(2 * slices.size());
+  for (const Span span : slices)
+    ends.insert(ends.end(), {static_cast<float>(span.first), static_cast<float>(span.last)});
+  return uploaded(operators, ends, {2, grid.size[0], grid.size[1]});
+}
+
 Volume clone(Operators& operators, const Volume& volume) {
   const Volume copy = operators.make_volume(volume.grid);
   operators.copy(volume, copy);

@@ -12,6 +12,9 @@ namespace conestream {
 Volume uploaded(Operators& operators, std::span<const float> values, Index3 size);
 std::vector<float> downloaded(Operators& operators, const Volume& volume);
 
+/// The first and the last slice of each of a grid's columns, as a table by those two and the column.
+Volume slices_table(Operators& operators, std::span<const Span> slices, const Grid& grid);
+
 Volume clone(Operators& operators, const Volume& volume);
 ProjectionStack zeros_like(Operators& operators, const ProjectionStack& stack);
 

@@ -15,6 +15,12 @@ Findings refined_findings(const MeasuredScan& scan, const WholeBody& body, const
   for (const Finding& finding : scan.findings.all()) {
     if (still_holds(finding)) findings.add(finding.severity, finding.code, finding.text);
   }
+  if (body.level_doubt != LevelDoubt::none) {
+    const bool is_large = body.level_doubt == LevelDoubt::large;
+    findings.add(is_large ? Severity::warning : Severity::correction, "field_inside_body",
+                 fmt::format("no view sees air beside the object, so all values may be off by {}",
+                             is_large ? "100 HU or more: a wider field would cure that" : "tens of HU"));
+  }
   if (body.scatter_to_primary) {
     findings.add(Severity::correction, "scatter",
                  fmt::format("scatter was taken out: behind the body it was {:.2g} times the primary",

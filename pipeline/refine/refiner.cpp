@@ -79,12 +79,7 @@ class Refiner::State {
     const Volume volume = operators_.make_volume(grid);
     Volume slices;
     if (setup_->volume.mask_outside) {
-      std::vector<float> ends;
-      ends.reserve(2 * grid.offset(0, 0, 1));
-      for (const Span span : shape.slices_in_field(grid)) {
-        ends.insert(ends.end(), {static_cast<float>(span.first), static_cast<float>(span.last)});
-      }
-      slices = uploaded(operators_, ends, {2, grid.size[0], grid.size[1]});
+      slices = slices_table(operators_, shape.slices_in_field(grid), grid);
     } else {
       resample(operators_, body, volume);
     }

@@ -57,13 +57,14 @@ struct ShapeBody {
   Elements body, blurred, shaped, mobility;
   Elements beyond;  ///< For each column of voxels: 0 in the field, rising to 1 beyond it, and -1 where no body can be.
   float tissue = 0;
+  float lift = 0;  ///< Is added to the tissue in the field. The outline then has to give way.
 
   Index3 extent() const { return body.size; }
   CONESTREAM_HD void operator()(int i, int j, int k) const {
     constexpr float kPush = 1.5F, kOutlineMobility = 48;
     const float outside = beyond(i, j, 0), fill = unit_clamped(blurred(i, j, k) / tissue);
     const float pushed = tissue * unit_clamped(0.5F + (fill - 0.5F) * kPush);
-    shaped(i, j, k) = outside < 0 ? 0 : mix(smoothed(i, j, k), pushed, outside);
+    shaped(i, j, k) = outside < 0 ? 0 : mix(smoothed(i, j, k) + lift * fill, pushed, outside);
     mobility(i, j, k) = outside < 0 ? 0 : 1 + outside * kOutlineMobility * fill * (1 - fill);
   }
 

@@ -24,6 +24,21 @@ struct AddDetail {
   }
 };
 
+/// Copies each column's first and last slice in the field to the next one out. The outermost rays pass between the two,
+/// but FDK fills only the inner one, which would then have to make up for both.
+struct RepeatEndSlices {
+  Elements volume;
+  Elements slices;  ///< The first and the last in the field, by those two and a column.
+
+  Index3 extent() const { return {volume.size[0], volume.size[1], 1}; }
+  CONESTREAM_HD void operator()(int i, int j, int) const {
+    const int first = static_cast<int>(slices(0, i, j)), last = static_cast<int>(slices(1, i, j));
+    if (last < first) return;
+    if (first > 0) volume(i, j, first - 1) = volume(i, j, first);
+    if (last + 1 < volume.size[2]) volume(i, j, last + 1) = volume(i, j, last);
+  }
+};
+
 /// One Jacobi step towards the volume that is near `noisy`, and whose neighbours differ little unless `guide` shows an
 /// edge between them.
 struct SmoothAlongEdges {

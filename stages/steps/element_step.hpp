@@ -23,8 +23,8 @@ struct ElementStep
                    MarkOpenPixels, FindResiduals, FadeIntoShade, SampleNoise, CompareSignals,
                    ScaleScatter,  //
                    FindHardness, FindStepSizes, AddBackprojection, ShapeBody, FavourField, ContinueBeyondCone,
-                   CapValues,                                  //
-                   AddDetail, SmoothAlongEdges, FinishVoxels,  //
+                   CapValues,                                                   //
+                   AddDetail, RepeatEndSlices, SmoothAlongEdges, FinishVoxels,  //
                    FindSlicesAbove, Dilate, SharpenMetal, KeepUnmasked, SplitMetal, PasteMasked, AddMetalHardness,
                    MarkForeignShadows, BridgeMarked, MarkDense, FlattenField, BridgeResiduals,  //
                    LineariseViews, SetViewsUpright, WeighResiduals, FindFlatness, Flatten, WeighByPlace, SumViewColumns,

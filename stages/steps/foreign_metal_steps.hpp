@@ -7,29 +7,35 @@
 /// Refinement's steps on the shadows of metal beyond the field.
 namespace conestream {
 
-/// Marks the pixels whose residual towers over those on both sides, unless something dense in the field explains that.
+/// Marks the pixels that tower over those on both sides, unless something dense in the field explains that. They must
+/// do so as measured and as residuals: anatomy does the first alone, and a wrong outline the second.
 struct MarkForeignShadows {
-  Elements residuals, dense_paths, marks;
+  Elements measured, residuals, dense_paths, marks;
   int reach = 0;
   float least_height = 0;
 
   Index3 extent() const { return marks.size; }
   CONESTREAM_HD void operator()(int column, int row, int view) const {
-    const float own = residuals(column, row, view);
-    const bool towers = own > least_height && lesser(floor_along(column, row, view, 1, 0),
-                                                     floor_along(column, row, view, 0, 1)) < own - least_height;
-    marks(column, row, view) = towers && !(dense_paths(column, row, view) > 0) ? 1 : 0;
+    const bool is_explained = dense_paths(column, row, view) > 0 || residuals(column, row, view) <= least_height;
+    marks(column, row, view) =
+        !is_explained && towers(residuals, column, row, view) && towers(measured, column, row, view) ? 1 : 0;
   }
 
-  /// The higher of the lowest residuals on either side. A side that the panel cuts short does not count.
-  CONESTREAM_HD float floor_along(int column, int row, int view, int right, int down) const {
+  CONESTREAM_HD bool towers(const Elements& views, int column, int row, int view) const {
+    const float floor =
+        lesser(floor_along(views, column, row, view, 1, 0), floor_along(views, column, row, view, 0, 1));
+    return views(column, row, view) > floor + least_height;
+  }
+
+  /// The higher of the lowest values on either side. A side that the panel cuts short does not count.
+  CONESTREAM_HD float floor_along(const Elements& views, int column, int row, int view, int right, int down) const {
     float highest = -INFINITY;
     for (int way = -1; way <= 1; way += 2) {
       const int x = column + way * reach * right, y = row + way * reach * down;
       if (x < 0 || y < 0 || x >= marks.size[0] || y >= marks.size[1]) continue;
       float lowest = INFINITY;
       for (int away = 1; away <= reach; ++away) {
-        lowest = lesser(lowest, residuals(column + way * away * right, row + way * away * down, view));
+        lowest = lesser(lowest, views(column + way * away * right, row + way * away * down, view));
       }
       highest = greater(highest, lowest);
     }

@@ -48,6 +48,55 @@ TEST_P(Refining, TakesTheMaterialFromTheObject) {
   EXPECT_LT(worst_water_error(volume, kRockPerMm), 0.01 * kRockPerMm);
 }
 
+/// Few rows and one slice, for what does not depend on the cone. Its field is `scale` times as wide as the C-arm's.
+Scanner fan_beam(double scale = 1, int rows = 4) {
+  Scanner scanner = coarse_carm();
+  scanner.detector.rows = rows;
+  scanner.detector.pixel_mm = {4 * scale, 4 * scale};
+  scanner.grid = Grid::centered({96, 96, 1}, scale * Vec3{2.6, 2.6, 2.6});
+  return scanner;
+}
+
+TEST_P(Refining, HoldsTheLevelOfASmallFieldAndSaysThatItIsInDoubt) {
+  const Refinement refined = of_exact_views(in_hounsfield(fan_beam(0.45).setup())).refined;
+  EXPECT_NEAR(mean_near(refined.volume, {}, 25), 0, 100);
+  EXPECT_THAT(refined.findings.warnings(), testing::Contains(testing::HasSubstr("no view sees air")));
+}
+
+TEST_P(Refining, TakesNoFoamForWater) {
+  const Volume volume = of_exact_views(in_hounsfield(fan_beam().setup()), wide_body(kWaterPerMm / 10)).refined.volume;
+  EXPECT_LT(worst_water_error(volume, -900), 1.5);
+}
+
+TEST_P(Refining, ServesAPanelOfTwoRows) {
+  const Volume volume = of_exact_views(in_hounsfield(fan_beam(1, 2).setup())).refined.volume;
+  EXPECT_LT(worst_water_error(volume), 10);
+  EXPECT_NEAR(mean_near(volume, {0, 50, 0}, 10), kBoneHu, 20);
+}
+
+TEST_P(Refining, TakesNoLegBeyondTheFieldForMetal) {
+  Scanner scanner = fan_beam();
+  scanner.angles = even_angles(202, -100, 1);
+  Phantom legs;
+  for (const double x : {0, 190}) {
+    legs.parts.push_back(Shape::cylinder({x, 0, 0}, {65, 65, 300}, kWaterPerMm));
+    legs.parts.push_back(Shape::cylinder({x, 0, 0}, {17, 17, 300}, per_mm_of(1700)));
+  }
+  const Refinement refined = of_exact_views(in_hounsfield(scanner.setup()), legs).refined;
+  EXPECT_FALSE(has_finding(refined.findings, "metal_beyond_field"));
+  EXPECT_NEAR(mean_near(refined.volume, {45, 0, 0}, 10), 0, 10);
+}
+
+TEST_P(Refining, TakesNoBoneForMetalInASoftBeamThatIsNotStated) {
+  constexpr double kWaterAt30Kev = 0.038, kBoneAt30Kev = 0.25;
+  Phantom mouse;
+  mouse.parts = {Shape::cylinder({}, {15, 11, 30}, kWaterAt30Kev),
+                 Shape::cylinder({0, 4, 0}, {2, 2, 30}, kBoneAt30Kev)};
+  const Refinement refined = of_exact_views(fan_beam(0.1).setup(), mouse).refined;
+  EXPECT_FALSE(has_finding(refined.findings, "metal"));
+  EXPECT_NEAR(mean_near(refined.volume, {0, 4, 0}, 1), kBoneAt30Kev, 0.02 * kBoneAt30Kev);
+}
+
 TEST_P(Refining, ServesAnArcOfHalfATurn) {
   Scanner scanner = coarse_carm();
   scanner.angles = even_angles(92, -91, 2);

@@ -57,6 +57,14 @@ struct Parabola {
   }
 };
 
+/// Anatomy bends the parabola, and so does scatter. Unless the object is plainly uniform or of some other stuff, water
+/// is the better guess. `times_water` is what the parabolas say.
+bool is_best_taken_for_water(double times_water, double misfit) {
+  constexpr double kUniform = 0.01, kLightestLikeWater = 0.3, kDensestLikeWater = 2.2, kErrorPerMisfit = 3;
+  if (times_water > kLightestLikeWater && times_water < kDensestLikeWater) return misfit > kUniform;
+  return !(times_water > 0) || std::abs(std::log(times_water)) < kErrorPerMisfit * misfit;
+}
+
 bool reaches_an_end(const Elements& integrals, const OpenPixels& open, int view, bool is_transposed, double least) {
   const int length = integrals.size[is_transposed ? 1 : 0];
   for (int height = 0; height < integrals.size[is_transposed ? 0 : 1]; ++height) {
@@ -85,7 +93,7 @@ BodySize guess_body_size(Operators& operators, const ScanShape& shape, const Mea
   const double pixel_mm =
       shape.is_transposed ? shape.rows * shape.row_mm / stack.rows : shape.columns * shape.column_mm / stack.columns;
 
-  std::vector<double> depths, misfits;
+  std::vector<double> depths, misfits, shallowest;
   double per_mm = 0;
   const std::vector<int> chosen = thinned(stack.all_views(), kViews);
   for (const int view : chosen) {
@@ -93,17 +101,14 @@ BodySize guess_body_size(Operators& operators, const ScanShape& shape, const Mea
     if (line.empty()) continue;
     const Parabola parabola(line);
     depths.push_back(quantile(line, 0.7));
+    shallowest.push_back(std::ranges::min(line));
     misfits.push_back(parabola.misfit);
     per_mm += parabola.per_pixel / pixel_mm / static_cast<double>(chosen.size());
   }
 
-  // Anatomy bends the parabola, and so does scatter. Unless the object is plainly uniform or of some other stuff,
-  // water is the better guess.
-  constexpr double kUniform = 0.01, kShapeless = 0.1, kLightestLikeWater = 0.3, kDensestLikeWater = 2.2;
-  const bool is_like_water =
-      water_per_mm && per_mm > kLightestLikeWater * *water_per_mm && per_mm < kDensestLikeWater * *water_per_mm;
-  const bool is_shapeless = median(misfits) > kShapeless;
-  if (water_per_mm && ((is_like_water && median(misfits) > kUniform) || is_shapeless)) per_mm = *water_per_mm;
+  const double misfit = median(misfits);
+  const bool is_water = water_per_mm && is_best_taken_for_water(per_mm / *water_per_mm, misfit);
+  if (is_water) per_mm = *water_per_mm;
 
   constexpr double kFieldsAtLeast = 1.76, kFieldsAtMost = 6, kOrbitAtMost = 0.7, kRadiusPerDepth = 0.68, kAir = 0.03;
   const double deepest = std::max(quantile(depths, 0.9), 1e-3);
@@ -114,6 +119,10 @@ BodySize guess_body_size(Operators& operators, const ScanShape& shape, const Mea
       shape.is_half_fan || std::ranges::any_of(chosen, [&](int view) {
         return reaches_an_end(elements_of(stack), open, view, shape.is_transposed, kAir * std::max(deepest, 1.0));
       });
+  constexpr double kNearSkin = 0.1;  // Of the deepest shadow.
+  size.is_all_around = size.is_cut_off && quantile(shallowest, 0) > kNearSkin * deepest;
+  constexpr double kRegular = 0.25;
+  size.is_sure_of_bulk = is_water || misfit < kRegular;
   size.mean_radius_mm = median(depths) / (2 * size.per_mm);
   const double needed = std::max(kFieldsAtLeast * field_radius, kRadiusPerDepth * deepest / size.per_mm);
   size.widest_radius_mm = size.is_cut_off ? std::min(needed, most_radius) : field_radius + pitch;

@@ -134,7 +134,7 @@ std::optional<WholeBody> fit_whole_body(Operators& operators, const ScanShape& s
   });
   const Volume support = cylinder(operators, grid, size.widest_radius_mm, 1), mobility = clone(operators, support);
 
-  auto tissue = static_cast<float>(size.per_mm);
+  auto tissue = static_cast<float>(size.per_mm), rim = tissue;
   Volume body = cylinder(operators, grid, size.mean_radius_mm, tissue), shaped = clone(operators, body);
   const Volume before = clone(operators, body), blurred = operators.make_volume(grid);
   BodyFit fit(operators, beam, views, grid, kSubsets, kViewsASubset);
@@ -150,9 +150,11 @@ std::optional<WholeBody> fit_whole_body(Operators& operators, const ScanShape& s
     fit.set_mobility(mobility);
     fit.sweep(body);
     blur(operators, elements_of(body), elements_of(blurred), elements_of(shaped), {1, 1, 1});
-    tissue = field.tissue_in(downloaded(operators, blurred), tissue);
+    rim = field.tissue_in(downloaded(operators, blurred), tissue);
+    const Level level = level_for(rim, size, shape);
+    tissue = level.tissue;
     operators.apply(ShapeBody{elements_of(body), elements_of(blurred), elements_of(shaped), elements_of(mobility),
-                              elements_of(beyond), tissue});
+                              elements_of(beyond), tissue, level.lift});
     operators.apply(ContinueBeyondCone{elements_of(shaped), elements_of(fit.coverage())});
     if (seeks_foreign_metal && size.is_cut_off && round == rounds / 4 &&
         remove_foreign_metal(operators, beam, shaped, tissue, beyond, views, finest)) {
@@ -163,7 +165,7 @@ std::optional<WholeBody> fit_whole_body(Operators& operators, const ScanShape& s
   fit.set_mobility(support);
   for (int sweep = 0; sweep < kLastSweeps; ++sweep) fit.sweep(shaped);
   operators.apply(FavourField{elements_of(blurred), elements_of(beyond), elements_of(mobility), tissue});
-  return WholeBody{shaped, tissue, mobility, beam.scatter_to_primary(views)};
+  return WholeBody{shaped, tissue, mobility, beam.scatter_to_primary(views), doubt_in_level(rim, size, shape)};
 }
 
 }  // namespace

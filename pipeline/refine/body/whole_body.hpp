@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "pipeline/refine/body/body_level.hpp"
 #include "pipeline/refine/views/beam_model.hpp"
 
 namespace conestream {
@@ -12,6 +13,7 @@ struct WholeBody {
   float tissue = 0;  ///< The attenuation of its bulk.
   Volume mobility;   ///< On the coarse grid: how freely each voxel should follow the views from here on.
   std::optional<double> scatter_to_primary;
+  LevelDoubt level_doubt = LevelDoubt::none;
   bool had_foreign_metal = false;  ///< Its shadows were taken out of the finest views.
 };
 

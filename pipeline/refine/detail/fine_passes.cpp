@@ -22,7 +22,8 @@ class FinePasses {
         beam_(beam),
         model_(operators, beam, views, body, shape, plan.grid),
         smoothing_(operators, plan.grid, plan.grain_in_voxels()),
-        rough_(operators.make_volume(plan.grid)) {}
+        rough_(operators.make_volume(plan.grid)),
+        field_slices_(slices_table(operators, shape.slices_in_field(plan.grid), plan.grid)) {}
 
   /// The volume before smoothing.
   const Volume& rough() const { return rough_; }
@@ -35,10 +36,8 @@ class FinePasses {
     FirstLook look{.tissue = tissue,
                    .graininess = smoothing_.graininess(rough_, tissue / 2),
                    .noise = static_cast<float>(plan_.noise_for(beam_.usual_variance(), views))};
-    // The bulk of a hollow or porous object is mostly air, and beside that its plastic would pass for metal.
-    constexpr float kLeastWaterPerMm = 0.015F;  // At 150 keV.
-    const auto bulk = static_cast<float>(beam_.water_per_mm().value_or(std::max(tissue, kLeastWaterPerMm)));
-    if (auto metal = Metal::find(operators_, rough_, plan_, bulk, look.graininess)) metal_.emplace(std::move(*metal));
+    const TissueScale scale = beam_.tissue_scale(tissue);
+    if (auto metal = Metal::find(operators_, rough_, plan_, scale, look.graininess)) metal_.emplace(std::move(*metal));
     look.has_metal = metal_.has_value();
     return look;
   }
@@ -77,6 +76,7 @@ class FinePasses {
   void add_fdk(const ProjectionStack& residuals, const Volume& volume, float step) {
     constexpr int kSamples = 50'000;
     operators_.fdk(residuals, rough_, residuals.all_views(), plan_.filter, true);
+    operators_.apply(RepeatEndSlices{elements_of(rough_), elements_of(field_slices_)});
     const auto water = static_cast<float>(beam_.water_per_mm().value_or(0));
     operators_.apply(AddDetail{elements_of(volume), elements_of(rough_), step, water, beam_.bone_gain()});
     const std::vector<float> samples = samples_of(operators_, elements_of(residuals), kSamples);
@@ -88,7 +88,7 @@ class FinePasses {
   const BeamModel& beam_;
   DetailModel model_;
   Smoothing smoothing_;
-  Volume rough_;
+  Volume rough_, field_slices_;
   std::optional<Metal> metal_;
   double misfit_ = 0;
 };

@@ -10,8 +10,8 @@
 namespace conestream {
 namespace {
 
-// In multiples of the tissue's attenuation. Enamel, the densest of tissues, stays under 4.5. Once there is metal, a
-// lower peak counts too, since blur dims a thin wire.
+// In multiples of the tissue's attenuation, at 70 keV. Enamel, the densest of tissues, stays under 4.5. Once there is
+// metal, a lower peak counts too, since blur dims a thin wire.
 constexpr float kSurePeak = 5, kLikelyPeak = 3.5F;
 
 /// The voxels from `low` to `high`, with both included.
@@ -39,26 +39,27 @@ Box box_above(Operators& operators, const Volume& volume, float level) {
   return box;
 }
 
-/// An object that is made of metal has no tissue to save.
-bool is_mostly_dense(Operators& operators, const Volume& volume, float tissue) {
+/// An object that is made of metal, stone or solid bone has no tissue to save.
+bool is_mostly_dense(Operators& operators, const Volume& volume, float tissue, float least_peak) {
   constexpr int kSamples = 50'000;
   const std::vector<float> samples = samples_of(operators, elements_of(volume), kSamples);
   const auto above = [&](float level) {
     return std::ranges::count_if(samples, [=](float value) { return value > level; });
   };
-  return 4 * above(kSurePeak * tissue) > above(tissue / 2);
+  return 4 * above(least_peak) > above(tissue / 2);
 }
 
 }  // namespace
 
-std::optional<Metal> Metal::find(Operators& operators, const Volume& volume, const FinePlan& plan, float tissue,
+std::optional<Metal> Metal::find(Operators& operators, const Volume& volume, const FinePlan& plan, TissueScale tissue,
                                  float noise) {
   constexpr float kNoisePeak = 4;  // In deviations.
-  if (box_above(operators, volume, kSurePeak * tissue + kNoisePeak * noise).empty()) return std::nullopt;
-  if (is_mostly_dense(operators, volume, tissue)) return std::nullopt;
+  const auto level_of = [&](float peak) { return peak * tissue.contrast * tissue.soft + kNoisePeak * noise; };
+  const float least_peak = level_of(kLikelyPeak);
+  if (box_above(operators, volume, level_of(kSurePeak)).empty()) return std::nullopt;
+  if (is_mostly_dense(operators, volume, tissue.soft, least_peak)) return std::nullopt;
 
   constexpr double kMargin = 8;  // In grains.
-  const float least_peak = kLikelyPeak * tissue + kNoisePeak * noise;
   auto [low, high] = box_above(operators, volume, least_peak);
   Grid box = volume.grid;
   for (int axis = 0; axis < 3; ++axis) {
@@ -71,8 +72,8 @@ std::optional<Metal> Metal::find(Operators& operators, const Volume& volume, con
 }
 
 Metal::Metal(Operators& operators, const Volume& volume, const FinePlan& plan, const Grid& box, Index3 first,
-             float tissue, float least_peak)
-    : operators_(operators), plan_(plan), first_(first), usual_tissue_(tissue), least_peak_(least_peak) {
+             TissueScale tissue, float least_peak)
+    : operators_(operators), plan_(plan), first_(first), usual_(tissue), least_peak_(least_peak) {
   for (Volume* const each : {&values_, &peaks_, &mask_, &tissue_, &excess_, &spare_})
     *each = operators.make_volume(box);
   resample(operators_, volume, values_);
@@ -93,7 +94,8 @@ void Metal::outline(float push) {
   static const auto titanium =
       static_cast<float>(Material::titanium().per_mm(kReferenceKev) / Material::water().per_mm(kReferenceKev));
   operators_.apply(SharpenMetal{elements_of(values_), elements_of(peaks_), elements_of(mask_),
-                                kSurrounding * usual_tissue_, least_peak_, titanium * usual_tissue_, push});
+                                kSurrounding * usual_.soft, least_peak_, titanium * usual_.contrast * usual_.soft,
+                                push});
 }
 
 void Metal::lift_out_of(const Volume& volume) {
@@ -106,7 +108,7 @@ void Metal::lift_out_of(const Volume& volume) {
   operators_.apply(KeepUnmasked{{}, mask, weights});
   blur(operators_, sums, sums, spare, deviations);
   blur(operators_, weights, weights, spare, deviations);
-  operators_.apply(SplitMetal{values, mask, sums, weights, usual_tissue_});
+  operators_.apply(SplitMetal{values, mask, sums, weights, usual_.soft});
   cover_in(volume);
 }
 
@@ -148,7 +150,7 @@ void Metal::improve(const ProjectionStack& residuals, float step) {
   operators_.fdk(residuals, spare_, residuals.all_views(), plan_.filter, true);
   operators_.apply(WeightedSum{values, 1, values, kLongerStep * step, spare});
   blur(operators_, values, guide, spare, kGuideBlur * plan_.grain_in_voxels());
-  const float per_edge = 1 / (kEdge * usual_tissue_);
+  const float per_edge = 1 / (kEdge * usual_.soft);
   SmoothAlongEdges smooth{values, guide, values, spare, {kPull, kPull, kPull}, {per_edge, per_edge, per_edge}};
   operators_.apply(smooth);
   smooth.from = spare;

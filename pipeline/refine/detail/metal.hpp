@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "pipeline/operators/operators.hpp"
 #include "pipeline/refine/detail/fine_plan.hpp"
+#include "pipeline/refine/views/beam_model.hpp"
 
 namespace conestream {
 
@@ -13,9 +13,9 @@ namespace conestream {
 /// in each pass the metal is lifted out, the tissue and the metal each take their own step, and it is put back.
 class Metal {
  public:
-  /// None unless the volume has a little of something far denser than any bone. `tissue` is its bulk's attenuation, and
-  /// `noise` that of its voxels. `plan` must outlive the result.
-  static std::optional<Metal> find(Operators& operators, const Volume& volume, const FinePlan& plan, float tissue,
+  /// None unless the volume has a little of something far denser than any bone. `noise` is that of its voxels.
+  /// `plan` must outlive the result.
+  static std::optional<Metal> find(Operators& operators, const Volume& volume, const FinePlan& plan, TissueScale tissue,
                                    float noise);
 
   /// Takes the metal as this volume has it, and leaves only tissue there.
@@ -40,8 +40,8 @@ class Metal {
   void put_back_in(const Volume& volume) const;
 
  private:
-  Metal(Operators& operators, const Volume& volume, const FinePlan& plan, const Grid& box, Index3 first, float tissue,
-        float least_peak);
+  Metal(Operators& operators, const Volume& volume, const FinePlan& plan, const Grid& box, Index3 first,
+        TissueScale tissue, float least_peak);
 
   void outline(float push);
   void add_hardness(const Volume& hardness, Index3 first) const;
@@ -49,7 +49,8 @@ class Metal {
   Operators& operators_;
   const FinePlan& plan_;
   Index3 first_;  ///< Where the box starts in the volume.
-  float usual_tissue_, least_peak_;
+  TissueScale usual_;
+  float least_peak_;
   Volume values_, peaks_, mask_, tissue_, excess_, spare_;
 };
 

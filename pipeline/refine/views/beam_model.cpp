@@ -29,6 +29,14 @@ Volume lengthened(const Volume& body, const ScanShape& shape, double water_per_m
   return result;
 }
 
+/// The energy at which water has this attenuation, if that is softer than the reference.
+double effective_kev(double water_per_mm) {
+  constexpr double kSoftestKev = 15;
+  double kev = kReferenceKev;
+  while (kev > kSoftestKev && Material::water().per_mm(kev - 1) <= water_per_mm) --kev;
+  return kev;
+}
+
 }  // namespace
 
 BeamModel::BeamModel(Operators& operators, ScatterEstimator* estimator, const MeasuredScan& scan,
@@ -81,6 +89,16 @@ std::vector<float> BeamModel::choose_spectra(const MeasuredScan& scan) {
     places[view] = static_cast<float>(steps * std::log(voltages[view] / least) / range);
   }
   return places;
+}
+
+TissueScale BeamModel::tissue_scale(float bulk) const {
+  // A lighter bulk is lung or foam. What is five times as dense as that is no metal.
+  constexpr float kLightestTissue = 0.015F;
+  const double water = water_per_mm_.value_or(std::max(bulk, kLightestTissue));
+  const auto bone_over_water = [](double kev) { return Material::bone().per_mm(kev) / Material::water().per_mm(kev); };
+  // In aluminium or stone, that stuff takes the place of tissue.
+  return {.soft = bulk > 2 * water ? bulk : static_cast<float>(water),
+          .contrast = static_cast<float>(bone_over_water(effective_kev(water)) / bone_over_water(kReferenceKev))};
 }
 
 RayModel BeamModel::rays(const MeasuredViews& views) const {

@@ -8,6 +8,13 @@
 
 namespace conestream {
 
+/// What tissue attenuates in a scan's volume.
+struct TissueScale {
+  float soft = 0;  ///< Per mm.
+  /// Bone and metal stand out this many times as much as at 70 keV. It is above 1 for a soft beam that is not stated.
+  float contrast = 1;
+};
+
 /// What lies between a body and its frames in one scan: the spectrum, scatter and photon noise. It makes the RayModel
 /// for views of any size.
 class BeamModel {
@@ -24,6 +31,9 @@ class BeamModel {
 
   /// What water reads in the refined volume, per mm, if that is known.
   std::optional<double> water_per_mm() const { return water_per_mm_; }
+
+  /// What metal is told from in this scan. `bulk` is the attenuation of most of the object.
+  TissueScale tissue_scale(float bulk) const;
 
   /// A little more bone in a voxel predicts this many times as much as its attenuation alone would.
   float bone_gain() const { return bone_gain_; }
