@@ -1,8 +1,6 @@
 """LEAP's side of refined.py: weighted least squares with total variation, and sinogram replacement. Needs PyTorch.
 
 Frames and volumes stay on the GPU. Times are wall-clock seconds, without the first upload and the last download.
-With these settings RWLS stalls, and returns SART's volume. The SQS preconditioner is the likely cause, since it is huge
-in voxels that hardly a ray meets.
 """
 
 import time
@@ -12,12 +10,14 @@ import numpy as np
 import torch
 from leap_filter_sequence import TV, filterSequence
 from leapctype import tomographicModels
+from program import centered
 from refined_cases import VOXEL_MM, WIDE_SHAPE, Case, PeerScan, judged_part
 
-SART_PASSES, SUBSETS, ITERATIONS = 10, 10, 40
-EDGE, METAL = 0.01, 4  # In multiples of water's attenuation.
+SART_PASSES, SUBSETS, ITERATIONS = 10, 10, 60
+EDGE, METAL = 0.01, 3  # In multiples of water's attenuation.
 STRENGTHS_FOR_PHOTONS = {None: (3,), 1e6: (20, 5, 80), 1e5: (80, 20, 320)}  # Of the total variation.
 PRIOR_STRENGTH = 300
+BODY_RADII_MM = 165, 110
 
 
 class Leap:
@@ -34,7 +34,12 @@ class Leap:
         self.leap.set_diameterFOV(2 * VOXEL_MM * max(WIDE_SHAPE))  # Or it would mask the body beyond the field.
 
     def sart(self, integrals: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
-        volume = torch.zeros(WIDE_SHAPE, device="cuda")
+        """It starts from water in the body's rough outline. From nothing, too much would end up beyond the field."""
+        y, x = np.ix_(*(centered(count, VOXEL_MM) for count in WIDE_SHAPE[1:]))
+        body = np.hypot(x / BODY_RADII_MM[0], y / BODY_RADII_MM[1]) < 1
+        volume = torch.from_numpy(
+            np.tile(body * self.scan.water_per_mm, (WIDE_SHAPE[0], 1, 1)).astype(np.float32)
+        ).cuda()
         return self.leap.SART(integrals, volume, SART_PASSES, SUBSETS, mask)
 
     def least_squares(self, integrals: torch.Tensor, strength: float, mask: torch.Tensor | None = None) -> torch.Tensor:
@@ -46,7 +51,7 @@ class Leap:
             weights *= mask
         penalty = filterSequence(strength)
         penalty.append(TV(self.leap, delta=EDGE * self.scan.water_per_mm, p=1.2))
-        return self.leap.RWLS(integrals, self.sart(integrals, mask), ITERATIONS, penalty, weights, "SQS")
+        return self.leap.RWLS(integrals, self.sart(integrals, mask), ITERATIONS, penalty, weights)
 
     def shadow_of(self, metal: torch.Tensor) -> torch.Tensor:
         paths = torch.zeros_like(self.integrals)
