@@ -116,6 +116,7 @@ class TableFile {
       std::vector<std::string> found = cells_of(text, separator);
       std::ranges::transform(found, found.begin(), heading_of);
       std::vector<std::size_t> columns;
+      columns.reserve(headings.size());
       for (const std::string_view heading : headings) {
         columns.push_back(std::ranges::find(found, heading) - found.begin());
       }

@@ -115,6 +115,7 @@ void BeamModel::update_scatter(const Volume& body, const MeasuredViews& views, S
   const ProjectionStack& measured = views.integrals;
   const std::vector<Pose> poses = poses_for(measured, shape_.columns, shape_.rows);
   std::vector<ScatterView> exposures;
+  exposures.reserve(poses.size());
   for (std::size_t view = 0; view < poses.size(); ++view) {
     exposures.push_back({poses[view], &spectra_.at(std::lround(spectrum_of_view_[view])), shape_.open_fields[view]});
   }
