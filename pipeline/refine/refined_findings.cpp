@@ -17,7 +17,7 @@ Findings refined_findings(const MeasuredScan& scan, const WholeBody& body, const
   }
   if (body.level_doubt != LevelDoubt::none) {
     const bool is_large = body.level_doubt == LevelDoubt::large;
-    findings.add(is_large ? Severity::warning : Severity::correction, "field_inside_body",
+    findings.add(is_large ? Severity::degraded : Severity::correction, "field_inside_body",
                  fmt::format("no view sees air beside the object, so all values may be off by {}",
                              is_large ? "100 HU or more: a wider field would cure that" : "tens of HU"));
   }
