@@ -12,7 +12,7 @@ SCREW_VIEW_MM, SCREW_PIXEL_MM = (44, 83.2), 0.4
 TISSUE_WINDOW, BONE_WINDOW, LABEL_PIXELS = (-250, 250), (-400, 1100), 16
 # The cases that are shown, each with the peers' volumes that stand beside ours.
 TISSUE_PEERS = {"Grid": ["LEAP RWLS 3"], "Low dose": ["LEAP RWLS 80"], "50 views": ["LEAP RWLS 20"]}
-SCREW_PEERS: dict[str, list[str]] = {"Screws": [], "Screws, grid, noise": []}
+SCREW_PEERS: dict[str, list[str]] = {"Screws": ["LEAP replacement 3"], "Screws, grid, noise": ["LEAP replacement 20"]}
 
 
 def screw_planes(case: Case) -> np.ndarray:

@@ -204,8 +204,8 @@ TEST_F(Config, ASpectrumIsReadAsProgramsAndPeopleSaveIt) {
        {"kev,photons\n20,0\n40,2.5\n60,1\n", "Tube A\r\nPhotons;Energy (keV)\r\n2,5;40\r\n1;60\r\n",
         "E\tFluence\n0\t0\n40\t2.5\n60\t1\n",
         "# spekpy version: 2.5.4\n# Tube Voltage: 60 [kVp]; Target: W\n4.0e+01;2.5;0\n6.0e+01;1;0.5\n",
-        "**** INPUTS ****\nkVp [kV] hvMIN [keV] Dhv [keV]\n60  6  1\n**** CALCULATED SPECTRUM ****\n"
-        "Energy[keV]  N[keV cm^2 mAs]^-1 @ 1 meter\n40  2.5\n60  1\n"}) {
+        ("**** INPUTS ****\nkVp [kV] hvMIN [keV] Dhv [keV]\n60  6  1\n**** CALCULATED SPECTRUM ****\n"
+         "Energy[keV]  N[keV cm^2 mAs]^-1 @ 1 meter\n40  2.5\n60  1\n")}) {
     put("tube.txt", text);
     EXPECT_THAT(load_config(file("", kCircle, "beam: {spectrum: tube.txt}\n")).beam.spectrum,
                 ElementsAre(SpectrumLine{40, 2.5}, SpectrumLine{60, 1}))

@@ -58,7 +58,7 @@ class Patches {
         const Vec3 beside = grid.position(at[0] + way(corner), at[1] + way(corner / 3), at[2] + way(corner / 9));
         is_uniform = simulator.phantom().attenuation_at(beside) == truth;
       }
-      if (is_uniform) patches_.push_back({at, hounsfield_of(truth)});
+      if (is_uniform) patches_.emplace_back(at, hounsfield_of(truth));
     }
   }
 

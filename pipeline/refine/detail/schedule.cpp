@@ -11,13 +11,18 @@ Schedule::Schedule(const RefineSettings& settings, const ScanShape& shape, const
   constexpr float kQuiet = 0.005F, kLeastEdge = 0.001F, kMetalStreaks = 0.025F;
   // A real panel blurs its noise, so the prediction falls short of it.
   constexpr float kNoiseAllowance = 1.5F;
-  constexpr float kStrength = 2.2F, kEdgePerGrain = 0.95F, kLeastShare = 0.03F;
+  constexpr float kStrength = 2.2F, kEdgePerGrain = 0.95F;
 
   // Anatomy has a grain of its own, which must stay. Streaks from few views must not.
   const bool is_sparse = plan.sparseness > 1;
   const float unwanted = is_sparse ? look.graininess : std::min(look.graininess, kNoiseAllowance * look.noise);
-  strength = kStrength * (unwanted < look.graininess ? std::max(unwanted / look.graininess, kLeastShare) : 1);
+  strength = kStrength * (unwanted < look.graininess ? unwanted / look.graininess : 1);
   edge = std::max(kEdgePerGrain * unwanted, kLeastEdge * look.tissue);
+
+  if (!settings.iterate && !is_sparse) {
+    // A clean scan is left as it is.
+    strength *= std::clamp(2 * unwanted / (kQuiet * look.tissue) - 1, 0.0F, 1.0F);
+  }
 
   // One pass makes up for the filter's blur and for bone's hardening. Noise needs more.
   passes = settings.iterate || unwanted > kQuiet * look.tissue ? 3 : 1;
