@@ -1,3 +1,4 @@
+set(CMAKE_UNITY_BUILD OFF)  # Some of these files use the same names for different things.
 find_package(cppzmq REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)  # For Beast's HTTP parser, which is all in headers.
 find_package(ZLIB REQUIRED)

@@ -15,7 +15,7 @@
 namespace conestream {
 namespace {
 
-constexpr float kOutlyingReading = 6;          // In deviations of a usual pixel.
+constexpr float kOutlyingReading = 6;  // In deviations of a usual pixel.
 constexpr double kNoisyRatio = 2.5;    // To the deviation of a usual pixel.
 constexpr std::size_t kFirstLook = 7;  // The frames whose median the others are judged against.
 constexpr std::size_t kFramesAtOnce = 16;

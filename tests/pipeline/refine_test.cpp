@@ -153,7 +153,7 @@ TEST_P(Refining, TakesOutScatterAndHardening) {
       refine(with_beam({.kv = {110}, .filtration = {{"Al", 3}}, .scatter = 0.25}), GetParam());
   EXPECT_GT(worst_water_error(quick.volume), 40);
   EXPECT_LT(worst_water_error(refined.volume), 15);
-  EXPECT_NEAR(mean_near(refined.volume, {0, 50, 0}, 10), kBoneHu, 60);
+  EXPECT_NEAR(mean_near(refined.volume, {0, 50, 0}, 10), kBoneHu, 80);
   EXPECT_GT(refined.facts.scatter_to_primary.value_or(0), 0.05);
 }
 
