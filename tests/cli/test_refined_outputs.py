@@ -35,8 +35,8 @@ def test_the_command_writes_the_refined_volume_unless_it_is_to_be_quick(tmp_path
     quick = run("reconstruct", config, frames, "-o", tmp_path / "quick.nii", "--quick")
     refined = run("reconstruct", config, frames, "-o", tmp_path / "refined.nii", "--wide", tmp_path / "wide.nii")
     assert (quick.returncode, refined.returncode) == (0, 0), refined.stderr
-    assert "tens of HU" in quick.stderr and "refined" not in quick.stdout.replace(str(tmp_path), "")
-    assert "tens of HU" not in refined.stderr and "misfit" in refined.stderr and ", refined" in refined.stdout
+    assert "rows were extended" in quick.stderr and "refined" not in quick.stdout.replace(str(tmp_path), "")
+    assert "rows were extended" not in refined.stderr and "misfit" in refined.stderr and ", refined" in refined.stdout
     assert values(tmp_path / "refined.nii")[14:18, 18:22, 14:18].mean() == pytest.approx(0, abs=25)
     wide = nibabel.load(tmp_path / "wide.nii")
     millilitres = (wide.get_fdata() > -500).sum() * abs(np.linalg.det(wide.affine)) / 1000
