@@ -23,6 +23,13 @@ bool is_whole(Vec3 per_column, Vec3 per_row, Vec3 constant, int size) {
   return fraction(constant) + size * drift < kTolerance;
 }
 
+/// The columns and rows by which a point's shadow moves when the point takes a small step from the panel's centre.
+/// On a panel that leans, the same step has a longer shadow at one end than at the other, and this is the mean.
+Vec3 step_in_pixels(const Panel& panel, Vec3 step) {
+  const Pose& pose = panel.pose;
+  return coordinates(step, pose.column_step, pose.row_step, pose.center - pose.source);
+}
+
 }  // namespace
 
 Panel Panel::binned(const Pose& pose, const Detector& detector) {
@@ -93,7 +100,8 @@ PixelAverage VirtualDetector::pixel_average(Vec3 per_column, Vec3 per_row, Vec3 
   const bool is_transposed = panel_.is_transposed(axes_);
   const int along = is_transposed ? 1 : 0, across = 1 - along;
   const double width = sampling_.binned_columns();
-  const double height = sampling_.slice_height / sampling_.row_pitch * std::abs(per_row[across]);
+  const Vec3 row_step = step_in_pixels(panel_, pose_.row_step);
+  const double height = sampling_.slice_height / sampling_.row_pitch * std::abs(row_step[across]);
   const auto along_lines = [&](Vec3 step) { return Vec3{step[along], 0, step.z}; };
   const auto shadow_of_long_side = [&](Vec3 ray) {
     return static_cast<float>(dot(sampling_.long_side, ray) / depth_of(pose_.center));
@@ -108,7 +116,7 @@ PixelAverage VirtualDetector::pixel_average(Vec3 per_column, Vec3 per_row, Vec3 
                       std::abs(per_row[along]) < 0.5,
           .height = static_cast<float>(std::max(height, 1.0)),
           .width = static_cast<float>(width),
-          .shear = static_cast<float>(per_row[along] / per_row[across]),
+          .shear = static_cast<float>(row_step[along] / row_step[across]),
           .long_side = shadow_of_long_side(sideways(first_ray())),
           .long_side_per_column = shadow_of_long_side(sideways(pose_.column_step))};
 }
@@ -143,7 +151,8 @@ Rectification VirtualDetector::rectification() const {
 
 Span VirtualDetector::panel_rows() const {
   constexpr double kCubicReach = 3;
-  const double reach = kCubicReach + sampling_.slice_height / 2;
+  const double rows_a_step = std::abs(step_in_pixels(panel_, pose_.row_step).y);
+  const double reach = kCubicReach + sampling_.slice_height / sampling_.row_pitch * rows_a_step / 2;
   std::array<double, 4> rows{};
   for (int corner = 0; corner < 4; ++corner) {
     const Vec3 point = pose_.pixel((corner & 1) * (columns_ - 1), (corner >> 1) * (rows_ - 1), columns_, rows_);

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <hwy/targets.h>
 
+#include <random>
+
 #include "pipeline/backend_factory.hpp"
 #include "reference/reference_fdk.hpp"
 #include "stages/survey/frame_survey.hpp"
@@ -302,7 +304,71 @@ TEST_P(Backprojection, MetalOnAndOffTheAxis) {
   expect_reference(phantom, 0.0005 * 30'000);
 }
 
+TEST_P(Backprojection, OddPanelsAndVolumesAtRandom) {
+  std::mt19937 random(5);
+  const auto one_of = [&](std::initializer_list<double> values) { return values.begin()[random() % values.size()]; };
+  const auto count_of = [&](std::initializer_list<double> values) { return static_cast<int>(one_of(values)); };
+  for (int trial = 0; trial < 15; ++trial) {
+    SCOPED_TRACE(trial);
+    // In batches of 53, the last one has one view, two or three: either side of the GPU's kernel for few views.
+    const int views = 54 + trial % 3, columns = count_of({9, 31, 66}), rows = count_of({5, 16, 33, 67});
+    scanner.angles = even_angles(views, 11, 360.0 / views);
+    scanner.detector = {columns, rows, {200.0 / columns, 130.0 / rows}};
+    scanner.circle.roll_deg = one_of({0, 0, 4});
+    const double width = one_of({0.4, 3, 11});
+    scanner.grid = Grid::centered({count_of({1, 15, 17}), count_of({2, 9, 33}), count_of({1, 3, 5, 12, 31, 33, 70})},
+                                  {width, one_of({width, 5}), one_of({0.1, 1.5, 4, 30})}, {4, -7, one_of({0, 25})});
+    with_each_instruction_set(GetParam(), [&] { expect_reference(ball_with_beads(), 1); });
+  }
+}
+
 RUN_ON_BOTH_BACKENDS(Backprojection);
+
+/// A scan whose panel has fine rows, and leans towards the source or away from it.
+ScanPlan plan_with_leaning_panel(Scanner scanner, double lean_deg) {
+  scanner.detector.columns = 130;
+  scanner.detector.rows = 600;
+  scanner.detector.pixel_mm = {1.8, 0.4};
+  scanner.angles = even_angles(24, 0, 15);
+  Setup setup = scanner.setup();
+  setup.geometry = {.poses = setup.geometry.poses};
+  for (Pose& pose : setup.geometry.poses) {
+    pose.row_step = rotated(pose.row_step, normalized(pose.column_step), radians(lean_deg));
+  }
+  return ScanPlan(setup);
+}
+
+TEST(Rectification, AThickSlicesPatchIsRightInTheMiddleOfALeaningPanel) {
+  const Scanner scanner{.grid = Grid::centered({4, 4, 1}, {1, 1, 8})};
+  for (const double lean_deg : {-25, 25}) {
+    const PixelAverage average = plan_with_leaning_panel(scanner, lean_deg).plan_view(5).rectification.average;
+    EXPECT_NEAR(average.shear, 0, 1e-4) << lean_deg;
+    EXPECT_NEAR(average.height, 8 * 1.5 / 0.4 / std::cos(radians(lean_deg)), 0.1) << lean_deg;
+  }
+}
+
+// A back end fills only a view's `panel_rows`. Its other rows hold an earlier view, or on a GPU anything at all.
+TEST(Rectification, ReadsOnlyThePlannedRowsOfThePanel) {
+  for (const Vec3 voxel : {Vec3{1, 1, 0.2}, {1, 1, 3}, {1, 1, 20}, {9, 9, 0.2}, {1, 14, 0.2}}) {
+    for (int kind = 0; kind < 12; ++kind) {
+      Scanner scanner{.grid = Grid::centered({4, 4, 1}, voxel)};
+      scanner.detector.orientation.transpose = (kind & 1) != 0;
+      scanner.circle.roll_deg = (kind & 2) != 0 ? 6 : 0;
+      const ScanPlan plan = plan_with_leaning_panel(scanner, std::array{0, -25, 25}[kind / 4]);
+      const ViewLayout& layout = plan.layout();
+      const ViewPlan view = plan.plan_view(5);
+      std::vector<float> pixels(layout.binned_pixels(), NAN);
+      std::fill_n(&pixels[view.panel_rows.first * layout.binned_columns],
+                  view.panel_rows.size() * layout.binned_columns, 1);
+      float sum = 0;
+      for (int row = 0; row < layout.rows; ++row) {
+        const RowBuilder builder(view, layout, pixels.data(), row);
+        for (int column = builder.covered().first; builder.covers(column); ++column) sum += builder.sample(column);
+      }
+      EXPECT_GT(sum, 0) << voxel.x << " x " << voxel.y << " x " << voxel.z << " mm, case " << kind;
+    }
+  }
+}
 
 }  // namespace
 }  // namespace conestream::test
