@@ -12,9 +12,10 @@ void check_size(const ProjectionStack& stack);
 void check_views(const ProjectionStack& stack, Views views);
 void check_poses(const ProjectionStack& stack, Views views);
 
-/// All of those.
+/// Makes all four checks, and checks the volume's type and that both have data.
 void check_arguments(const ProjectionStack& stack, const Volume& volume, Views views);
 
+/// `left_bytes` is what gpu.memory_limit_gb leaves, and `what` begins the message.
 void check_gpu_limit(std::size_t needed_bytes, std::size_t left_bytes, std::string_view what);
 
 }  // namespace conestream

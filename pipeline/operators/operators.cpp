@@ -70,16 +70,21 @@ std::size_t Operators::left_of_gpu_limit() const {
 void Operators::free_idle_spares() { spares_->free_idle(); }
 
 std::shared_ptr<void> Operators::allocate(std::size_t bytes, Location location) {
+  check_location(location);
   if (!options_.recycles) return allocate_new(bytes, location);
-  std::shared_ptr<void> spare = spares_->take({location, bytes});
-  if (!spare) return spares_->lend({location, bytes}, allocate_new(bytes, location));
-  projector_->clear(spare.get(), bytes, location);
-  return spare;
+  if (std::shared_ptr<void> spare = spares_->take({location, bytes})) {
+    projector_->clear(spare.get(), bytes, location);
+    return spare;
+  }
+  // Spares of other sizes must not take the room that this needs.
+  if (location == Location::gpu && bytes > std::min(left_of_gpu_limit(), free_gpu_memory(options_.gpu))) {
+    spares_->free_all(Location::gpu);
+  }
+  return spares_->lend({location, bytes}, allocate_new(bytes, location));
 }
 
 std::shared_ptr<void> Operators::allocate_new(std::size_t bytes, Location location) {
   constexpr std::string_view kWhat = "a volume or a stack of views";
-  check_location(location);
   if (location == Location::host) require_host_memory(bytes, kWhat);
   if (location == Location::gpu) check_gpu_limit(bytes, left_of_gpu_limit(), kWhat);
   std::shared_ptr<void> memory = projector_->allocate(bytes, location);
@@ -123,19 +128,22 @@ ProjectionStack Operators::make_stack(int columns, int rows, std::vector<Pose> p
 }
 
 void Operators::copy(const Volume& from, const Volume& to) {
+  check_location(from.location);
+  check_location(to.location);
   if (from.grid.size != to.grid.size || from.type != to.type)
     throw InputError("the two volumes differ in size or type");
   projector_->copy(to.data.get(), from.data.get(), from.bytes());
 }
 
 void Operators::copy(const ProjectionStack& from, const ProjectionStack& to) {
+  check_location(from.location);
+  check_location(to.location);
   if (elements_of(from).size != elements_of(to).size) throw InputError("the two stacks differ in size");
   projector_->copy(to.data.get(), from.data.get(), from.bytes());
 }
 
 Volume Operators::to_backend(const Volume& volume) {
   if (volume.location == own_location()) return volume;
-  check_location(volume.location);
   const Volume there = make_volume(volume.grid);
   copy(volume, there);
   return there;
@@ -192,6 +200,8 @@ void Operators::fdk(const ProjectionStack& stack, const Volume& volume, Views vi
   if (options_.recycles && !is_ready()) fdk_.swap(other_fdk_);
   if (!is_ready()) {
     fdk_.reset();  // First, so that the memory of both is never held at once.
+    // Spares count against the limit, so they would shrink its batches or leave it no room.
+    if (options_.gpu_memory_limit) spares_->free_all(Location::gpu);
     fdk_ = std::make_unique<StackFdk>(std::move(setup), fades_rows, kind_,
                                       BackendOptions{.gpu = options_.gpu, .portable_kernel = options_.portable_kernel},
                                       left_of_gpu_limit());

@@ -38,4 +38,9 @@ void SpareMemory::free_idle() {
   for (auto& entry : spares_) entry.second.is_idle = true;
 }
 
+void SpareMemory::free_all(Location location) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(spares_, [location](const auto& entry) { return entry.first.first == location; });
+}
+
 }  // namespace conestream

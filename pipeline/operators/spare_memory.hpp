@@ -26,6 +26,8 @@ class SpareMemory : public std::enable_shared_from_this<SpareMemory> {
   /// Frees the blocks that nobody has used since the last call.
   void free_idle();
 
+  void free_all(Location location);
+
  private:
   struct Spare {
     Block block;

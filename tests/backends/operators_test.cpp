@@ -285,6 +285,37 @@ TEST_P(Operator, WhatExceedsTheGpusMemoryLimitIsRefused) {
   }
 }
 
+TEST_P(Operator, RecycledMemoryIsClearedAndGivesWayUnderALimit) {
+  const Scene scene = circle("", 30, 360);
+  const Grid large = Grid::centered({200, 200, 200}, {1, 1, 1}), half = Grid::centered({200, 200, 100}, {1, 1, 1});
+  Operators tight(GetParam(), {.gpu_memory_limit = Volume{large}.bytes(), .recycles = true});
+  for (const Grid& grid : {large, large, half, large}) {
+    const Volume volume = tight.make_volume(grid);
+    EXPECT_EQ(std::ranges::max(tight.to_host(volume).voxels<float>()), 0);
+    tight.apply(Fill{elements_of(volume), 1});
+  }
+  const ProjectionStack stack = tight.make_stack(scene.columns, scene.rows, scene.poses, Location::host);
+  EXPECT_NO_THROW(tight.fdk(stack, Volume::zeros(scene.grid, PixelType::float32), stack.all_views()));
+}
+
+TEST_P(Operator, ProjectionMatchesTheReferenceAtTinyAndOddSizes) {
+  std::mt19937 random(4);
+  const auto one_of = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
+  for (int trial = 0; trial < 60; ++trial) {
+    const double pixel_mm = one_of({3, 10, 20, 70}) / 10.0, tilt_deg = one_of({0, 0, 20});
+    Scene scene = moved(circle("", one_of({1, 3, 33}), one_of({20, 360}), pixel_mm, {.transpose = trial % 4 == 0}),
+                        [=](Vec3 point, int) { return rotated(point, {1, 0, 0}, radians(tilt_deg)); });
+    scene.columns = one_of({7, 16, 33});
+    scene.rows = one_of({5, 17, 65});
+    scene.grid =
+        Grid::centered({one_of({1, 2, 17}), one_of({1, 3, 33}), one_of({1, 7, 40})}, {4, 4, 1.0 * one_of({1, 5})});
+    const Volume ramp = volume_of(scene.grid, [](Vec3 at) { return kWaterPerMm * (2 + at.x - at.y * at.z); });
+    const ProjectionStack stack = projected(ramp, scene);
+    if (std::ranges::max(pixels_of(stack)) == 0) continue;  // Every ray passes beside so small a grid.
+    EXPECT_LT(error_of(stack, ramp), 25 * kMostError) << trial;
+  }
+}
+
 TEST_P(Operator, ABinnedStackKeepsItsPlace) {
   const Scene scene = circle("", 5, 360, 1);
   const Volume bump = volume_of(scene.grid, [](Vec3 at) { return std::exp(-5 * dot(at, at)); });
@@ -336,6 +367,12 @@ TEST_P(Operator, BadArgumentsAreRefusedByName) {
 }
 
 RUN_ON_BOTH_BACKENDS(Operator);
+
+TEST(CpuOperators, RefuseToCopyGpuMemory) {
+  Operators operators(BackendKind::cpu);
+  const Volume on_gpu{Grid::centered({2, 2, 2}, {1, 1, 1}), PixelType::float32, Location::gpu};
+  EXPECT_THAT([&] { operators.to_host(on_gpu); }, is_refused_with("GPU memory"));
+}
 
 }  // namespace
 }  // namespace conestream::test
