@@ -8,6 +8,7 @@
 #include "core/support/stopwatch.hpp"
 #include "cpu/filter/preparation.hpp"
 #include "cpu/projection/backprojection.hpp"
+#include "stages/touched_memory.hpp"
 
 namespace conestream::cpu {
 namespace {
@@ -28,11 +29,12 @@ class CpuBackend final : public Backend {
   void set_pixel_tables(const PixelTables& tables) override { preparation_.set_pixel_tables(tables); }
 
   void begin(const Slab& slab) override {
-    sum_.grid = slab.grid, finishing_ = slab.finishing;
+    sum_.grid = slab.grid;
+    finishing_ = slab.finishing;
     clock_ = {};
     preparation_.begin();
     if (!sum_.data) sum_.data = volumes_.take();
-    for_each_line([&](float* line, int, int) { std::fill_n(line, sum_.grid.size[0], 0.0F); });
+    zero(sum_.data.get(), sum_.bytes());
   }
 
   void set_field(const FieldOfView& field) override { finishing_.field = field; }
@@ -77,14 +79,6 @@ class CpuBackend final : public Backend {
         float* const line = &sum_.voxels<float>()[grid.offset(0, j, k)];
         for (int i = 0; i < width; ++i) line[i] = finishing(line[i], kept[i].contains(k));
       }
-    });
-  }
-
-  template <class Function>
-  void for_each_line(const Function& function) {
-    const Grid& grid = sum_.grid;
-    tbb::parallel_for(0, grid.size[2], [&](int k) {
-      for (int j = 0; j < grid.size[1]; ++j) function(&sum_.voxels<float>()[grid.offset(0, j, k)], j, k);
     });
   }
 

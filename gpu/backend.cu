@@ -13,8 +13,7 @@
 namespace conestream::gpu {
 namespace {
 
-/// The volume is finished and downloaded in this many parts. Only the first part's work and the last part's copy
-/// overlap nothing.
+/// The volume is finished and downloaded in up to this many parts, so that each is copied while the next is worked on.
 constexpr int kFinishParts = 16;
 
 /// Says when some work on a stream ran, by events.
@@ -128,6 +127,7 @@ class GpuBackend final : public Backend {
     backproject_timer_.queue(stream_, [&] {
       // On two streams, one part's first blocks take the place of the other's last.
       for (int part = 0; part < parts; ++part) queue_part(part, last_slots, part % 2 == 0 ? stream_ : second_stream_);
+      // The timer must also cover the last odd part, which is on the second stream.
       if (parts > 1) part_finished_[parts - 1 - parts % 2].hold(stream_);
     });
     for (int part = 0; part < parts; ++part) queue_download(part, host);

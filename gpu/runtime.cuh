@@ -110,6 +110,15 @@ void copy(T* to, const T* from, std::size_t count, cudaStream_t stream) {
   if (count > 0) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream));
 }
 
+/// Copies to the host after the work that `stream` has queued, and waits.
+template <class T>
+std::vector<T> download(const T* device_memory, std::size_t count, const Stream& stream) {
+  std::vector<T> host(count);
+  copy(host.data(), device_memory, count, stream);
+  stream.synchronize();
+  return host;
+}
+
 /// Gathers copies from pinned memory to the GPU. One call for them all spares the driver's time for each, and the pause
 /// on the bus between them.
 class Uploads {

@@ -92,7 +92,7 @@ class LineSums {
   }
 
  private:
-  /// What the inner loop would else work out with scalars, for all the lines at once.
+  /// What the inner loop needs of each line. Vectors work it out for all lines at once, which is quicker than scalars.
   struct alignas(64) Plan {
     int near[Lines::kCount], far[Lines::kCount];
     float far_ratio[Lines::kCount], near_weight[Lines::kCount];

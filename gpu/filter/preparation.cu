@@ -20,19 +20,10 @@ int views_per_chunk(const ViewLayout& layout, int batch_views) {
       std::bit_floor(std::min<std::size_t>({fitting, Chunk::kMostViews, static_cast<std::size_t>(batch_views)})));
 }
 
-template <class T>
-std::vector<T> download(const T* device_memory, std::size_t count, const Stream& stream) {
-  std::vector<T> host(count);
-  copy(host.data(), device_memory, count, stream);
-  stream.synchronize();
-  return host;
-}
-
-/// Keeps the array's memory if that is large enough.
+/// Uploads the values, and returns where they then lie, or null if there are none.
 template <class T>
 T* assign(DeviceArray<T>& array, const std::vector<T>& values, const Stream& stream) {
-  if (array.size() < values.size()) array = DeviceArray<T>(values.size());
-  copy(array.data(), values.data(), values.size(), stream);
+  copy(array.reserve(values.size()), values.data(), values.size(), stream);
   stream.synchronize();
   return values.empty() ? nullptr : array.data();
 }
@@ -118,6 +109,7 @@ const Event& Preparation::prepare(std::span<const BatchView> views, Backend::Dep
     pack(chunk, slot.views());
   }
   done_.record(stream_);
+  // The caller's memory is free after the uploads, unless a kernel or a copy to or from the stack uses it too.
   const auto is_only_uploaded = [](const BatchView& view) { return view.pixels != nullptr && view.kept == nullptr; };
   const bool can_go_on = depth == Backend::Depth::filtered && !shares_host_memory_;
   return can_go_on && std::ranges::all_of(views, is_only_uploaded) ? uploaded_ : done_;
@@ -156,7 +148,7 @@ Chunk Preparation::upload(std::span<const BatchView> views, int first, const Slo
                         std::max(chunk.panel_rows.last, view.plan.panel_rows.last)};
     chunk.saturates = chunk.saturates || view.plan.correction.saturates();
   }
-  frames_read_[first / chunk_views_].hold(upload_stream_);
+  frames_read_[first / chunk_views_].hold(upload_stream_);  // The last batch's frames may still be in this place.
   uploads.queue(upload_stream_);
   uploaded_.record(upload_stream_);
   uploaded_.hold(stream_);

@@ -7,8 +7,6 @@
 
 namespace conestream::gpu {
 
-constexpr unsigned kWholeWarp = 0xffffffff;
-
 /// Some consecutive views of a batch, and the scratch memory that they pass through.
 struct Chunk {
   static constexpr int kMostViews = 16;
@@ -135,8 +133,8 @@ __device__ inline void average_level_patches(const Rectification& rectification,
 
 constexpr int kRowThreads = 128;
 
-/// A warp builds one pair of padded rows. The bounds keep the code for large voxels from costing all views a block on
-/// each multiprocessor.
+/// A warp builds one pair of padded rows. The launch bounds cap its registers. Without them, the code for large voxels
+/// would take so many that a multiprocessor held one block fewer, also for views that never run that code.
 static __global__ void __launch_bounds__(kRowThreads, 6) row_kernel(Chunk chunk, PackedViews batch) {
   __shared__ cub::Uninitialized<ViewPlan> plan_memory;
   const ViewLayout& layout = chunk.layout;
@@ -210,7 +208,7 @@ static __global__ void ramp_kernel(float4* spectra, const float2* __restrict__ r
   two = {value.x * gain.x, value.y * gain.x, value.z * gain.y, value.w * gain.y};
 }
 
-/// A block's threads, across and down.
+/// pack_kernel's block is this many columns by this many pairs of rows, and each thread takes several such pairs.
 constexpr int kPackedColumns = 64, kPackedPairs = 4, kPairsAThread = 4;
 
 /// Packs the filtered rows into cells, with their border. Where those lie by columns, a warp takes 8 columns of 4 pairs

@@ -36,10 +36,8 @@ template <class Picture, class Pixel>
 void Painter::paint(const Picture& picture, Image<Pixel>& image) {
   auto& [stream, pixels, host_pixels] = *state_;
   const std::size_t bytes = image.pixels.size() * sizeof(Pixel);
-  if (bytes > pixels.size()) {
-    host_pixels = PinnedArray<std::byte>(bytes);
-    pixels = DeviceArray<std::byte>(bytes);
-  }
+  host_pixels.reserve(bytes);
+  pixels.reserve(bytes);
   const dim3 blocks(blocks_for(image.columns, kBlockColumns), blocks_for(image.rows, kBlockRows));
   paint_pixels<<<blocks, dim3(kBlockColumns, kBlockRows), 0, stream>>>(picture, image.columns, image.rows,
                                                                        reinterpret_cast<Pixel*>(pixels.data()));

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "gpu/arithmetic.cuh"
 #include "stages/backend.hpp"
 
 namespace conestream::gpu {
@@ -96,40 +97,5 @@ __device__ inline float half_range_scale(float peak) {
   constexpr unsigned kExponentBits = 0x7f800000;
   return 32 / __uint_as_float(__float_as_uint(fmaxf(peak, 1e-30F)) & kExponentBits);
 }
-
-/// Every lane of a warp must call these two.
-__device__ inline int most_in_warp(int value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_max_sync(~0U, value);
-#else
-  for (int lanes = 16; lanes > 0; lanes /= 2) value = max(value, __shfl_xor_sync(~0U, value, lanes));
-  return value;
-#endif
-}
-
-__device__ inline void raise_peak(float* peak, float magnitude) {
-  // Floats that are not negative order as their bits do.
-  const int most = most_in_warp(__float_as_int(magnitude));
-  if (threadIdx.x % 32 == 0 && most > __float_as_int(__ldcg(peak))) atomicMax(reinterpret_cast<int*>(peak), most);
-}
-
-/// One instruction, where a division would first guard against denormals.
-__device__ inline float reciprocal(float value) {
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
-}
-
-/// The floor and the fraction of a number under four million, without the slow conversion instructions.
-struct SplitFloat {
-  int whole;
-  float fraction;
-
-  __device__ explicit SplitFloat(float value) {
-    constexpr float kWholeNumbers = 3 << 22;  // Around here, a float's low bits are an integer.
-    const float floor = __fadd_rd(value, kWholeNumbers);
-    whole = __float_as_int(floor) - __float_as_int(kWholeNumbers);
-    fraction = value - (floor - kWholeNumbers);
-  }
-};
 
 }  // namespace conestream::gpu

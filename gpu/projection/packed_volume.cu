@@ -37,7 +37,7 @@ __global__ void peak_kernel(const float* __restrict__ voxels, std::size_t count,
 /// Rounds up or down by a hash of `seed`, the nearer way more often. Plain rounding would give every voxel of a
 /// uniform body the same error, which a ray would add up.
 __device__ half rounded_at_random(float value, unsigned seed) {
-  constexpr unsigned kGoldenRatio = 0x9e3779b9, kDroppedBits = 13;
+  constexpr unsigned kDroppedBits = 13;
   const unsigned mixed = seed * kGoldenRatio, noise = (mixed ^ (mixed >> 15)) * kGoldenRatio >> (32 - kDroppedBits);
   return __float2half_rz(isfinite(value) ? __uint_as_float(__float_as_uint(value) + noise) : value);
 }
@@ -68,7 +68,7 @@ __global__ void pack_volume_kernel(const float* __restrict__ voxels, PackedVolum
   turned[threadIdx.x][threadIdx.y] = reinterpret_cast<const uint4&>(run);
 
   // Of neighbours in one brick, only the first that is not zero need mark it.
-  const bool follows_one = __shfl_up_sync(~0U, has_any, 1) && threadIdx.x > 0 && i % PackedVolume::kBrick > 0;
+  const bool follows_one = __shfl_up_sync(kWholeWarp, has_any, 1) && threadIdx.x > 0 && i % PackedVolume::kBrick > 0;
   if (has_any && !follows_one) {
     const int brick = j / PackedVolume::kBrick * packed.bricks_x + i / PackedVolume::kBrick;
     atomicOr(packed.occupied + brick, 1ULL << (k >> packed.slices_a_bit_log2));
@@ -82,8 +82,6 @@ __global__ void pack_volume_kernel(const float* __restrict__ voxels, PackedVolum
 }
 
 }  // namespace
-
-std::size_t VolumePacker::bytes(std::array<int, 3> size) { return sizeof(VoxelRun) * run_count(shaped_for(size)); }
 
 PackedVolume VolumePacker::pack(const float* voxels, std::array<int, 3> size, cudaStream_t stream) {
   PackedVolume packed = shaped_for(size);

@@ -65,8 +65,6 @@ __device__ inline Span voxels_between(float one, float other) {
 /// The memory behind a PackedVolume, which is kept from one volume to the next.
 class VolumePacker {
  public:
-  static std::size_t bytes(std::array<int, 3> size);
-
   /// Queues the packing of floats in GPU memory. The result is good until the next call.
   PackedVolume pack(const float* voxels, std::array<int, 3> size, cudaStream_t stream);
 

@@ -44,7 +44,6 @@ struct PartialSums {
   float gain;
 
   __device__ explicit PartialSums(int first_plane) {
-    constexpr unsigned kGoldenRatio = 0x9e3779b9;
     gain = 1 + static_cast<float>(first_plane * kGoldenRatio >> 24) / 256;
   }
 

@@ -60,7 +60,9 @@ class SheetWalker {
   __device__ void walk() {
     const float climb =
         fmaxf(fabsf(sheet_.top.up.step), fabsf(sheet_.top.up.step + kLastRow * sheet_.row_drop * sheet_.top.t.step));
-    const auto allows = [&](int planes) { return __all_sync(~0U, climb * planes * planes <= 8 * layout_.tolerance); };
+    const auto allows = [&](int planes) {
+      return __all_sync(kWholeWarp, climb * planes * planes <= 8 * layout_.tolerance);
+    };
     if (allows(4)) return walk<4>();
     if (allows(2)) return walk<2>();
     walk<1>();
@@ -80,7 +82,7 @@ class SheetWalker {
       const Span slices = voxels_between(fminf(sheet_.height(near, kLastRow), sheet_.height(far, kLastRow)),
                                          fmaxf(sheet_.height(near, 0), sheet_.height(far, 0)));
       const bool meets = sheet_.depth(near) > 0 && job_.volume.has_any(sheet_.top.axis, brick, across, slices);
-      if (!__any_sync(~0U, meets)) continue;
+      if (!__any_sync(kWholeWarp, meets)) continue;
 
       SheetPart part{.first_run = slices.first >> 3};
       part.runs = meets ? (slices.last >> 3) - part.first_run + 1 : 0;
@@ -169,7 +171,7 @@ class SheetWalker {
                               half2& carried, LineCell* cells) const {
     const half2 top = __highs2half2(sum.pairs[kPairs - 1], moment.pairs[kPairs - 1]);
     const half2 below =
-        __shfl_sync(~0U, lane_ == SheetLanes::kCount - 1 ? carried : top, lane_ - 1, SheetLanes::kCount);
+        __shfl_sync(kWholeWarp, lane_ == SheetLanes::kCount - 1 ? carried : top, lane_ - 1, SheetLanes::kCount);
     carried = top;
     const half2 first_climbs = __floats2half2_rn(climb - climb_a_slice / 2, climb + climb_a_slice / 2);
     const half2 climb_step = __float2half2_rn(climb_a_slice);

@@ -15,7 +15,7 @@ int staging_budget(int blocks, int static_bytes);
 template <class T>
 __device__ T* kept_in_register(T* shared) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  return static_cast<T*>(__cvta_shared_to_generic(__shfl_sync(~0U, address, 0)));
+  return static_cast<T*>(__cvta_shared_to_generic(__shfl_sync(kWholeWarp, address, 0)));
 }
 
 /// The views that a block stages, and the shared memory that it has for them.
@@ -27,6 +27,7 @@ struct StagingWork {
   int group = 1;  ///< The views in a stage: a power of two, up to kStagingWarps. They share the cost of its barriers.
 };
 
+/// A stage is `filled` when its copies have landed, and `drained` when every warp has read it.
 struct StagingBarriers {
   static constexpr int kMostStages = 6;
 
@@ -72,6 +73,7 @@ class Staging {
     }
   }
 
+  /// If it is this warp's turn, first fetches for the stage that is lead() ahead, once all warps have left that stage.
   __device__ const std::byte* acquire(int first) {
     if (const int ahead = first + lead() * work_.group; has_turn(ahead)) {
       const bool wraps = stage_ + lead() >= stages_;
@@ -91,6 +93,7 @@ class Staging {
   }
 
  private:
+  /// How many stages fetching runs ahead of use.
   __device__ int lead() const { return stages_ >> 1; }
 
   /// Which view of the group that starts at `first` is this warp's to fetch. It may lie beyond the group.
@@ -111,7 +114,7 @@ class Staging {
   std::byte* memory_;
   int stages_, stage_ = 0;
   unsigned lap_ = 0;
-  int warp_ = __shfl_sync(~0U, threadIdx.x / 32, 0);  // The shuffle tells the compiler that a warp agrees on it.
+  int warp_ = __shfl_sync(kWholeWarp, threadIdx.x / 32, 0);  // The shuffle tells the compiler that a warp agrees on it.
 };
 
 }  // namespace conestream::gpu

@@ -11,7 +11,7 @@
 /// and reads the views from shared memory, in half precision.
 namespace conestream::gpu {
 
-/// A view's projection, with rows in the code of a StagedLine but for its bias.
+/// A view's projection, with its rows scaled as StagedLine codes them. The bias comes later, from StagedView.
 struct alignas(8) CodedView {
   PixelFunction column, coded_row, depth;
   float coded_row_per_z;
@@ -20,7 +20,6 @@ struct alignas(8) CodedView {
 /// Near the axis a voxel has the same fraction of a row in every view, so plain rounding to 8 bits would add up. A
 /// dither that is fixed for each view makes it average out.
 inline CodedView coded_view(const VoxelProjection& view) {
-  constexpr unsigned kGoldenRatio = 0x9e3779b9;
   constexpr float kScale = StagedLine::kRowScale;
   const unsigned seed =
       std::bit_cast<unsigned>(view.depth.x) ^ (std::bit_cast<unsigned>(view.depth.y) * kGoldenRatio >> 8);
@@ -79,6 +78,7 @@ struct BlockViews {
   unsigned staged_bits[kWarps], unstaged_bits[kWarps];
   int most_bytes[kWarps];
 
+  /// How many earlier views are staged, which is this one's place in `staged` and `transfers`.
   __device__ int staged_before(int view) const {
     int count = 0;
     for (int warp = 0; warp < kWarps; ++warp) {
@@ -87,7 +87,7 @@ struct BlockViews {
     return count;
   }
 
-  /// Groups are as large as leaves three stages.
+  /// Puts as many views in a stage as still leaves memory for three stages.
   __device__ StagingWork work_in(std::byte* memory, int memory_bytes) const {
     StagingWork work{transfers, staged_before(kMostBatchViews), memory, memory_bytes, Transfer::kAlignment};
     for (const int bytes : most_bytes) work.view_bytes = max(work.view_bytes, bytes);
@@ -96,7 +96,8 @@ struct BlockViews {
   }
 };
 
-/// A thread sorts one view. The order stays, so sums repeat bit for bit. The block must meet before the result is used.
+/// A thread sorts one view. The views keep their order, so sums repeat bit for bit. The block must synchronise before
+/// it uses the result.
 template <class Cell, class Copier>
 __device__ __forceinline__ void sort_views(const TiledJob& job, const Copier& copier, int3 origin, int depth, int count,
                                            BlockViews& block) {
@@ -115,8 +116,8 @@ __device__ __forceinline__ void sort_views(const TiledJob& job, const Copier& co
     is_staged &= 2 * bytes <= job.staging_bytes;
   }
   if (view < kMostBatchViews) {
-    const unsigned staged_bits = __ballot_sync(~0U, is_staged);
-    const unsigned unstaged_bits = __ballot_sync(~0U, is_seen && !is_staged);
+    const unsigned staged_bits = __ballot_sync(kWholeWarp, is_staged);
+    const unsigned unstaged_bits = __ballot_sync(kWholeWarp, is_seen && !is_staged);
     bytes = most_in_warp(is_staged ? bytes : 0);
     if (view % 32 == 0) {
       block.staged_bits[view / 32] = staged_bits;

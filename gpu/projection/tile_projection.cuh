@@ -79,7 +79,7 @@ __device__ __forceinline__ StagingWork list_planes(const TileJob& job, const Ten
   const bool has_shape =
       is_met && transfer.box.height <= Footprint::kMostRows && maps.shape<Cell>(job.planes, transfer);
   const int bytes = most_in_warp(has_shape ? transfer.stage_bytes<Cell>() : is_met ? job.staging_bytes : 0);
-  const unsigned met = __ballot_sync(~0U, is_met);
+  const unsigned met = __ballot_sync(kWholeWarp, is_met);
   if (lane == 0) {
     block.counts[warp] = __popc(met);
     block.stage_bytes[warp] = bytes;

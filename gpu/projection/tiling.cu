@@ -56,6 +56,7 @@ std::vector<int> survey_footprints(const BackprojectionShape& shape, Tiling& til
   return bytes;
 }
 
+/// Gives the tiling its shared memory for `blocks` blocks on a multiprocessor, and estimates its cost.
 Candidate priced(Tiling tiling, const std::vector<int>& footprint_bytes, int blocks) {
   constexpr int kAmpleViews = 14, kLeastBytes = 16 << 10;  // A block that asks for no more may leave room for a third.
   const int budget = staging_budget(blocks, Tiling::kStaticBytes);

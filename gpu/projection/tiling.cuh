@@ -23,7 +23,7 @@ struct BackprojectionShape {
   BackprojectionShape(const Grid& grid, const ViewGroup& upright);
 };
 
-/// How backprojection goes about a shape.
+/// The cell, the tile's depth and the shared memory with which a shape is backprojected.
 struct Tiling {
   /// The shared memory that a block needs beside its stages.
   static constexpr int kStaticBytes = 5632;

@@ -49,7 +49,7 @@ __device__ __forceinline__ void add_unstaged(const ProjectedViews& views, int vi
   }
 }
 
-/// The voxels of a column, as they are before the batch. Only the last pass needs them.
+/// Writes a column's sums to the volume: by add(), or in the last pass by load() and then finish().
 template <int kDepth>
 struct VoxelColumn {
   float* voxels;
@@ -72,7 +72,7 @@ struct VoxelColumn {
     return views.count > 0 ? reciprocal(half_range_scale(views.peaks[kMostBatchViews])) : 0;
   }
 
-  /// Nothing contends: an atomic add is just the add that the thread need not wait for.
+  /// No other thread has these voxels. The add is atomic only because the thread then need not wait for a load.
   __device__ void add(const BackprojectionJob& job, const float (&sums)[kDepth]) const {
     const float scale = unscale(job.views);
 #pragma unroll

@@ -43,7 +43,7 @@ CONESTREAM_HD Footprint footprint_of(const VoxelProjection& view, int3 origin, i
   return Footprint::around<Cell>(left, right, top, bottom);
 }
 
-/// Whether a staged view's few bits can describe a footprint, even once it is aligned.
+/// Whether a footprint, even once it is aligned, fits the narrow fields of StagedView and the row code of StagedLine.
 CONESTREAM_HD bool is_stageable(Footprint box) {
   constexpr int kMostAlignment = 3, kWidest = 220, kFarthest = 30'000;
   return box.height + kMostAlignment <= Footprint::kMostRows && box.width <= kWidest && abs(box.x) < kFarthest &&

@@ -3,6 +3,7 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
+#include "gpu/arithmetic.cuh"
 #include "stages/regions/region_backend.hpp"
 
 /// A block works on a tile, and a thread on one of its words. Where voxels are read, a warp reads each of its 32 words
@@ -10,7 +11,6 @@
 namespace conestream::gpu {
 
 constexpr int kWarpLanes = 32;
-constexpr unsigned kWholeWarp = ~0U;
 
 /// How many words' voxels a warp asks for before it uses any: enough to keep the memory busy.
 constexpr int kWordsInFlight = 8;

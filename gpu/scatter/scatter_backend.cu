@@ -86,7 +86,7 @@ class GpuScatter final : public scatter::ScatterBackend {
     const std::size_t count = scene_.key_count * photons;
     trial_kernel<<<blocks_for(count, kThreads), kThreads, 0, stream_>>>(scene_, photons, trials_.reserve(count));
     check_launch();
-    return download(trials_.data(), count);
+    return download(trials_.data(), count, stream_);
   }
 
   /// Works in rounds. Each scatters the collisions that are waiting, and tops them up with new photons from the tube.
@@ -110,7 +110,7 @@ class GpuScatter final : public scatter::ScatterBackend {
       waiting = static_cast<int>(counts.collisions);
       emitted += fresh;
     }
-    return download(tallies_.data(), tally_count);
+    return download(tallies_.data(), tally_count, stream_);
   }
 
  private:
@@ -137,7 +137,7 @@ class GpuScatter final : public scatter::ScatterBackend {
                                                                                collisions);
       }
       check_launch();
-      const Counts counts = download(counts_.data(), 1).front();
+      const Counts counts = download(counts_.data(), 1, stream_).front();
       if (counts.collisions <= collisions.room) return counts;
       room = counts.collisions;
     }
@@ -147,14 +147,6 @@ class GpuScatter final : public scatter::ScatterBackend {
   T* upload(DeviceArray<T>& array, const T* values, std::size_t count) {
     copy(array.reserve(count), values, count, stream_);
     return array.data();
-  }
-
-  template <class T>
-  std::vector<T> download(const T* values, std::size_t count) {
-    std::vector<T> on_host(count);
-    copy(on_host.data(), values, count, stream_);
-    stream_.synchronize();
-    return on_host;
   }
 
   int device_;
