@@ -1,5 +1,6 @@
 #include "pipeline/finished/implants.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
@@ -20,6 +21,7 @@ Json point_json(Vec3 point) { return {rounded(point.x), rounded(point.y), rounde
 
 std::vector<Implant> find_implants(const Volume& volume, bool hounsfield) {
   if (!volume.data || volume.location != Location::host) throw Error("finding implants needs a volume in host memory");
+  if (std::ranges::min(volume.grid.size) < 2) return {};  // A single slice cannot show that anything is round.
   return implants_among(find_tubes(HounsfieldField(volume, hounsfield)));
 }
 

@@ -23,28 +23,40 @@ std::optional<int> head_by_width(const Tube& tube) {
   return width(0) > width(1) ? 0 : 1;
 }
 
+/// From an end to the next point of the axis.
+Vec3 inward_from(const Tube& tube, int end) {
+  if (tube.bends.empty()) return tube.ends[1 - end].at - tube.ends[end].at;
+  return (end == 0 ? tube.bends.front() : tube.bends.back()) - tube.ends[end].at;
+}
+
+/// The length of the part of a tube, at one end, that may lie within another.
+double last_stretch_mm(const Tube& tube, int end) {
+  constexpr double kUsualMm = 12;
+  const double not_round = norm(tube.ends[end].at - tube.ends[end].last_round);
+  return std::max(std::min(kUsualMm, norm(inward_from(tube, end)) / 2), not_round);
+}
+
 /// Points of the axis in an end's last stretch, going outward.
 std::vector<Vec3> approach_to(const Tube& tube, int end) {
-  constexpr double kStretchMm = 12, kStepMm = 0.1;
-  const std::vector<Vec3> path = tube.path();
-  const Vec3 at = tube.ends[end].at, inward = path[end == 0 ? 1 : path.size() - 2] - at;
-  const double stretch = std::max(std::min(kStretchMm, norm(inward) / 2), norm(at - tube.ends[end].last_round));
+  constexpr double kStepMm = 0.1;
+  const Vec3 step = kStepMm * normalized(inward_from(tube, end));
   std::vector<Vec3> points;
-  for (int n = static_cast<int>(stretch / kStepMm); n >= 0; --n)
-    points.push_back(at + n * kStepMm * normalized(inward));
+  for (int n = static_cast<int>(last_stretch_mm(tube, end) / kStepMm); n >= 0; --n)
+    points.push_back(tube.ends[end].at + n * step);
   return points;
 }
 
 /// The place on the side of another tube where an end lies, as a screw's head does on a rod. The head may be tilted.
 std::optional<Vec3> seat_on(const Tube& other, const Tube& tube, int end) {
-  constexpr double kPlayMm = 3, kLeastOverhangMm = 2, kFarMm = 40;
-  if (&tube == &other || other.distance_to(tube.ends[end].at) > kFarMm) return {};
+  constexpr double kPlayMm = 3, kLeastOverhangMm = 2;
+  if (std::abs(dot(tube.direction(), other.direction())) > std::cos(radians(25))) return {};  // They run side by side.
   const auto distance = [&](Vec3 point) { return other.distance_to(point); };
+  const double reach = tube.seen_radius + other.seen_radius + kPlayMm;
+  if (distance(tube.ends[end].at) > reach + last_stretch_mm(tube, end))
+    return {};  // Most pairs end here, which saves time.
   const Vec3 closest = std::ranges::min(approach_to(tube, end), {}, distance), seat = other.nearest_to(closest);
-  const bool touches = distance(closest) < tube.seen_radius + other.seen_radius + kPlayMm;
   const bool is_at_side = std::min(norm(seat - other.ends[0].at), norm(seat - other.ends[1].at)) > kLeastOverhangMm;
-  const bool runs_beside = std::abs(dot(tube.direction(), other.direction())) > std::cos(radians(25));
-  return touches && is_at_side && !runs_beside ? std::optional(seat) : std::nullopt;
+  return distance(closest) < reach && is_at_side ? std::optional(seat) : std::nullopt;
 }
 
 /// Contrast agent and enamel can be as bright as dim metal. But a row of teeth is round only here and there, and a

@@ -9,64 +9,121 @@ namespace {
 
 constexpr int kLeastRoundSpokes = 13;
 
-/// Where the metal ends along a line from the expected centre.
-struct Edge {
-  Vec3 direction;
-  double distance = 0;  ///< Zero if the line met no metal.
-  double peak = 0;
-  double slack = 0;  ///< How far off a circle the voxels' size may put it.
+/// One number for each spoke. Loops over these become vectors.
+using BySpoke = std::array<float, kSpokes>;
+
+/// Each spoke's direction in the plane of a cut. The first lies along x.
+struct UnitCircle {
+  BySpoke x, y;
 };
 
-Edge edge_along(const HounsfieldField& field, Vec3 axis, Vec3 direction, const CrossSection& expected,
-                double bridge_mm) {
-  const double voxel = field.voxel_along(direction), surface = surface_value(expected.level);
-  const double step = std::max(voxel / 2, expected.radius / 8), reach = 2.5 * expected.radius + voxel + bridge_mm;
-  // A screw's pitch is about its radius, so the mean over that length smooths its thread away.
-  const Vec3 aside = expected.radius / 3 * axis;
-  Edge edge{.direction = direction, .slack = 0.2 * voxel + 0.4 * (voxel - field.smallest_voxel())};
-  double before = 0;
-  for (int n = 0; n * step < reach; ++n) {
-    const double distance = n * step;
-    const Vec3 point = expected.centre + distance * direction;
-    const double value = (field.at(point - aside) + field.at(point) + field.at(point + aside)) / 3;
-    if (value >= surface) {
-      edge.distance = distance + step;
-      edge.peak = std::max(edge.peak, value);
-    } else if (before >= surface) {
-      edge.distance = distance - step * (surface - value) / (before - value);
+const UnitCircle& unit_circle() {
+  static const UnitCircle circle = [] {
+    UnitCircle made{};
+    for (int n = 0; n < kSpokes; ++n) {
+      made.x[n] = static_cast<float>(std::cos(radians(360.0 * n / kSpokes)));
+      made.y[n] = static_cast<float>(std::sin(radians(360.0 * n / kSpokes)));
     }
-    if (value < surface && distance > bridge_mm + (edge.peak > 0 ? edge.distance : expected.radius)) break;
-    before = value;
-  }
-  return edge;
+    return made;
+  }();
+  return circle;
 }
 
-struct Circle {
-  Vec3 shift;  ///< From the expected centre.
-  double radius = 0;
+/// The value that would stand at place `rank` if they were sorted. For so few, counting is quicker than sorting.
+float ranked(const BySpoke& values, int rank) {
+  std::array<int, kSpokes> smaller{};
+  for (const float other : values) {
+    for (int n = 0; n < kSpokes; ++n) smaller[n] += other < values[n] ? 1 : 0;
+  }
+  float found = -INFINITY;
+  for (int n = 0; n < kSpokes; ++n) found = std::max(found, smaller[n] <= rank ? values[n] : -INFINITY);
+  return found;
+}
 
-  double miss(const Edge& edge) const { return norm(edge.distance * edge.direction - shift) - radius; }
-  double tolerance(const Edge& edge) const { return 0.13 * radius + edge.slack; }
+/// Where the metal ends along each spoke from the expected centre.
+struct Edges {
+  BySpoke distances{};  ///< Zero if the spoke met no metal, and so is its peak.
+  BySpoke peaks{};
+  BySpoke slacks{};  ///< How far off a circle the voxels' size may put an edge.
+};
+
+Edges edges_round(const HounsfieldField& field, Vec3 axis, const std::array<Vec3, kSpokes>& spokes,
+                  const CrossSection& expected, float bridge_mm) {
+  const auto surface = static_cast<float>(surface_value(expected.level)), radius = static_cast<float>(expected.radius);
+  // A screw's pitch is about its radius, so the mean over that length smooths its thread away.
+  const FourPlaces centre = field.place_of(expected.centre), aside = field.step_of(expected.radius / 3 * axis);
+  const auto mean_at = [&](const FourPlaces& places) {
+    const auto shifted = [&](double way) { return field.at(places.moved(four_times(way), aside)); };
+    return (shifted(-1) + field.at(places) + shifted(1)) / 3;
+  };
+  const Float4 at_centre = mean_at(centre);
+  Edges edges;
+  for (int first = 0; first < kSpokes; first += 4) {
+    const Float4 voxel = field.voxels_along(four_from(spokes, first));
+    const Float4 step = voxel / 2 > radius / 8 ? voxel / 2 : radius / 8, reach = 2.5F * radius + voxel + bridge_mm;
+    const FourPlaces outward = field.steps_of(four_from(spokes, first));
+    Float4 distance{}, edge{}, peak{}, before{};
+    Int4 goes_on = distance < reach;
+    for (Float4 value = at_centre;; value = mean_at(centre.moved(distance, outward))) {
+      const Int4 is_metal = goes_on & (value >= surface), leaves_metal = goes_on & ~is_metal & (before >= surface);
+      edge = is_metal ? distance + step : leaves_metal ? distance - step * (surface - value) / (before - value) : edge;
+      peak = (is_metal & (value > peak)) ? value : peak;
+      goes_on &= is_metal | (distance <= bridge_mm + (peak > 0 ? edge : radius));
+      distance += step;
+      goes_on &= distance < reach;
+      if (!any_of(goes_on)) break;
+      before = value;
+    }
+    for (int n = 0; n < 4; ++n) {
+      edges.distances[first + n] = edge[n];
+      edges.peaks[first + n] = peak[n];
+      edges.slacks[first + n] = 0.2F * voxel[n] + 0.4F * (voxel[n] - static_cast<float>(field.smallest_voxel()));
+    }
+  }
+  return edges;
+}
+
+/// In the plane of a cut, whose origin is the expected centre.
+struct Circle {
+  float x = 0, y = 0, radius = 0;
+
+  /// From its centre to each edge.
+  BySpoke distances_to(const Edges& edges) const {
+    const UnitCircle& spokes = unit_circle();
+    BySpoke distances{};
+    for (int n = 0; n < kSpokes; ++n) {
+      const float across = edges.distances[n] * spokes.x[n] - x, down = edges.distances[n] * spokes.y[n] - y;
+      distances[n] = std::sqrt(across * across + down * down);
+    }
+    return distances;
+  }
+
+  float tolerance(float slack) const { return 0.13F * radius + slack; }
 };
 
 /// Each step moves the circle towards the edges. Those far from it pull little, and in the end not at all.
-Circle circle_through(const std::vector<Edge>& edges) {
+Circle circle_through(const Edges& edges) {
   constexpr int kSteps = 8;
+  const UnitCircle& spokes = unit_circle();
   Circle circle;
-  std::vector<double> distances(edges.size());
   for (int step = 0; step < kSteps; ++step) {
-    std::ranges::transform(edges, distances.begin(),
-                           [&](const Edge& edge) { return circle.miss(edge) + circle.radius; });
-    circle.radius = median(distances);
-    Vec3 pull;
-    double total = 0;
-    for (const Edge& edge : edges) {
-      const double miss = circle.miss(edge), off = miss / circle.tolerance(edge) / (step < kSteps / 2 ? 2 : 1);
-      const double weight = 1 / (1 + off * off * off * off);
-      pull = pull + weight * miss * edge.direction;
-      total += weight;
+    const BySpoke distances = circle.distances_to(edges);
+    circle.radius = ranked(distances, kSpokes / 2);
+    const float leniency = step < kSteps / 2 ? 2 : 1;
+    BySpoke weights{};
+    for (int n = 0; n < kSpokes; ++n) {
+      const float off = (distances[n] - circle.radius) / (leniency * circle.tolerance(edges.slacks[n]));
+      weights[n] = 1 / (1 + off * off * off * off);
     }
-    circle.shift = circle.shift + 1.5 / total * pull;
+    float pull_x = 0, pull_y = 0, total = 0;
+    for (int n = 0; n < kSpokes; ++n) {
+      const float pull = weights[n] * (distances[n] - circle.radius);
+      pull_x += pull * spokes.x[n];
+      pull_y += pull * spokes.y[n];
+      total += weights[n];
+    }
+    circle.x += 1.5F * pull_x / total;
+    circle.y += 1.5F * pull_y / total;
   }
   return circle;
 }
@@ -74,32 +131,33 @@ Circle circle_through(const std::vector<Edge>& edges) {
 }  // namespace
 
 std::array<Vec3, kSpokes> spokes_round(Vec3 axis) {
-  std::array<Vec3, kSpokes> spokes{normalized(cross(axis, std::abs(axis.x) < 0.7 ? Vec3{1, 0, 0} : Vec3{0, 1, 0}))};
-  const double angle = radians(360.0 / kSpokes), cosine = std::cos(angle), sine = std::sin(angle);
-  for (int n = 1; n < kSpokes; ++n) spokes[n] = cosine * spokes[n - 1] + sine * cross(axis, spokes[n - 1]);
+  const Vec3 x = normalized(cross(axis, std::abs(axis.x) < 0.7 ? Vec3{1, 0, 0} : Vec3{0, 1, 0})), y = cross(axis, x);
+  const UnitCircle& circle = unit_circle();
+  std::array<Vec3, kSpokes> spokes;
+  for (int n = 0; n < kSpokes; ++n) spokes[n] = circle.x[n] * x + circle.y[n] * y;
   return spokes;
 }
 
 double quantile_of(Sections sections, double CrossSection::* member, double share) {
-  std::vector<double> values;
-  for (const CrossSection& section : sections) values.push_back(section.*member);
-  return quantile(values, share);
+  std::vector<double> values(sections.size());
+  std::ranges::transform(sections, values.begin(), member);
+  return quantile(std::move(values), share);
 }
 
 CrossSection cut_across(const HounsfieldField& field, Vec3 axis, const CrossSection& expected, double bridge_mm) {
-  std::vector<Edge> edges;
-  std::vector<double> peaks;
-  for (const Vec3& spoke : spokes_round(axis)) {
-    edges.push_back(edge_along(field, axis, spoke, expected, bridge_mm));
-    if (edges.back().peak > 0) peaks.push_back(edges.back().peak);
-  }
-  if (peaks.empty()) return {.centre = expected.centre};
+  const std::array spokes = spokes_round(axis);
+  const Edges edges = edges_round(field, axis, spokes, expected, static_cast<float>(bridge_mm));
+  const auto empty_spokes = static_cast<int>(std::ranges::count(edges.peaks, 0));
+  if (empty_spokes == kSpokes) return {.centre = expected.centre};
   const Circle circle = circle_through(edges);
-  const auto on_circle = std::ranges::count_if(
-      edges, [&](const Edge& edge) { return edge.peak > 0 && std::abs(circle.miss(edge)) < circle.tolerance(edge); });
-  return {.centre = expected.centre + circle.shift,
+  const BySpoke distances = circle.distances_to(edges);
+  int on_circle = 0;
+  for (int n = 0; n < kSpokes; ++n) {
+    if (edges.peaks[n] > 0 && std::abs(distances[n] - circle.radius) < circle.tolerance(edges.slacks[n])) ++on_circle;
+  }
+  return {.centre = expected.centre + circle.x * spokes[0] + circle.y * spokes[kSpokes / 4],
           .radius = circle.radius,
-          .level = median(peaks),
+          .level = ranked(edges.peaks, empty_spokes + (kSpokes - empty_spokes) / 2),  // The median of the others.
           .is_round = on_circle >= kLeastRoundSpokes && circle.radius < 2 * expected.radius};
 }
 

@@ -10,6 +10,11 @@ namespace conestream {
 constexpr int kSpokes = 16;
 std::array<Vec3, kSpokes> spokes_round(Vec3 axis);
 
+/// The field is sampled along four directions at a time.
+inline std::span<const Vec3, 4> four_from(std::span<const Vec3> directions, std::size_t first) {
+  return directions.subspan(first).first<4>();
+}
+
 /// The value at the surface of metal that reads `level` inside. It lies halfway to that of bone.
 inline double surface_value(double level) { return (level + 700) / 2; }
 

@@ -20,17 +20,22 @@ class RadialProfile {
     step_ = (2 * radius + 2 * field.smallest_voxel()) / kRings;
     std::vector<std::size_t> cuts(sections.size());
     std::iota(cuts.begin(), cuts.end(), 0);
-    std::vector<std::vector<double>> rings(kRings);
+    std::vector<std::vector<float>> rings(kRings);
+    for (std::vector<float>& ring : rings) ring.reserve(kMostCuts * kSpokes);
     for (const std::size_t cut : thinned(cuts, kMostCuts)) {
       const Vec3 before = sections[cut - std::min<std::size_t>(cut, 4)].centre;
       const Vec3 axis = normalized(sections[std::min(cut + 4, sections.size() - 1)].centre - before);
-      for (const Vec3& spoke : spokes_round(axis)) {
+      const std::array spokes = spokes_round(axis);
+      const FourPlaces centre = field.place_of(sections[cut].centre);
+      for (int first = 0; first < kSpokes; first += 4) {
+        const FourPlaces outward = field.steps_of(four_from(spokes, first));
         for (int ring = 0; ring < kRings; ++ring) {
-          rings[ring].push_back(field.at(sections[cut].centre + ring * step_ * spoke));
+          const Float4 values = field.at(centre.moved(four_times(ring * step_), outward));
+          for (int n = 0; n < 4; ++n) rings[ring].push_back(values[n]);
         }
       }
     }
-    for (const std::vector<double>& ring : rings) values_.push_back(median(ring));
+    for (std::vector<float>& ring : rings) values_.push_back(median(std::move(ring)));
   }
 
   double peak() const { return std::ranges::max(values_); }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <type_traits>
 
 #include "core/support/statistics.hpp"
 #include "stages/projection/voxels.hpp"
@@ -13,27 +14,33 @@ namespace {
 
 constexpr double kBlockMm = 2.5;
 
-/// NaN outside the volume.
-template <class T>
-double interpolate(const Volume& volume, Vec3 index) {
-  const Voxels<T> voxels(volume);
-  const std::array<std::size_t, 3> strides{1, voxels.row_step, voxels.slice_step};
-  std::array<std::size_t, 3> next{};
-  std::array<double, 3> share{};
-  const T* first = voxels.data;
-  for (int axis = 0; axis < 3; ++axis) {
-    const int last = volume.grid.size[axis] - 1;
-    if (!(index[axis] >= -0.5 && index[axis] <= last + 0.5)) return std::numeric_limits<double>::quiet_NaN();
-    const double inside = std::clamp<double>(index[axis], 0, last);
-    const int below = static_cast<int>(inside);
-    first += below * strides[axis];
-    next[axis] = below < last ? strides[axis] : 0;
-    share[axis] = inside - below;
+/// Where four places lie along one axis.
+struct AlongAxis {
+  Int4 below;    ///< The voxel before each. It is never the last one.
+  Float4 share;  ///< Of the way to the next.
+  Int4 is_inside;
+
+  AlongAxis(Float4 index, Float4 last) {
+    const Float4 positive = index > 0 ? index : 0, within = positive < last ? positive : last;
+    below = __builtin_convertvector(within < last - 1 ? within : last - 1, Int4);
+    share = within - __builtin_convertvector(below, Float4);
+    is_inside = (index - within) * (index - within) <= 0.25F;  // The outermost voxels reach half a step further.
   }
-  const auto mix = [](double a, double b, double share_of_b) { return a + share_of_b * (b - a); };
-  const auto in_row = [&](const T* row) { return mix(row[0], row[next[0]], share[0]); };
-  const auto in_slice = [&](const T* row) { return mix(in_row(row), in_row(row + next[1]), share[1]); };
-  return mix(in_slice(first), in_slice(first + next[2]), share[2]);
+};
+
+/// Two neighbours in a row, and then the two in the next row.
+template <class T>
+Float4 square_at(const T* first, std::size_t row_step) {
+  const T* next = first + row_step;
+  if constexpr (std::is_same_v<T, float>) {
+    // Each pair is loaded as one word, which the compiler does not think of.
+    using TwoWords = std::uint64_t __attribute__((vector_size(16)));
+    const auto pair_at = [](const float* pair) { return std::bit_cast<std::uint64_t>(std::array{pair[0], pair[1]}); };
+    return std::bit_cast<Float4>(TwoWords{pair_at(first), pair_at(next)});
+  } else {
+    return Float4{static_cast<float>(first[0]), static_cast<float>(first[1]), static_cast<float>(next[0]),
+                  static_cast<float>(next[1])};
+  }
 }
 
 /// Most of a body is like water, whose attenuation depends on the beam. The limits are those of 120 and 20 keV.
@@ -85,25 +92,39 @@ std::vector<BrightSpot> spots_in_layer(const Volume& volume, Index3 block, int f
 
 }  // namespace
 
+template <class T>
+Float4 HounsfieldField::interpolate(const HounsfieldField& field, const FourPlaces& places) {
+  const FourPlaces& last = field.last_voxel_;
+  const AlongAxis i(places.i, last.i), j(places.j, last.j), k(places.k, last.k);
+  const Voxels<T> voxels(field.volume_);
+  const auto mix = [](Float4 a, Float4 b, auto share_of_b) { return a + share_of_b * (b - a); };
+  const auto between_slices = [&](int n) {
+    const T* first = voxels.at({i.below[n], j.below[n], k.below[n]});
+    return mix(square_at(first, voxels.row_step), square_at(first + voxels.slice_step, voxels.row_step), k.share[n]);
+  };
+  const std::array squares{between_slices(0), between_slices(1), between_slices(2), between_slices(3)};
+  const auto corner = [&](int n) { return Float4{squares[0][n], squares[1][n], squares[2][n], squares[3][n]}; };
+  const Float4 stored = mix(mix(corner(0), corner(1), i.share), mix(corner(2), corner(3), i.share), j.share);
+  const Float4 values = field.scale_ * stored + field.offset_;
+  constexpr float kLargest = std::numeric_limits<float>::max();
+  const Int4 is_finite = (values >= -kLargest) & (values <= kLargest);
+  return (i.is_inside & j.is_inside & k.is_inside & is_finite) ? values : static_cast<float>(kAirHu);
+}
+
 HounsfieldField::HounsfieldField(Volume volume, bool hounsfield)
     : volume_(std::move(volume)),
       interpolate_(visit_pixel_type(volume_.type, []<class T>(T) { return &interpolate<T>; })) {
   const auto& [a, b, c] = volume_.grid.step;
   const double determinant = dot(a, cross(b, c));
   to_index_ = {cross(b, c) / determinant, cross(c, a) / determinant, cross(a, b) / determinant};
+  const auto last = [&](int axis) { return four_times(volume_.grid.size[axis] - 1); };
+  last_voxel_ = {last(0), last(1), last(2)};
   smallest_voxel_ = std::min({norm(a), norm(b), norm(c)});
   largest_voxel_ = std::max({norm(a), norm(b), norm(c)});
   if (!hounsfield) {
-    scale_ = -kAirHu / water_per_mm(volume_);
+    scale_ = static_cast<float>(-kAirHu / water_per_mm(volume_));
     offset_ = kAirHu;
   }
-}
-
-double HounsfieldField::at(Vec3 point) const {
-  const Vec3 from_origin = point - volume_.grid.origin;
-  const double stored = interpolate_(
-      volume_, {dot(from_origin, to_index_[0]), dot(from_origin, to_index_[1]), dot(from_origin, to_index_[2])});
-  return std::isfinite(stored) ? scale_ * stored + offset_ : kAirHu;
 }
 
 std::vector<BrightSpot> HounsfieldField::bright_spots() const {
@@ -123,11 +144,6 @@ std::vector<BrightSpot> HounsfieldField::bright_spots() const {
     for (const BrightSpot& spot : layer) spots.push_back({spot.at, scale_ * spot.value + offset_});
   }
   return spots;
-}
-
-double HounsfieldField::voxel_along(Vec3 direction) const {
-  const auto& [a, b, c] = volume_.grid.step;
-  return norm({dot(a, direction), dot(b, direction), dot(c, direction)});
 }
 
 }  // namespace conestream

@@ -35,20 +35,28 @@ bool is_long_and_even(const HounsfieldField& field, const Trace& trace) {
 
 bool is_part_of_plate(const HounsfieldField& field, const Tube& tube) {
   constexpr int kPlaces = 40;
-  constexpr double kWidestHoleMm = 9;
-  const double surface = surface_value(tube.level);
+  constexpr int kWidestHoleMm = 9;
+  const auto surface = static_cast<float>(surface_value(tube.level));
+  const auto beyond_tube = static_cast<float>(1.4 * tube.seen_radius - field.smallest_voxel() / 2);
   const std::array spokes = spokes_round(tube.direction());
   int flat = 0, accompanied = 0;
-  for (const Vec3& centre : tube.points(kPlaces)) {
-    const auto is_metal = [&](int number, double further_mm = 0) {
-      const Vec3 spoke = spokes[number % kSpokes];
-      const double outside = 1.4 * tube.seen_radius + field.voxel_along(spoke) - field.smallest_voxel() / 2;
-      return field.at(centre + (outside + further_mm) * spoke) >= surface;
-    };
+  for (const Vec3& point : tube.points(kPlaces)) {
+    const FourPlaces centre = field.place_of(point);
+    std::array<bool, kSpokes> touches{};
     bool is_flat = false, has_company = false;
+    for (int first = 0; first < kSpokes; first += 4) {
+      const FourPlaces outward = field.steps_of(four_from(spokes, first));
+      const Float4 outside = beyond_tube + field.voxels_along(four_from(spokes, first));
+      const auto is_metal = [&](int mm) {
+        return field.at(centre.moved(outside + four_times(mm), outward)) >= surface;
+      };
+      const Int4 is_near = is_metal(0);
+      for (int n = 0; n < 4; ++n) touches[first + n] = is_near[n] != 0;
+      has_company |= any_of(is_near);
+      for (int mm = 1; mm < kWidestHoleMm && !has_company; ++mm) has_company = any_of(is_metal(mm));
+    }
     for (int n = 0; n < kSpokes; ++n) {
-      is_flat |= is_metal(n) && !is_metal(n + kSpokes / 4) && !is_metal(n + 3 * kSpokes / 4);
-      for (int mm = 0; mm < kWidestHoleMm && !has_company; ++mm) has_company = is_metal(n, mm);
+      is_flat |= touches[n] && !touches[(n + kSpokes / 4) % kSpokes] && !touches[(n + 3 * kSpokes / 4) % kSpokes];
     }
     flat += is_flat ? 1 : 0;
     accompanied += has_company ? 1 : 0;

@@ -10,22 +10,23 @@ constexpr double kWidestHollowMm = 3.5;
 constexpr double kLongestGapMm = 20;  // Longer than a screw's head or a connector.
 constexpr std::size_t kMostSections = 1000;
 
-/// The length of metal through a spot along a direction, up to a limit.
-double chord_through(const HounsfieldField& field, const BrightSpot& spot, Vec3 direction) {
-  constexpr double kReachMm = 14;
-  const double step = std::max(field.voxel_along(direction), 0.4), surface = surface_value(spot.value);
-  double length = 0;
-  for (const double way : {-1, 1}) {
-    double inside = 0, before = spot.value;
-    while (inside < kReachMm) {
-      const double value = field.at(spot.at + way * (inside + step) * direction);
-      inside += value < surface ? step * (before - surface) / (before - value) : step;
-      if (value < surface) break;
-      before = value;
-    }
-    length += std::min(inside, kReachMm);
+/// The length of metal through a spot along each of two directions, up to a limit.
+std::array<double, 2> chords_through(const HounsfieldField& field, const BrightSpot& spot, Vec3 one, Vec3 other) {
+  constexpr float kReachMm = 14, kLeastStepMm = 0.4F;
+  const std::array ways{one, -one, other, -other};
+  const Float4 voxel = field.voxels_along(ways), step = voxel > kLeastStepMm ? voxel : kLeastStepMm;
+  const FourPlaces start = field.place_of(spot.at), outward = field.steps_of(ways);
+  const auto surface = static_cast<float>(surface_value(spot.value));
+  Float4 inside{}, before = four_times(spot.value), distance = step;
+  for (Int4 goes_on = inside < kReachMm; any_of(goes_on); distance += step) {
+    const Float4 value = field.at(start.moved(distance, outward));
+    const Float4 further = value < surface ? step * (before - surface) / (before - value) : step;
+    inside += goes_on ? further : 0;
+    goes_on &= (value >= surface) & (inside < kReachMm);
+    before = value;
   }
-  return length;
+  inside = inside < kReachMm ? inside : kReachMm;
+  return {inside[0] + inside[1], inside[2] + inside[3]};
 }
 
 struct Chord {
@@ -33,22 +34,33 @@ struct Chord {
   double length = 0;
 };
 
-/// Tries directions on a spiral over half the sphere, and then ever closer to the best.
-Chord longest_chord(const HounsfieldField& field, const BrightSpot& spot) {
+/// A spiral that covers half the sphere evenly.
+std::vector<Vec3> spread_directions() {
   constexpr int kDirections = 48;
   constexpr double kGoldenAngle = radians(137.508);
-  Chord best;
-  const auto consider = [&](Vec3 direction) {
-    if (const double length = chord_through(field, spot, direction); length > best.length) best = {direction, length};
-  };
+  std::vector<Vec3> directions(kDirections);
   for (int n = 0; n < kDirections; ++n) {
     const double z = (n + 0.5) / kDirections, across = std::sqrt(1 - z * z);
-    consider({across * std::cos(n * kGoldenAngle), across * std::sin(n * kGoldenAngle), z});
+    directions[n] = {across * std::cos(n * kGoldenAngle), across * std::sin(n * kGoldenAngle), z};
   }
+  return directions;
+}
+
+/// Tries directions all round, and then ever closer to the best.
+Chord longest_chord(const HounsfieldField& field, const BrightSpot& spot) {
+  static const std::vector<Vec3> directions = spread_directions();
+  Chord best;
+  const auto consider = [&](Vec3 one, Vec3 other) {
+    const std::array lengths = chords_through(field, spot, one, other);
+    if (lengths[0] > best.length) best = {one, lengths[0]};
+    if (lengths[1] > best.length) best = {other, lengths[1]};
+  };
+  for (std::size_t n = 0; n < directions.size(); n += 2) consider(directions[n], directions[n + 1]);
   for (const double tilt : {0.2, 0.1, 0.05}) {
     const Vec3 middle = best.direction;
     const std::array spokes = spokes_round(middle);
-    for (int n = 0; n < kSpokes; n += 3) consider(normalized(middle + tilt * spokes[n]));
+    const auto tilted = [&](int spoke) { return normalized(middle + tilt * spokes[spoke]); };
+    for (int n = 0; n + 3 < kSpokes; n += 6) consider(tilted(n), tilted(n + 3));
   }
   return best;
 }

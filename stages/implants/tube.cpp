@@ -117,10 +117,14 @@ std::vector<Vec3> Tube::points(int count) const {
 
 Vec3 Tube::nearest_to(Vec3 point) const {
   Vec3 nearest = ends[0].at, from = nearest;
+  double least_square = dot(nearest - point, nearest - point);
   for (std::size_t n = 0; n <= bends.size(); ++n) {
     const Vec3 to = n < bends.size() ? bends[n] : ends[1].at, piece = to - from;
     const Vec3 foot = from + std::clamp(dot(point - from, piece) / dot(piece, piece), 0.0, 1.0) * piece;
-    if (norm(foot - point) < norm(nearest - point)) nearest = foot;
+    if (const double square = dot(foot - point, foot - point); square < least_square) {
+      least_square = square;
+      nearest = foot;
+    }
     from = to;
   }
   return nearest;

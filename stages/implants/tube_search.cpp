@@ -30,16 +30,27 @@ std::vector<Foothold> footholds_at(const HounsfieldField& field, const std::vect
   return footholds;
 }
 
-/// Takes out some that are far apart, and so are likely to be on different implants.
+bool are_equally_wide(const CrossSection& one, const CrossSection& other) {
+  return std::abs(one.radius / other.radius - 1) < 0.2;
+}
+
+/// Whether a trace from one foothold is likely to reach the other: they are alike, and lie on nearly one line.
+bool seem_to_share_a_tube(const Foothold& one, const Foothold& other) {
+  constexpr double kSpread = 0.2, kLeastCosine = 0.9;  // A foothold's axis is rough, and a rod may be bent.
+  const Vec3 apart = other.section.centre - one.section.centre;
+  const double along = dot(apart, one.axis);
+  return are_equally_wide(one.section, other.section) && std::abs(dot(one.axis, other.axis)) > kLeastCosine &&
+         norm(apart - along * one.axis) < one.section.radius + kSpread * std::abs(along);
+}
+
+/// Takes out some that are likely to be on different tubes. A batch takes as long as its longest trace, so the first
+/// should start on every implant, and on each only once.
 std::vector<Foothold> take_batch(std::vector<Foothold>& waiting) {
-  constexpr std::size_t kBatch = 16;
-  constexpr double kApartMm = 30;
+  constexpr std::size_t kBatch = 64;
   std::vector<Foothold> batch, rest;
   for (const Foothold& next : waiting) {
-    const auto is_near = [&](const Foothold& taken) {
-      return norm(taken.section.centre - next.section.centre) < kApartMm;
-    };
-    (batch.size() < kBatch && std::ranges::none_of(batch, is_near) ? batch : rest).push_back(next);
+    const auto leads_to_next = [&](const Foothold& taken) { return seem_to_share_a_tube(taken, next); };
+    (batch.size() < kBatch && std::ranges::none_of(batch, leads_to_next) ? batch : rest).push_back(next);
   }
   waiting = std::move(rest);
   return batch;
@@ -50,7 +61,7 @@ bool has_passed(const Trace& trace, const Foothold& foothold) {
   const CrossSection& start = foothold.section;
   return std::ranges::any_of(trace, [&](const CrossSection& passed) {
     const Vec3 apart = passed.centre - start.centre;
-    return dot(apart, apart) < kTraceStepMm * kTraceStepMm && std::abs(passed.radius / start.radius - 1) < 0.2;
+    return dot(apart, apart) < kTraceStepMm * kTraceStepMm && are_equally_wide(passed, start);
   });
 }
 
@@ -80,6 +91,17 @@ std::vector<Tube> without_repeats(std::vector<Tube> tubes) {
   return kept;
 }
 
+template <class Item, class Test>
+void erase_on_all_cores(std::vector<Item>& items, const Test& is_unwanted) {
+  std::vector<char> verdicts(items.size());
+  tbb::parallel_for(std::size_t{0}, items.size(), [&](std::size_t n) { verdicts[n] = is_unwanted(items[n]); });
+  std::vector<Item> kept;
+  for (std::size_t n = 0; n < items.size(); ++n) {
+    if (verdicts[n] == 0) kept.push_back(items[n]);
+  }
+  items = std::move(kept);
+}
+
 /// The batches do not depend on the number of threads, so neither does the result.
 void add_tubes_from(const HounsfieldField& field, const std::vector<BrightSpot>& spots, bool clipped,
                     std::vector<Tube>& tubes) {
@@ -92,12 +114,21 @@ void add_tubes_from(const HounsfieldField& field, const std::vector<BrightSpot>&
       traces[n] = follow(field, batch[n]);
       found[n] = likely_tube(field, traces[n], clipped);
     });
-    for (std::size_t n = 0; n < batch.size(); ++n) {
-      if (found[n]) tubes.push_back(*found[n]);
-      std::erase_if(waiting, [&](const Foothold& foothold) { return has_passed(traces[n], foothold); });
+    for (const std::optional<Tube>& tube : found) {
+      if (tube) tubes.push_back(*tube);
     }
+    erase_on_all_cores(waiting, [&](const Foothold& foothold) {
+      return std::ranges::any_of(traces, [&](const Trace& trace) { return has_passed(trace, foothold); });
+    });
     traced += batch.size();
   }
+}
+
+/// Whether a spot lies in the tube, or in a head on it.
+bool accounts_for(const Tube& tube, const BrightSpot& spot) {
+  const Vec3 middle = (tube.ends[0].at + tube.ends[1].at) / 2;
+  const double reach = norm(tube.ends[0].at - middle) + 2 * tube.seen_radius;
+  return norm(spot.at - middle) < reach && tube.distance_to(spot.at) < 2 * tube.seen_radius;
 }
 
 }  // namespace
@@ -109,13 +140,9 @@ std::vector<Tube> find_tubes(const HounsfieldField& field) {
   std::vector<Tube> tubes;
   // A few of the spots find nearly every tube, and those tubes and their heads then account for most of the others.
   add_tubes_from(field, thinned(spots, spots.size() / 10), clipped, tubes);
-  for (const Tube& tube : tubes) {
-    const Vec3 middle = (tube.ends[0].at + tube.ends[1].at) / 2;
-    const double reach = norm(tube.ends[0].at - middle) + 2 * tube.seen_radius;
-    std::erase_if(spots, [&](const BrightSpot& spot) {
-      return norm(spot.at - middle) < reach && tube.distance_to(spot.at) < 2 * tube.seen_radius;
-    });
-  }
+  erase_on_all_cores(spots, [&](const BrightSpot& spot) {
+    return std::ranges::any_of(tubes, [&](const Tube& tube) { return accounts_for(tube, spot); });
+  });
   add_tubes_from(field, spots, clipped, tubes);
   return without_repeats(std::move(tubes));
 }

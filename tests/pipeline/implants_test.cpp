@@ -41,5 +41,14 @@ TEST(Implants, AreFoundOnAShearedMirroredGridWithAnyNumberOfThreads) {
   EXPECT_TRUE(implants == tbb::task_arena(1).execute([&] { return find_implants(volume, true); }));
 }
 
+TEST(Implants, AreFoundAlikeInFloatsAndIntegers) {
+  const Grid grid = Grid::centered({40, 50, 50}, {1, 1, 1});
+  const Volume integers = two_screws_on_a_rod(grid), floats = Volume::zeros(grid, PixelType::float32);
+  std::ranges::copy(integers.voxels<std::int16_t>(), floats.voxels<float>().begin());
+  const std::vector<Implant> implants = find_implants(floats, true);
+  EXPECT_EQ(implants.size(), 3U);
+  EXPECT_TRUE(implants == find_implants(integers, true));
+}
+
 }  // namespace
 }  // namespace conestream
