@@ -56,6 +56,32 @@ bool is_lopsided(const Image<float>& integrals, const Panel& panel, const Orbit&
   return unlike > compared / 1000 + 4;
 }
 
+/// Of a sketch's lines over one stretch of pixels, the one nearest to a line of a sketch over another stretch.
+int nearest_line(int line, int first, int length, int other_first, int other_length) {
+  constexpr int kLines = Sketch::kPointsASide;
+  const double pixel = first + (line + 0.5) * length / kLines;
+  return std::clamp(static_cast<int>((pixel - other_first) * kLines / other_length), 0, kLines - 1);
+}
+
+/// Whether a good part of the shadow is as it was in the view before. That is so if a rail has moved in front of the
+/// air, and not if the tube has failed. The rail may have been taken for a blade, so the open fields can differ.
+bool keeps_part_of_shadow(const FrameSurvey& before, const FrameSurvey& now) {
+  constexpr int kLines = Sketch::kPointsASide;
+  constexpr float kUnchanged = 0.3F, kLeastContrast = 0.5F;
+  // A frame without X-rays may lie evenly at the level that a thick body had.
+  if (now.sketch.mean - now.highlight.darkness < kLeastContrast + 3 * now.highlight.noise) return false;
+  const Rectangle from = before.field.bounds(), to = now.field.bounds();
+  const float dose_change = now.stated_log_dose.value_or(0) - before.stated_log_dose.value_or(0);
+  int unchanged = 0;
+  for (int point = 0; point < Sketch::kPoints; ++point) {
+    const int column = nearest_line(point % kLines, to.column, to.width, from.column, from.width);
+    const int row = nearest_line(point / kLines, to.row, to.height, from.row, from.height);
+    const float change = now.sketch.points[point] + dose_change - before.sketch.points[row * kLines + column];
+    unchanged += std::abs(change) < kUnchanged ? 1 : 0;
+  }
+  return unchanged > Sketch::kPoints / 4;
+}
+
 }  // namespace
 
 ViewFaults frozen_views(std::span<const ReviewedView> views, const std::function<Frame(int view)>& frame_of,
@@ -92,7 +118,7 @@ ViewFaults unexposed_views(std::span<const ReviewedView> views) {
   const auto mean_of = [](const ReviewedView& view) {
     return view.survey->sketch.mean + view.survey->stated_log_dose.value_or(0);
   };
-  // Both the whole frame and its brightest part must fall. A body that moves in front of the air does only one.
+  // Both the whole frame and its brightest part must fall. A body that moves in front of the air seldom does both.
   const auto falls = [&](const ReviewedView& from, const ReviewedView& to, double degrees) {
     const float whole = to.survey->sketch.mean - from.survey->sketch.mean;
     const float brightest = to.survey->highlight.darkness - from.survey->highlight.darkness;
@@ -100,6 +126,7 @@ ViewFaults unexposed_views(std::span<const ReviewedView> views) {
         (to.survey->sees_air() ? kSuddenFallWithAir : kSuddenFall) + kFallPerDegree * static_cast<float>(degrees);
     return whole > limit && brightest > limit && mean_of(to) - mean_of(from) > limit;
   };
+  // The walk starts at a view that is surely lit, and goes both ways from it.
   std::vector<float> means(views.size());
   std::ranges::transform(views, means.begin(), mean_of);
   const float bright = quantile(means, 0.05);
@@ -111,8 +138,10 @@ ViewFaults unexposed_views(std::span<const ReviewedView> views) {
     for (auto index = start + step; index >= 0 && index < std::ssize(views); index += step) {
       const ReviewedView &here = views[index], &before = views[index - step];
       const bool was_lit = last_lit == index - step;
+      // Once the tube is off, it stays so until a view is as bright as the last lit one, or all at once far brighter.
       const bool is_dark =
-          was_lit ? falls(before, here, degrees_between(before, here))
+          was_lit ? falls(before, here, degrees_between(before, here)) &&
+                        !keeps_part_of_shadow(*before.survey, *here.survey)
                   : falls(views[last_lit], here, 0) && (!falls(here, before, 0) || falls(views[last_lit], here, 60));
       if (is_dark) {
         faults[here.view] = "it is far darker than the views before or after it, as when the tube is off";

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "stages/review/stray_views.hpp"
 #include "tests/support/scanner.hpp"
 
 namespace conestream::test {
@@ -181,6 +182,39 @@ TEST(FrameFaults, MisreadBytesAreNamed) {
   const PixelTables tables(simulator.setup().detector, {});
   EXPECT_THAT(survey_frame(to_frame(wrapped), tables).fault, Optional(HasSubstr("look like int16")));
   EXPECT_EQ(survey_frame(to_frame(padded), tables).fault, std::nullopt);
+}
+
+/// What is left out of five views of a body with air on one side, if the middle one's transmissions are changed.
+ViewFaults unexposed_if(const std::function<float(float transmission, int column)>& change) {
+  const Phantom body = Phantom{}.add(Shape::cylinder({50, 0, 0}, {95, 95, 300}, kWaterPerMm));
+  Detector detector = kScanner.detector;
+  detector.values = Values::intensity;
+  detector.flat_field.flat = {detector.columns, detector.rows, 1};
+  const PixelTables tables(detector, {});
+  std::array<FrameSurvey, 5> surveys;
+  std::array<ReviewedView, 5> views;
+  for (int view = 0; view < 5; ++view) {
+    Image<float> frame = body.project(pose_on({500, 750}, view, detector.pixel_mm), detector.columns, detector.rows);
+    for (int pixel = 0; float& value : frame.pixels) {
+      value = view == 2 ? change(std::exp(-value), pixel++ % frame.columns) : std::exp(-value);
+    }
+    surveys[view] = survey_frame(to_frame(frame), tables);
+    views[view] = {.view = view, .angle_deg = 1.0 * view, .survey = &surveys[view]};
+  }
+  return unexposed_views(views);
+}
+
+TEST(UnexposedViews, ARailThatCoversTheOnlyAirIsNotTheTubeGoingOff) {
+  const auto rail = [](float depth, int edge_pixels) {
+    return [=](float transmission, int column) {
+      return transmission * std::exp(-depth * std::clamp(static_cast<float>(120 - column) / edge_pixels, 0.0F, 1.0F));
+    };
+  };
+  EXPECT_TRUE(unexposed_if(rail(3, 30)).empty());
+  EXPECT_TRUE(unexposed_if(rail(6, 1)).empty());  // This one passes for a blade.
+  EXPECT_TRUE(unexposed_if([](float transmission, int) { return transmission / 50; }).contains(2));
+  // An offset alone, as bright as the middle of the body was.
+  EXPECT_TRUE(unexposed_if([](float, int) { return 0.025F; }).contains(2));
 }
 
 }  // namespace
