@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/support/utf8.hpp"
+
 namespace conestream {
 
 std::string lower_case(std::string_view text) {
@@ -66,7 +68,7 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 60;
-  return fmt::format("'{}{}'", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+  return fmt::format("'{}{}'", utf8_prefix(text, kLongest), text.size() > kLongest ? "..." : "");
 }
 
 }  // namespace conestream
