@@ -35,7 +35,8 @@ LevelRange dark_levels(const Series& darks, std::vector<double> levels, std::opt
     return alike_levels(darks, levels, usual,
                         std::max(kOutlier * robust_deviation(levels), kLeastDrift * std::abs(usual)));
   }
-  // X-rays only add, so the exposed ones are known even if they are the most. But a frame of zeros may be a lost one.
+  // X-rays only add, so the brighter darks were exposed, even if they are the majority. That does not hold if the
+  // darkest are all zeros, since those may be frames that were lost.
   if (low != 0) std::erase_if(levels, [&](double level) { return level > low + kOtherKind * signal; });
   const double usual = lower_median(levels);
   std::vector<double> distances = levels;

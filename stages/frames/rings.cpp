@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/support/statistics.hpp"
 #include "stages/touched_memory.hpp"
 
 namespace conestream {
@@ -103,10 +104,7 @@ float spread_of(int columns, int rows, const Function& value) {
     const float size = std::abs(value(pixel % columns, pixel / columns));
     if (!std::isnan(size)) sizes.push_back(size);
   }
-  if (sizes.empty()) return kLeastSpread;
-  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
-  std::ranges::nth_element(sizes, middle);
-  return std::max(kDeviationsPerMedian * *middle, kLeastSpread);
+  return std::max(kDeviationsPerMedian * median(std::move(sizes)), kLeastSpread);
 }
 
 float spread_of(const Plane& image) {

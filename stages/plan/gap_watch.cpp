@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/support/statistics.hpp"
+
 namespace conestream {
 namespace {
 
@@ -79,10 +81,7 @@ bool shows_object_at_gap(const ScanPlan& plan, const MeasuredField& field, const
     // This is as noisy as the mean, but no slope or straight edge along the rows or columns shows in it.
     noises.push_back(std::abs(one_diagonal - other_diagonal) / 4);
   }
-  if (means.empty()) return false;
-  const auto median = noises.begin() + std::ssize(noises) / 2;
-  std::ranges::nth_element(noises, median);
-  const float most_air = kObject + kDeviations * kDeviationsPerMedian * *median;
+  const float most_air = kObject + kDeviations * kDeviationsPerMedian * median(std::move(noises));
   return std::ranges::count_if(means, [&](float mean) { return mean > most_air; }) >= kLeastBlocks;
 }
 

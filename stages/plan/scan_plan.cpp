@@ -86,10 +86,11 @@ void ScanPlan::cut(int slab_slices) {
     slabs_.push_back({first, part, finishing, fit_margins(panels_, orbit_, beam_.fan, sampling_, part, radius)});
     layout_.rows = std::max(layout_.rows, rows_of(slabs_.back()));
   }
-  // One back end takes every slab in turn, so all get the same number of rows. The extra ones stay on the panel.
-  const Margins whole = slabs_.front().margins;
+  // One back end takes every slab in turn, so all get the same number of rows. The extra ones stay on the panel,
+  // since none lies below the last row of the lowest slab.
+  const Margins lowest = slabs_.front().margins;
   for (Slab& slab : slabs_) {
-    const int extra = layout_.rows - rows_of(slab), below = std::clamp(whole.bottom - slab.margins.bottom, 0, extra);
+    const int extra = layout_.rows - rows_of(slab), below = std::clamp(lowest.bottom - slab.margins.bottom, 0, extra);
     slab.margins.bottom += below;
     slab.margins.top += extra - below;
   }

@@ -17,6 +17,7 @@ constexpr float kNotWorthRedoing = 0.02F, kContradiction = 0.1F, kSteadySpread =
 constexpr const char* kStateDoses = "state each frame's dose or detector.doses, and detector.flat_dose";
 
 /// A view's dose is its stated one times a factor that air shows. The factor is about 1 if the statement is right.
+/// A witness is a view whose air is believed. Doses and factors are kept as logarithms.
 class DoseFactors {
  public:
   explicit DoseFactors(std::span<const ReviewedView> views) : views_(views) {
@@ -50,8 +51,8 @@ class DoseFactors {
 
  private:
   void find_witnesses() {
-    // Where some views see no air, the object is wide, and dim air may be part of it. A flat plate or tank is level
-    // too, but over more of a view than air beside such an object could be. So is a hollow, but its wall is low.
+    // If some views see no air, the object is wide, and what looks like dim air may be a level part of it. That is
+    // likely if it covers most of the view, as a plate or a tank does, or if its outline is low, as a hollow's is.
     constexpr float kWideAir = 0.6F;
     const bool is_wide = share_of(views_, [](const auto& view) { return view.survey->highlight.share == 0; }) > 0.1;
     bool rests_on_air = true;
@@ -119,7 +120,7 @@ class DoseFactors {
 
   std::span<const ReviewedView> views_;
   bool has_relative_doses_ = false;
-  std::vector<int> witnesses_;  ///< The places of the views whose air is believed.
+  std::vector<int> witnesses_;  ///< Their places in `views_`, in rising order.
   float usual_ = 0, spread_ = 0;
 };
 
@@ -254,7 +255,11 @@ void settle_doses(std::span<ReviewedView> views, Findings& findings) {
         fmt::format("air saturates the panel in {} views, so their dose is higher than {}, by an unknown factor: {}",
                     too_bright, views.front().survey->stated_log_dose ? "stated" : "the flat's", kStateDoses));
   }
-  witnesses.empty() ? report_no_air(views, findings) : report_air(views, factors, findings);
+  if (witnesses.empty()) {
+    report_no_air(views, findings);
+  } else {
+    report_air(views, factors, findings);
+  }
   report_ignored(views, !witnesses.empty(), findings);
   report_air_region(views, !witnesses.empty(), findings);
 }

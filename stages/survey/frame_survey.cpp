@@ -100,8 +100,7 @@ float saturated_darkness_of(const Sites& sites) {
 float log_dose_by(const Highlight& air, float expected) {
   constexpr float kLeastChange = 0.003F, kScatter = 0.1F, kCloth = 0.07F, kNarrowShare = 0.2F;
   const float excess = -air.darkness - expected, doubt = kLeastChange + 4 * air.error;
-  // A narrow strip beside a large body gets that body's scatter, and may lie wholly behind a blanket or the table's
-  // foam.
+  // A narrow strip beside a large body gets that body's scatter, and may lie behind a blanket or the table's foam.
   const bool is_narrow = air.share < kNarrowShare;
   const bool is_partly_covered = std::abs(air.brightest + expected) < kLeastChange && std::abs(excess) < 0.02F;
   const bool agrees = excess > -doubt - (is_narrow ? kCloth : 0) && excess < doubt + (is_narrow ? kScatter : 0);

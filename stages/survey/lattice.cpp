@@ -72,8 +72,8 @@ LatticePixels::LatticePixels(const Frame& frame, const PixelTables& tables, cons
 Sites sites_of(const LatticePixels& pixels, const PixelCorrection& correction, float saturation) {
   Sites sites;
   for (int index = 0; index < Lattice::kSites; ++index) {
-    const float *const readings = &pixels.readings[index * kPerSite], *const values =
-                                                                          &pixels.normalized[index * kPerSite];
+    const float* const readings = &pixels.readings[index * kPerSite];
+    const float* const values = &pixels.normalized[index * kPerSite];
     float sum = 0, count = 0, most_saturated = 0;
     for (int pixel = 0; pixel < kPerSite; ++pixel) {
       if (readings[pixel] < saturation) {
