@@ -9,6 +9,7 @@
 #include <map>
 #include <utility>
 
+#include "core/setup/pose_check.hpp"
 #include "core/support/version.hpp"
 #include "io/files/file.hpp"
 #include "journal/fields.hpp"
@@ -76,14 +77,15 @@ FrameMessage parse_frame(const Json& json, const Bytes& data) {
   if (frame.bytes() != data.size) throw InputError("the frame's shape does not match its bytes");
   const std::optional<double> kv = optional_at<double>(json, "kv");
   check_kv(kv);
-  const std::optional<PoseRow> pose = optional_at<PoseRow>(json, "pose");
+  std::optional<Pose> pose;
+  if (json.contains("pose")) pose = json["pose"].is_null() ? kLostPose : pose_from(json["pose"].get<PoseRow>());
   return {.kind = kKinds.parse(json.at("kind")),
           .index = whole_in(json.at("frame"), kFrameNumber),
           .frame = frame,
           .angle_deg = optional_at<double>(json, "angle_deg"),
           .dose = optional_at<double>(json, "dose"),
           .kv = kv,
-          .pose = pose ? std::optional(pose_from(*pose)) : std::nullopt};
+          .pose = pose};
 }
 
 template <class T>
@@ -208,7 +210,7 @@ Record record_of(const FrameMessage& message) {
             {"angle_deg", or_null(message.angle_deg)},
             {"dose", or_null(message.dose)}};
   if (message.kv) json["kv"] = *message.kv;
-  if (message.pose) json["pose"] = row_of(*message.pose);
+  if (message.pose) json["pose"] = is_lost(*message.pose) ? Json() : Json(row_of(*message.pose));
   return {text_of(json), {frame.pixels, frame.bytes()}};
 }
 

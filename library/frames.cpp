@@ -9,6 +9,7 @@
 
 #include "config/limits.hpp"
 #include "core/scan/message.hpp"
+#include "core/setup/pose_check.hpp"
 #include "core/support/memory.hpp"
 #include "cpu/copy.hpp"
 #include "gpu/device.hpp"
@@ -77,8 +78,8 @@ void check_readings(const Readings& readings) {
 
 std::optional<Pose> pose_in(const Readings& readings) {
   const auto is_nan = [](double number) { return std::isnan(number); };
-  if (!readings.pose || std::ranges::any_of(*readings.pose, is_nan)) return std::nullopt;
-  return pose_from(*readings.pose);
+  if (!readings.pose) return std::nullopt;
+  return std::ranges::any_of(*readings.pose, is_nan) ? kLostPose : pose_from(*readings.pose);
 }
 
 void check_frame_count(std::size_t count, const Geometry& geometry) {

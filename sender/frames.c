@@ -76,7 +76,12 @@ static void write_header(Text* header, const Scan* scan, const Exposure* frame) 
     cs_text_print(header, ",\"kv\":");
     cs_text_number(header, scan->kv);
   }
-  if (scan->has_pose && frame->kind == CONESTREAM_PROJECTION) cs_text_list(header, "pose", scan->pose, pose_numbers);
+  if (!scan->has_pose || frame->kind != CONESTREAM_PROJECTION) return;
+  if (scan->is_pose_lost) {
+    cs_text_print(header, ",\"pose\":null");
+  } else {
+    cs_text_list(header, "pose", scan->pose, pose_numbers);
+  }
 }
 
 static int post(conestream_sender* sender, const Exposure* frame, zmq_msg_t* pixels) {
@@ -106,9 +111,10 @@ int conestream_sender_set_pose(conestream_sender* sender, const double* pose) {
   Scan* const scan = &sender->scan;
   if (scan->stage == stage_none) return cs_misuse(sender, "set_pose comes after new_scan");
   scan->has_pose = false;
+  scan->is_pose_lost = false;
   if (!pose) return CONESTREAM_OK;
   for (int at = 0; at < pose_numbers; ++at) {
-    if (isnan(pose[at])) return CONESTREAM_OK;
+    if (isnan(pose[at])) scan->is_pose_lost = true;
     if (isinf(pose[at])) return cs_misuse(sender, "the pose has an infinite number");
   }
   memcpy(scan->pose, pose, sizeof scan->pose);

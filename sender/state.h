@@ -15,7 +15,7 @@ typedef struct {
   Outbox outbox;
   bool has_frames, has_projections;
   double kv;  ///< For the projections from now on, or 0.
-  bool has_pose;
+  bool has_pose, is_pose_lost;
   double pose[12];  ///< For the next projection.
 
   bool in_step;         ///< What is due is just what the service lacks, and the connection has held since.

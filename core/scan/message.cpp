@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/error.hpp"
+#include "core/setup/pose_check.hpp"
 
 namespace conestream {
 
@@ -16,7 +17,7 @@ std::size_t fingerprint(const Frame& frame, std::optional<double> angle_deg, std
 std::size_t fingerprint(const FrameMessage& message) {
   std::size_t print =
       fingerprint(message.frame, message.angle_deg, message.dose) * 31 + std::hash<std::optional<double>>{}(message.kv);
-  if (!message.pose) return print;
+  if (!message.pose || is_lost(*message.pose)) return print;
   for (const double number : row_of(*message.pose)) print = print * 31 + std::hash<double>{}(number);
   return print;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/setup/pose_check.hpp"
 #include "pipeline/stream/measured_scan.hpp"
 #include "stages/plan/scan_plan.hpp"
 #include "stages/tracking/tracked_geometry.hpp"
@@ -90,7 +91,7 @@ std::optional<int> TrackedScan::views_done() const {
 }
 
 std::optional<double> preview_angle_deg(const Projection& projection, const ScanPlan& plan) {
-  if (!projection.pose) return projection.angle_deg;
+  if (!projection.pose || is_lost(*projection.pose)) return projection.angle_deg;
   const double angle_deg = plan.orbit().angle_deg_of(projection.pose->source);
   if (!std::isfinite(angle_deg)) return std::nullopt;
   return angle_deg - plan.source_angle(projection.view, 0.0);

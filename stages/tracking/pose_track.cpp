@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/setup.hpp"
 #include "core/setup/pose_check.hpp"
@@ -11,6 +13,8 @@
 
 namespace conestream {
 namespace {
+
+constexpr int kLongestLag = 4;  // In frames.
 
 bool is_right_handed(const Pose& pose) {
   return dot(cross(pose.column_step, pose.row_step), pose.center - pose.source) > 0;
@@ -33,12 +37,39 @@ Pose median_pose(std::span<const Pose> poses) {
   return pose_from(row);
 }
 
+/// Takes out of a series of values the least-squares fit of a constant, and of waves that come once and twice a turn.
+/// That is what another zero, an orbit off its planned centre and a sagging arm add to an angle.
+class SwayFilter {
+ public:
+  explicit SwayFilter(const std::vector<double>& angles_deg) {
+    for (const auto& [waves, phase_deg] : {std::pair{0, 0}, {1, 0}, {1, 90}, {2, 0}, {2, 90}}) {
+      std::vector<double> wave;
+      wave.reserve(angles_deg.size());
+      for (const double angle : angles_deg) wave.push_back(std::cos(radians(waves * angle + phase_deg)));
+      wave = rest_of(std::move(wave));
+      if (root_mean_square(wave) > 1e-6) orthogonal_waves_.push_back(std::move(wave));
+    }
+  }
+
+  std::vector<double> rest_of(std::vector<double> values) const {
+    for (const std::vector<double>& wave : orthogonal_waves_) {
+      const double share = std::inner_product(wave.begin(), wave.end(), values.begin(), 0.0) /
+                           std::inner_product(wave.begin(), wave.end(), wave.begin(), 0.0);
+      for (std::size_t at = 0; at < values.size(); ++at) values[at] -= share * wave[at];
+    }
+    return values;
+  }
+
+ private:
+  std::vector<std::vector<double>> orthogonal_waves_;
+};
+
 }  // namespace
 
 PoseTrack::PoseTrack(const Setup& setup, const FrameWhereabouts& frames)
     : setup_(setup), frames_(frames), orbit_(fit_orbit(setup.geometry)) {
   for (const auto& [view, frame] : frames) {
-    if (!frame.pose) continue;
+    if (!frame.pose || is_lost(*frame.pose)) continue;
     views_.push_back(view);
     poses_[view] = as_delivered(*frame.pose, setup.detector.orientation);
     if (std::string fault = why_absurd(*frame.pose, view); !fault.empty()) faults_[view] = std::move(fault);
@@ -92,10 +123,7 @@ void PoseTrack::distrust_repeats() {
     fresh = at;
   }
   // No leap can follow the last pose, so there the gantry's own angles decide, or else the planned ones.
-  const int from = views_[fresh], to = views_.back();
-  const bool is_measured = measured_deg(from) && measured_deg(to);
-  const double expected_turn = std::remainder(expected_deg(to, is_measured) - expected_deg(from, is_measured), 360.0);
-  if (std::abs(expected_turn) > usual_step / 2) distrust_until(views_.size());
+  if (std::abs(expected_turn_deg(views_[fresh], views_.back())) > usual_step / 2) distrust_until(views_.size());
 }
 
 // The median follows a slow sway, and also a lasting change, such as a panel that is shifted between two arcs.
@@ -115,6 +143,51 @@ void PoseTrack::distrust_jumps() {
   }
 }
 
+int PoseTrack::lag_in_frames() const {
+  const int lag = lag_behind_angles();
+  return lag > 0 ? lag : lag_at_start();
+}
+
+// Where the gantry turns unevenly, late poses keep to the angles of an earlier frame better than to their own frame's.
+int PoseTrack::lag_behind_angles() const {
+  constexpr std::size_t kFewestViews = 30;
+  constexpr double kRoundingDeg = 0.002;
+  std::vector<int> views;
+  std::vector<double> angles;
+  for (const int view : views_) {
+    bool has_angles = true;
+    for (int lag = 0; lag <= kLongestLag; ++lag) has_angles &= measured_deg(view - lag).has_value();
+    if (!has_angles) continue;
+    views.push_back(view);
+    angles.push_back(angle_of(view));
+  }
+  if (views.size() < kFewestViews) return 0;
+  const SwayFilter sway(angles);
+  std::array<double, kLongestLag + 1> misfits{};
+  for (int lag = 0; lag <= kLongestLag; ++lag) {
+    std::vector<double> leads(views.size());
+    std::ranges::transform(views, leads.begin(), [&](int view) {
+      return std::remainder(turn_deg(views[0], view) - expected_turn_deg(views[0] - lag, view - lag), 360.0);
+    });
+    misfits[lag] = root_mean_square(sway.rest_of(std::move(leads)));
+  }
+  const auto* best = std::ranges::min_element(misfits);
+  return misfits[0] > 2 * *best + kRoundingDeg ? static_cast<int>(best - misfits.begin()) : 0;
+}
+
+// A late tracker repeats its first pose while the gantry moves on, and then follows at full speed without a leap.
+// A gantry that really waited says so in its angles, or else gathers speed slowly.
+int PoseTrack::lag_at_start() const {
+  if (std::ssize(views_) <= kLongestLag + 1) return 0;
+  int repeats = 0;
+  while (repeats <= kLongestLag && pose_of(views_[repeats + 1]) == pose_of(views_[0])) ++repeats;
+  if (repeats == 0 || repeats > kLongestLag || views_[repeats + 1] != views_[0] + repeats + 1) return 0;
+  const int last = views_[repeats];
+  const double step = std::abs(expected_turn_deg(last, last + 1));
+  const bool gantry_moved = std::abs(expected_turn_deg(views_[0], last)) > step / 2;
+  return gantry_moved && std::abs(turn_deg(last, last + 1)) > 0.75 * step ? repeats : 0;
+}
+
 double PoseTrack::turn_deg(int from, int to) const { return std::remainder(angle_of(to) - angle_of(from), 360.0); }
 
 std::optional<double> PoseTrack::measured_deg(int view) const {
@@ -123,6 +196,11 @@ std::optional<double> PoseTrack::measured_deg(int view) const {
 
 double PoseTrack::expected_deg(int view, bool is_measured) const {
   return is_measured ? measured_deg(view).value_or(0) : orbit_.angle_deg_of(setup_.geometry.poses[view].source);
+}
+
+double PoseTrack::expected_turn_deg(int from, int to) const {
+  const bool is_measured = measured_deg(from) && measured_deg(to);
+  return std::remainder(expected_deg(to, is_measured) - expected_deg(from, is_measured), 360.0);
 }
 
 Pose PoseTrack::between(int before, int after, int view) const {

@@ -12,7 +12,7 @@ namespace conestream {
 
 /// What a frame says of where it was taken.
 struct Whereabouts {
-  std::optional<Pose> pose;  ///< Of the upright picture, and unchecked.
+  std::optional<Pose> pose;  ///< Of the upright picture. It is unchecked, and may be kLostPose.
   std::optional<double> angle_deg;
 };
 
@@ -39,6 +39,9 @@ class PoseTrack {
   /// The turn about the orbit's axis from one of views() to another, the short way round.
   double turn_deg(int from, int to) const;
 
+  /// By how many frames the poses come late. It is 0 unless they show it, which those of an even turn seldom do.
+  int lag_in_frames() const;
+
  private:
   /// As if the gantry stood at 0 degrees. That takes out the turn, and leaves what changes slowly.
   Pose unwound(int view) const { return orbit_.turned(pose_of(view), -angle_of(view)); }
@@ -46,6 +49,11 @@ class PoseTrack {
   std::optional<double> measured_deg(int view) const;
   /// The angle that the frame states, or the planned one. Only their differences count, since their zeros may differ.
   double expected_deg(int view, bool is_measured) const;
+  /// The turn between two views by their frames' angles if both state one, and else by the planned angles.
+  double expected_turn_deg(int from, int to) const;
+
+  int lag_behind_angles() const;
+  int lag_at_start() const;
 
   std::string why_absurd(const Pose& upright, int view) const;
   void distrust_repeats();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/setup.hpp"
@@ -60,11 +61,37 @@ void report_guesses(const Guesses& guesses, const PoseTrack& track, const Setup&
                            guesses.views.size(), guesses.views.front(), harm));
 }
 
-}  // namespace
+/// What an untracked scan would get: the planned poses, turned to the frames' measured angles.
+TrackedGeometry without_any_pose(const Setup& setup, const FrameWhereabouts& frames) {
+  TrackedGeometry tracked{.geometry = setup.geometry};
+  Geometry& geometry = tracked.geometry;
+  const Orbit orbit = fit_orbit(geometry);
+  for (const auto& [view, frame] : frames) {
+    if (!frame.angle_deg) continue;
+    Pose& pose = geometry.poses[view];
+    const double planned_deg = geometry.angles_deg.empty() ? orbit.angle_deg_of(pose.source)
+                                                           : std::exchange(geometry.angles_deg[view], *frame.angle_deg);
+    pose = orbit.turned(pose, *frame.angle_deg - planned_deg);
+  }
+  tracked.findings.add(Severity::degraded, "unusable_poses",
+                       "the tracker gave no pose for any frame, so the planned ones were used. Keep its sight free, or "
+                       "leave out the pose if the scan is not tracked");
+  return tracked;
+}
 
-TrackedGeometry tracked_geometry(const Setup& setup, const FrameWhereabouts& frames) {
-  const PoseTrack track(setup, frames);
+/// Gives each frame the pose that came so many frames later.
+FrameWhereabouts without_lag(const FrameWhereabouts& frames, int lag) {
+  FrameWhereabouts in_step = frames;
+  for (auto& [view, frame] : in_step) {
+    const auto later = frames.find(view + lag);
+    frame.pose = later == frames.end() ? std::nullopt : later->second.pose;
+  }
+  return in_step;
+}
+
+TrackedGeometry placed_by(const PoseTrack& track, const Setup& setup, const FrameWhereabouts& frames) {
   const std::vector<int>& known = track.views();
+  if (known.empty() && track.faults().empty()) return without_any_pose(setup, frames);
   if (known.empty()) {
     const auto& [view, fault] = *track.faults().begin();
     throw InputError("none of the frames' poses can be true. That of view {}: {}", view, fault);
@@ -103,6 +130,22 @@ TrackedGeometry tracked_geometry(const Setup& setup, const FrameWhereabouts& fra
                          fmt::format("{} frames were left out for their poses; view {} because {}",
                                      tracked.left_out.size(), view, reason));
   }
+  return tracked;
+}
+
+}  // namespace
+
+TrackedGeometry tracked_geometry(const Setup& setup, const FrameWhereabouts& frames) {
+  const PoseTrack track(setup, frames);
+  const int lag = track.lag_in_frames();
+  if (lag == 0) return placed_by(track, setup, frames);
+  const FrameWhereabouts in_step = without_lag(frames, lag);
+  TrackedGeometry tracked = placed_by(PoseTrack(setup, in_step), setup, in_step);
+  // The lag is known only to the nearest frame, and what is left of it turns the whole volume.
+  tracked.findings.add(Severity::degraded, "late_poses",
+                       fmt::format("the poses come about {} {} late, so each frame took a later one's. Send each frame "
+                                   "with the pose at the time of its exposure",
+                                   lag, lag == 1 ? "frame" : "frames"));
   return tracked;
 }
 

@@ -15,8 +15,8 @@ struct TrackedGeometry {
   Findings findings;
 };
 
-/// The geometry of a scan of which at least one frame has its own pose. docs/navigation.md has the rules.
-/// Throws an InputError if no pose can be trusted.
+/// The geometry of a scan of which at least one frame has its own pose, or says that it was lost.
+/// docs/navigation.md has the rules. Throws an InputError if there are poses, and none of them can be trusted.
 TrackedGeometry tracked_geometry(const Setup& setup, const FrameWhereabouts& frames);
 
 }  // namespace conestream

@@ -138,6 +138,7 @@ FAULTY_TRACKERS = {
     "zeros": (changed([9], lambda poses: poses * 0), "degraded", "degenerate", [9]),
     "frozen": (changed([21, 22], lambda _: POSES[20]), "degraded", "repeats that of view 20", [21, 22]),
     "stuck": (changed([87, 88, 89], lambda _: POSES[86]), "degraded", "repeats that of view 86", [87, 88, 89]),
+    "lagging": (POSES[[0, *range(VIEWS - 1)]], "degraded", "about 1 frame late", [VIEWS - 1]),
     "glitch": (
         changed([60, 61], lambda poses: poses + [[0, 0, 40]] * np.c_[[1, 1, 0, 0]]),
         "degraded",
@@ -163,3 +164,26 @@ def test_faulty_poses_are_named_and_never_spoil_a_volume(tmp_path, from_table):
                 assert difference[8:32, 6:30, 6:26].std() < (6 if status == "complete" else 15), name
         service.views("short", [0], pose=[1, 2, 3])
         service.logged("('pose' must be 12 numbers)")
+
+
+def test_the_frames_angles_show_a_late_tracker(tmp_path, from_table):
+    with serve(tmp_path, **COARSE) as service:
+        for lag in range(3):
+            tracked_arm.send(service, f"lag{lag}", poses=np.roll(POSES, lag, axis=0), with_angles=True)
+            report = service.report(f"lag{lag}")
+            assert report["status"] == ("degraded" if lag else "complete"), report["findings"]
+            assert (f"about {lag} frame" in str(report["findings"])) == (lag > 0)
+            assert bead_in(*read_nifti(service.output / f"lag{lag}/volume.nii")) == pytest.approx(BEAD_AT, abs=0.15)
+
+
+def test_a_tracker_that_never_has_sight_degrades_the_scan_by_every_route(tmp_path):
+    with serve(tmp_path, **COARSE) as service:
+        tracked_arm.send(service, "blind", poses=lost(POSES), with_angles=True)
+        service.report("blind")
+        journal = service.output / "blind/frames.journal"
+        assert run("send", journal, "--to", service.endpoint, "--scan", "replayed").returncode == 0
+        for name in ("blind", "replayed"):
+            report = service.report(name)
+            assert report["status"] == "degraded" and "no pose for any frame" in str(report["findings"])
+    assert run("reconstruct", journal, "--quick", "--planned-poses", "-o", tmp_path / "planned.nii").returncode == 0
+    assert np.abs(values(tmp_path / "planned.nii") - values(service.output / "blind/volume.nii")).max() < 0.5

@@ -46,6 +46,8 @@ const Json* JsonHeader::find(std::string_view key) const {
   return found == json_->end() || found->is_null() ? nullptr : &*found;
 }
 
+bool JsonHeader::is_null(std::string_view key) const { return !has(key) && json_->contains(std::string(key)); }
+
 JsonHeader JsonHeader::object(std::string_view key) const {
   const Json* value = find(key);
   if (!value || !value->is_object()) throw InputError("the header has no object '{}'", key);

@@ -33,6 +33,7 @@ class JsonHeader {
   explicit JsonHeader(std::string_view text);
 
   bool has(std::string_view key) const { return find(key) != nullptr; }
+  bool is_null(std::string_view key) const;  ///< For the rare key where null differs from absent.
   JsonHeader object(std::string_view key) const;
   std::string text(std::string_view key) const;
   std::optional<std::string> optional_text(std::string_view key) const;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/error.hpp"
+#include "core/setup/pose_check.hpp"
 #include "core/support/text.hpp"
 
 namespace conestream {
@@ -48,6 +49,7 @@ FrameMessage decode_frame(const JsonHeader& header, std::span<const WirePart> pa
   if (message.kind == FrameKind::projection) message.kv = header.optional_number("kv");
   check_kv(message.kv);
   if (message.kind == FrameKind::projection && header.has("pose")) message.pose = decode_pose(header);
+  if (message.kind == FrameKind::projection && header.is_null("pose")) message.pose = kLostPose;
   return message;
 }
 

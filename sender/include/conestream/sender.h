@@ -105,7 +105,7 @@ CONESTREAM_SENDER_API int conestream_sender_set_kv(conestream_sender* sender, do
 
 /* States a tracked pose for the next projection alone, so that a stale one is never sent. `pose` has 12 numbers, in
  * millimetres in the scanner's world: the source, the detector's centre, and the steps to the next column and to the
- * next row. NULL, or a NaN among them, stands for none. */
+ * next row. NULL stands for none. A NaN among them says that the tracker has lost sight. */
 CONESTREAM_SENDER_API int conestream_sender_set_pose(conestream_sender* sender, const double* pose);
 
 /* Copies a frame and sends it. It waits only at the memory limit, even while the service is away. The frame is taken
