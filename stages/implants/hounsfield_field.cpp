@@ -43,6 +43,22 @@ Float4 square_at(const T* first, std::size_t row_step) {
   }
 }
 
+/// The stored values. They are NaN outside the volume, whose last voxel is `last`.
+template <class T>
+Float4 interpolate(const Volume& volume, const FourPlaces& last, const FourPlaces& places) {
+  const AlongAxis i(places.i, last.i), j(places.j, last.j), k(places.k, last.k);
+  const Voxels<T> voxels(volume);
+  const auto mix = [](Float4 a, Float4 b, auto share_of_b) { return a + share_of_b * (b - a); };
+  const auto between_slices = [&](int n) {
+    const T* first = voxels.at({i.below[n], j.below[n], k.below[n]});
+    return mix(square_at(first, voxels.row_step), square_at(first + voxels.slice_step, voxels.row_step), k.share[n]);
+  };
+  const std::array squares{between_slices(0), between_slices(1), between_slices(2), between_slices(3)};
+  const auto corner = [&](int n) { return Float4{squares[0][n], squares[1][n], squares[2][n], squares[3][n]}; };
+  const Float4 stored = mix(mix(corner(0), corner(1), i.share), mix(corner(2), corner(3), i.share), j.share);
+  return (i.is_inside & j.is_inside & k.is_inside) ? stored : std::numeric_limits<float>::quiet_NaN();
+}
+
 /// Most of a body is like water, whose attenuation depends on the beam. The limits are those of 120 and 20 keV.
 double water_per_mm(const Volume& volume) {
   constexpr double kLeast = 0.016, kMost = 0.08;
@@ -91,25 +107,6 @@ std::vector<BrightSpot> spots_in_layer(const Volume& volume, Index3 block, int f
 }
 
 }  // namespace
-
-template <class T>
-Float4 HounsfieldField::interpolate(const HounsfieldField& field, const FourPlaces& places) {
-  const FourPlaces& last = field.last_voxel_;
-  const AlongAxis i(places.i, last.i), j(places.j, last.j), k(places.k, last.k);
-  const Voxels<T> voxels(field.volume_);
-  const auto mix = [](Float4 a, Float4 b, auto share_of_b) { return a + share_of_b * (b - a); };
-  const auto between_slices = [&](int n) {
-    const T* first = voxels.at({i.below[n], j.below[n], k.below[n]});
-    return mix(square_at(first, voxels.row_step), square_at(first + voxels.slice_step, voxels.row_step), k.share[n]);
-  };
-  const std::array squares{between_slices(0), between_slices(1), between_slices(2), between_slices(3)};
-  const auto corner = [&](int n) { return Float4{squares[0][n], squares[1][n], squares[2][n], squares[3][n]}; };
-  const Float4 stored = mix(mix(corner(0), corner(1), i.share), mix(corner(2), corner(3), i.share), j.share);
-  const Float4 values = field.scale_ * stored + field.offset_;
-  constexpr float kLargest = std::numeric_limits<float>::max();
-  const Int4 is_finite = (values >= -kLargest) & (values <= kLargest);
-  return (i.is_inside & j.is_inside & k.is_inside & is_finite) ? values : static_cast<float>(kAirHu);
-}
 
 HounsfieldField::HounsfieldField(Volume volume, bool hounsfield)
     : volume_(std::move(volume)),

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -47,8 +48,12 @@ class HounsfieldField {
   HounsfieldField(Volume volume, bool hounsfield);
 
   /// Interpolated. It is air outside the volume, and beside a voxel that is not finite.
-  /// Most of the search's time is spent here, and four values take hardly longer than one.
-  Float4 at(const FourPlaces& places) const { return interpolate_(*this, places); }
+  /// Most of the search's time is spent here, and a single point takes as long as four.
+  Float4 at(const FourPlaces& places) const {
+    constexpr float kLargest = std::numeric_limits<float>::max();
+    const Float4 values = scale_ * interpolate_(volume_, last_voxel_, places) + offset_;
+    return ((values >= -kLargest) & (values <= kLargest)) ? values : static_cast<float>(kAirHu);
+  }
   float at(Vec3 point) const { return at(place_of(point))[0]; }
 
   /// The same point, or the same step in mm, four times over.
@@ -81,11 +86,8 @@ class HounsfieldField {
   double largest_voxel() const { return largest_voxel_; }
 
  private:
-  template <class T>
-  static Float4 interpolate(const HounsfieldField& field, const FourPlaces& places);
-
   Volume volume_;
-  Float4 (*interpolate_)(const HounsfieldField&, const FourPlaces&);
+  Float4 (*interpolate_)(const Volume&, const FourPlaces& last, const FourPlaces& places);
   std::array<Vec3, 3> to_index_;  ///< The rows of the inverse of the grid's steps.
   FourPlaces last_voxel_;
   double smallest_voxel_ = 0, largest_voxel_ = 0;
