@@ -12,8 +12,7 @@
 # A name that ends in ? is installed where the distribution has it: Ubuntu 22.04 keeps zmq.hpp in libzmq3-dev, and
 # Ubuntu has Chromium only as a snap.
 BUILD_PACKAGES := g++ ccache cmake ninja-build pkg-config libblosc-dev libboost-dev libcli11-dev libeigen3-dev \
-  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libkissfft-dev libgdcm-dev libnifti2-dev libopenigtlink-dev \
-  libpng-dev \
+  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libgdcm-dev libnifti2-dev libopenigtlink-dev libpng-dev \
   libpugixml-dev libspdlog-dev libtbb-dev libtiff-dev libyaml-cpp-dev libzmq3-dev cppzmq-dev? nlohmann-json3-dev \
   libhdf5-dev libjpeg-dev libisal-dev liblz4-dev libxrl-dev zlib1g-dev libdlpack-dev pybind11-dev python3-dev libdcmtk-dev \
   libsimpleini-dev

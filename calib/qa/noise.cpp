@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <complex>
-#include <kissfft/kissfft.hh>
+#include <unsupported/Eigen/FFT>
 
 #include "calib/qa/measurements.hpp"
 #include "calib/qa/profile.hpp"
@@ -64,15 +64,19 @@ Image<double> power_of(const Sampler& volume, const Patch& patch) {
   remove_shading(values);
 
   using Complex = std::complex<double>;
-  Image<Complex> noise(columns, rows), by_rows(columns, rows);
+  Image<double> noise(columns, rows), power(columns, rows);
   std::ranges::transform(values, noise.pixels.begin(), &ShadedValue::value);
-  const kissfft<double> along_row(columns, false), along_column(rows, false);
-  for (int row = 0; row < rows; ++row) along_row.transform(&noise.at(0, row), &by_rows.at(0, row));
-  Image<double> power(columns, rows);
-  std::vector<Complex> line(rows);
-  for (int column = 0; column < columns; ++column) {
-    along_column.transform(&by_rows.at(column, 0), line.data(), 0, 1, columns);
-    for (int row = 0; row < rows; ++row) power.at(column, row) = std::norm(line[row]);
+  Eigen::FFT<double> fft;
+  Image<Complex> by_rows(columns, rows);
+  for (int row = 0; row < rows; ++row) fft.fwd(&by_rows.at(0, row), &noise.at(0, row), columns);
+  std::vector<Complex> line(rows), transformed(rows);
+  // Real values have the same power at opposite frequencies, so half of the columns give it all.
+  for (int column = 0; column <= columns / 2; ++column) {
+    for (int row = 0; row < rows; ++row) line[row] = by_rows.at(column, row);
+    fft.fwd(transformed.data(), line.data(), rows);
+    for (int row = 0; row < rows; ++row) {
+      power.at(column, row) = power.at((columns - column) % columns, (rows - row) % rows) = std::norm(transformed[row]);
+    }
   }
   return power;
 }
