@@ -57,6 +57,7 @@ void measure_all(const std::vector<Measurement>& measurements, Analysis& analysi
   const auto append = [](auto& all, auto& more) { std::ranges::move(more, std::back_inserter(all)); };
   for (Analysis& part : parts) {
     analysis.measures.merge(part.measures);
+    analysis.unmeasurable.merge(part.unmeasurable);
     append(analysis.omissions, part.omissions);
     append(analysis.graphs, part.graphs);
     append(analysis.pictures, part.pictures);
@@ -64,7 +65,7 @@ void measure_all(const std::vector<Measurement>& measurements, Analysis& analysi
   }
 }
 
-/// The pins are measured at once, since the rest goes by them.
+/// The pins are measured first, since the inserts are then placed by them.
 void plan_sensitometry(const Sight& sight, const Layer& whole, Analysis& analysis, std::vector<Measurement>& planned) {
   const Layer centered{measure_distances(sight.volume, whole, analysis), whole.half_mm};
   // The pins give the roll more exactly than the inserts did.
@@ -86,8 +87,8 @@ void measure_catphan(const Sight& sight, const Modules& modules, Analysis& analy
   analysis.center_mm = modules.phantom.origin;
   analysis.roll_deg = roll_deg_of(modules.phantom, sight.body);
   analysis.is_reversed = dot(modules.phantom.z, sight.body.place.z) < 0;
-  if (modules.is_mirrored) {
-    analysis.set("mirrored", 1);
+  if (modules.is_mirrored.has_value()) analysis.set("mirrored", *modules.is_mirrored ? 1 : 0);
+  if (modules.is_mirrored.value_or(false)) {
     analysis.warnings.push_back(fmt::format(
         "the modules lie as in the mirror image of a {}. Unless the phantom is of another model, the volume is "
         "mirrored: check detector.flip_rows, detector.flip_columns and the direction of rotation",

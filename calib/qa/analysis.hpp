@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,14 +39,19 @@ struct Analysis {
 
   std::vector<std::string> modules;  ///< Those of a Catphan that were measured.
   std::vector<Omission> omissions;
-  std::map<std::string, double, std::less<>> measures;  ///< By the keys of measure_kinds().
+  std::map<std::string, double, std::less<>> measures;  ///< By the keys that limits.cpp lists.
+  std::set<std::string, std::less<>> unmeasurable;      ///< Their module is in the field, but gave no value for them.
   std::vector<Graph> graphs;
   std::vector<Picture> pictures;
   std::vector<std::string> warnings;
 
-  /// A value that is not finite, such as a contrast over no noise, is left out.
+  /// A value that is not finite, such as a contrast over no noise, counts as unmeasurable.
   void set(std::string_view key, double value) {
-    if (std::isfinite(value)) measures.emplace(key, value);
+    if (std::isfinite(value)) {
+      measures.emplace(key, value);
+    } else {
+      unmeasurable.emplace(key);
+    }
   }
 };
 

@@ -86,18 +86,26 @@ void compare_conditions(const Baseline& baseline, Analysis& analysis) {
         fmt::format("the baseline has pixels of {:.3g} mm and slices of {:.3g} mm, so its noise and sharpness differ",
                     baseline.pixel_mm, baseline.slice_mm));
   }
-  std::vector<std::string_view> lost;
-  for (const MeasureKind& kind : kKinds) {
-    if (baseline.measures.contains(kind.key) && !analysis.measures.contains(kind.key)) lost.push_back(kind.key);
+}
+
+/// Whether a measure that the volume did not give is a failure. It is not if the module is merely out of the field,
+/// and neither the user's limits nor the baseline ask for it.
+bool is_required(const Check& check, bool is_stated, bool is_unmeasurable) {
+  if (is_stated || check.baseline) return check.limit.has_range() || check.limit.has_change();
+  return is_unmeasurable && check.limit.has_range();
+}
+
+void warn_of_uncompared(const std::vector<Check>& checks, Analysis& analysis) {
+  std::vector<std::string_view> keys;
+  for (const Check& check : checks) {
+    if (check.value && !check.baseline && check.limit.has_change()) keys.push_back(check.kind->key);
   }
-  if (lost.empty()) return;
+  if (keys.empty()) return;
   analysis.warnings.push_back(
-      fmt::format("the baseline has measures that this volume lacks: {}", fmt::join(lost, ", ")));
+      fmt::format("the baseline lacks these measures, so their change is not judged: {}", fmt::join(keys, ", ")));
 }
 
 }  // namespace
-
-std::span<const MeasureKind> measure_kinds() { return kKinds; }
 
 Limits read_limits(const std::filesystem::path& path) {
   const Setting root = Setting::root_of(path);
@@ -133,15 +141,15 @@ Assessment assess(Analysis analysis, const Limits& limits, std::optional<Baselin
   for (const MeasureKind& kind : kKinds) {
     const std::optional<Limit> stated = entry_of(limits, kind.key);
     Check check{.kind = &kind, .value = entry_of(analysis.measures, kind.key), .limit = stated.value_or(kind.limit)};
-    const auto& [least, most, change, percent] = check.limit;
-    const bool is_demanded = stated && (least || most || change || percent);
-    if (!check.value && !is_demanded) continue;
     if (baseline) check.baseline = entry_of(baseline->measures, kind.key);
-    if (check.baseline && (change || percent)) {
-      check.allowed_change = std::max(change.value_or(0), percent.value_or(0) / 100 * std::abs(*check.baseline));
+    if (!check.value && !is_required(check, stated.has_value(), analysis.unmeasurable.contains(kind.key))) continue;
+    if (check.baseline && check.limit.has_change()) {
+      const double share = check.limit.change_percent.value_or(0) / 100;
+      check.allowed_change = std::max(check.limit.change.value_or(0), share * std::abs(*check.baseline));
     }
     checks.push_back(check);
   }
+  if (baseline) warn_of_uncompared(checks, analysis);
   return {std::move(analysis), std::move(baseline), std::move(checks)};
 }
 

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +13,9 @@ namespace conestream::qa {
 struct Limit {
   std::optional<double> least, most;
   std::optional<double> change, change_percent;  ///< From the baseline. With both, the wider one holds.
+
+  bool has_range() const { return least || most; }
+  bool has_change() const { return change || change_percent; }
 };
 
 struct MeasureKind {
@@ -21,9 +23,6 @@ struct MeasureKind {
   int decimals = 0;
   Limit limit;  ///< The default.
 };
-
-/// Every measure, in the order of the report.
-std::span<const MeasureKind> measure_kinds();
 
 /// By a measure's key. Each replaces the default, and says that the measure must be there.
 using Limits = std::map<std::string, Limit, std::less<>>;
@@ -39,13 +38,14 @@ struct Baseline {
   std::map<std::string, Plot, std::less<>> plots;
 };
 
+/// One measure against its limits and the baseline. One without a value could not be made, and so fails.
 struct Check {
   const MeasureKind* kind = nullptr;
   std::optional<double> value, baseline;
   Limit limit;
   std::optional<double> allowed_change;  ///< In the measure's unit, if there is a baseline.
 
-  bool is_judged() const { return limit.least || limit.most || allowed_change || !value; }
+  bool is_judged() const { return limit.has_range() || allowed_change || !value; }
   bool is_within_limits() const;
   bool is_near_baseline() const;
   bool has_passed() const { return is_within_limits() && is_near_baseline(); }
@@ -54,7 +54,7 @@ struct Check {
 struct Assessment {
   Analysis analysis;
   std::optional<Baseline> baseline;
-  std::vector<Check> checks;
+  std::vector<Check> checks;  ///< In the order of the report.
 
   std::vector<std::string_view> failed_keys() const;
 };

@@ -13,6 +13,9 @@ namespace {
 
 using catphan::Model, catphan::Seat;
 
+/// A reading that scores more than this has two modules where it expects them.
+constexpr double kOneModuleScore = 1;
+
 struct SoughtModule {
   std::optional<Place> seen;
   Seat Model::* seat;
@@ -86,14 +89,14 @@ std::optional<Modules> find_modules(const Sampler& volume, const Body& body, Str
       Reading reading{model, is_mirrored, phantom_around(anchor->seen.value(), model->*anchor->seat, is_mirrored)};
       reading.score = score_of(reading, modules, body, solid);
       // That a module is missing is no reason to think of a mirror. Only a second one that fits is.
-      if (!is_mirrored || reading.score > 1) readings.push_back(reading);
+      if (!is_mirrored || reading.score > kOneModuleScore) readings.push_back(reading);
     }
   }
   const double best = std::ranges::max(readings, {}, &Reading::score).score;
   std::erase_if(readings, [&](const Reading& reading) { return reading.score < best; });
   std::ranges::sort(readings, {}, [&](const Reading& each) { return std::abs(roll_deg_of(each.phantom, body)); });
   found.phantom = readings.front().phantom;
-  found.is_mirrored = readings.front().is_mirrored;
+  if (best > kOneModuleScore) found.is_mirrored = readings.front().is_mirrored;
   if (best < (anchor->is_plain_to_see ? 1 : 0.5)) {
     found.model = "Catphan of another model";
     return found;

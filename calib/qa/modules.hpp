@@ -10,8 +10,9 @@ namespace conestream::qa {
 /// A Catphan's modules. One has a place if it was seen, or if the others tell where it is, which may be out of sight.
 struct Modules {
   std::string model;
-  Place phantom;             ///< At its CTP404. Where the model is in doubt, that of the one that hangs more upright.
-  bool is_mirrored = false;  ///< The modules follow each other as in no model, but as in the mirror image of one.
+  Place phantom;  ///< At its CTP404. Where the model is in doubt, that of the one that hangs more upright.
+  /// Whether the modules follow each other as in the mirror image of the model. It takes two of them to tell.
+  std::optional<bool> is_mirrored;
   std::optional<Place> sensitometry, gauge, low_contrast, uniformity;
 };
 

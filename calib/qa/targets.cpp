@@ -72,6 +72,7 @@ void measure_inserts(const Sampler& volume, const Layer& sensitometry, Analysis&
 
 Place measure_distances(const Sampler& volume, const Layer& sensitometry, Analysis& analysis) {
   constexpr int kPins = 4;
+  constexpr std::array kSides{"distance_right_mm", "distance_bottom_mm", "distance_left_mm", "distance_top_mm"};
   std::array<Vec3, kPins> pins;
   Vec3 middle;
   double turn = 0;
@@ -80,6 +81,7 @@ Place measure_distances(const Sampler& volume, const Layer& sensitometry, Analys
     const std::optional<Vec3> offset = pin_center(volume, sensitometry.at(nominal));
     if (!offset) {
       analysis.omissions.push_back({"distances", "one of the four pins is not within 4 mm of its place"});
+      analysis.unmeasurable.insert(kSides.begin(), kSides.end());
       return sensitometry.place;
     }
     pins[pin] = nominal + *offset;
@@ -91,7 +93,6 @@ Place measure_distances(const Sampler& volume, const Layer& sensitometry, Analys
   const Vec3 first = upright.to_local(sensitometry.place.to_world(pins[0] + pins[1]));
   const int first_side = static_cast<int>(std::lround(degrees(std::atan2(first.y, first.x)) / 90));
   const int direction = dot(cross(sensitometry.place.x, sensitometry.place.y), upright.z) > 0 ? 1 : -1;
-  constexpr std::array kSides{"distance_right_mm", "distance_bottom_mm", "distance_left_mm", "distance_top_mm"};
   for (int pin = 0; pin < kPins; ++pin) {
     analysis.set(kSides[(first_side + direction * pin + 2 * kPins) % kPins], norm(pins[(pin + 1) % kPins] - pins[pin]));
   }

@@ -30,7 +30,9 @@ void measure_uniformity(const Sampler& volume, const Layer& layer, double ring_m
   for (int side = 0; const char* key : {"hu_right", "hu_bottom", "hu_left", "hu_top"}) {
     const double hounsfield = hounsfield_at(polar(ring_mm, 90 * side++));
     analysis.set(key, hounsfield);
-    furthest = std::max(furthest, std::abs(hounsfield - center));
+    // A disc without a value leaves the uniformity without one too.
+    const double apart = std::abs(hounsfield - center);
+    if (std::isnan(apart) || apart > furthest) furthest = apart;
   }
   analysis.set("uniformity_hu", furthest);
   analysis.graphs.push_back(

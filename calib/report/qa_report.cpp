@@ -22,6 +22,19 @@ std::string result_text(const qa::Check& check) {
   return check.is_judged() ? "passed" : "";
 }
 
+std::string verdict_text(const qa::Assessment& assessment) {
+  const auto judged = std::ranges::count_if(assessment.checks, &qa::Check::is_judged);
+  if (const std::size_t failed = assessment.failed_keys().size(); failed > 0) {
+    const auto unmade = std::ranges::count_if(assessment.checks, [](const qa::Check& check) { return !check.value; });
+    return fmt::format("FAILED {} of {} checks{}", failed, judged,
+                       unmade > 0 ? fmt::format(", of which {} could not be made", unmade) : "");
+  }
+  std::vector<std::string_view> omitted;
+  for (const qa::Omission& omission : assessment.analysis.omissions) omitted.emplace_back(omission.what);
+  if (omitted.empty()) return fmt::format("Passed all {} checks", judged);
+  return fmt::format("Passed the {} checks that were made. Not measured: {}", judged, fmt::join(omitted, ", "));
+}
+
 void list_checks(Report& report, const qa::Assessment& assessment) {
   std::vector<Report::Row> rows{{{"Measure", "Value", "Unit", "Limits", "Result"}}};
   const auto add_baseline = [&](const std::string& text) {
@@ -63,10 +76,7 @@ Plot beside_baseline(const qa::Graph& graph, const std::optional<qa::Baseline>& 
 Report report_on(const qa::Assessment& assessment, std::string_view source) {
   const qa::Analysis& analysis = assessment.analysis;
   Report report("Quality assurance");
-  const auto judged = std::ranges::count_if(assessment.checks, &qa::Check::is_judged);
-  const std::size_t failed = assessment.failed_keys().size();
-  report.verdict(failed == 0, failed == 0 ? fmt::format("Passed all {} checks", judged)
-                                          : fmt::format("FAILED {} of {} checks", failed, judged));
+  report.verdict(assessment.failed_keys().empty(), verdict_text(assessment));
   if (!source.empty()) report.fact("Volume", "{}", source);
   report.fact("Voxels", "{:.3g} mm wide, in slices {:.3g} mm apart", analysis.pixel_mm, analysis.slice_mm);
   report.fact("Phantom", "{}{}", analysis.phantom, analysis.is_reversed ? ", turned end for end" : "");

@@ -17,7 +17,7 @@ class QaResult(_Fit):
     phantom: str
     passed: bool
     failed: list[str]
-    """The keys of the measures that are out of limits, or too far from the baseline."""
+    """The keys of the measures that are out of limits, too far from the baseline, or required and not measured."""
     measures: dict[str, float]
     not_measured: dict[str, str]
     """Modules and measures, each with the reason."""

@@ -158,6 +158,32 @@ def test_limits_and_a_baseline_decide_the_status(tmp_path, upright):
     assert re.search(r"Noise +5\.\d\d HU +at most 4 +FAILED", text) and "FAILED 2 of" in text
 
 
+def test_a_check_that_cannot_be_made_does_not_pass(tmp_path, upright):
+    baseline, limits, short = tmp_path / "baseline.json", tmp_path / "limits.yaml", tmp_path / "short.nii"
+    baseline.write_text(json.dumps(qa(upright)))
+    nibabel.load(upright).slicer[:, :, 21:].to_filename(short)
+    assert "checks that were made. Not measured: CTP486" in run("qa", short).stdout
+    result = qa(short, "--baseline", baseline, status=3)
+    lost = [key for key, value in values_of(result).items() if value is None]
+    assert result["failed"] == lost and {"uniformity_hu", "noise_hu"} < set(lost)
+    done = run("qa", short, "--baseline", baseline)
+    assert f"of which {len(lost)} could not be made" in done.stdout and "noise_hu (not measured)" in done.stderr
+    limits.write_text("mirrored: {most: 0}\n" + "".join(f"{key}: {{}}\n" for key in lost))
+    baseline.write_text(json.dumps(result := qa(short, "--baseline", baseline, "--limits", limits)))
+    assert result["measures"]["mirrored"]["passed"]
+    assert "noise_hu" in qa(upright, "--baseline", baseline)["warnings"][0]
+
+
+def test_pins_that_are_not_found_fail_the_distances(tmp_path, upright):
+    image = nibabel.load(upright)
+    values, middle = image.get_fdata(dtype=np.float32), image.shape[0] // 2
+    inner = slice(middle - 33, middle + 33)
+    values[inner, inner, 36:50] = CASTING
+    nibabel.Nifti1Image(values, image.affine).to_filename(tmp_path / "plain.nii")
+    result = qa(tmp_path / "plain.nii", status=3)
+    assert result["failed"] == [f"distance_{side}_mm" for side in ("top", "right", "bottom", "left")]
+
+
 def test_bad_limits_and_baselines_are_refused(tmp_path, upright):
     for option, text, cause in [
         ("--limits", "noise: {most: 4}", "noise_hu"),

@@ -75,7 +75,11 @@ void run_qa(const QaOptions& options) {
   } else {
     fmt::print("{}{}", report.text(), page ? fmt::format("Report: {}\n", page->string()) : "");
   }
-  const std::vector<std::string_view> failed = assessment.failed_keys();
+  std::vector<std::string> failed;
+  for (const qa::Check& check : assessment.checks) {
+    if (!check.has_passed())
+      failed.push_back(fmt::format("{}{}", check.kind->key, check.value ? "" : " (not measured)"));
+  }
   if (!failed.empty()) throw FailedCheck("failed: {}", fmt::join(failed, ", "));
 }
 
@@ -84,7 +88,7 @@ void run_qa(const QaOptions& options) {
 void add_qa(Command program) {
   const auto options = std::make_shared<QaOptions>();
   Command command =
-      program.subcommand("qa", "Measure a Catphan or a water cylinder in a volume; status 3 if a limit is not met");
+      program.subcommand("qa", "Measure a Catphan or a water cylinder in a volume; status 3 if a check fails");
   command.option("VOLUME", &options->volume, "NIfTI, NRRD, MetaImage, a DICOM folder or a multi-frame DICOM file")
       .required();
   command.option("--json", &options->json, "Print the results as JSON, which can be a later run's baseline");
