@@ -132,6 +132,7 @@ Result SessionState::refine(const Progress& progress) {
 }
 
 void SessionState::cancel() {
+  check_caller();  // A refused call must not stay counted, or it would cancel every later scan.
   ++waiting_cancels_;
   const auto turn = take_turn();
   --waiting_cancels_;
@@ -165,12 +166,16 @@ Result SessionState::reconstruct(const std::vector<FrameView>& frames, const std
   return conclude(lent == LentFrames::keep);
 }
 
-std::unique_lock<std::mutex> SessionState::take_turn() {
-  // It would wait for ever for threads that stayed with the parent.
+void SessionState::check_caller() const {
+  // The threads that do the work stay with the parent.
   if (getpid() != process_) throw std::logic_error("a session does not survive fork(): make one in each process");
   if (refining_thread_ == std::this_thread::get_id()) {
     throw std::logic_error("progress must not change its session: it can throw to end the refinement");
   }
+}
+
+std::unique_lock<std::mutex> SessionState::take_turn() {
+  check_caller();
   return std::unique_lock(turn_);
 }
 
@@ -202,7 +207,7 @@ void SessionState::check_values(const Frame& frame) const {
   check_frame_values(frame, setup().detector.values, *flat_field_);
 }
 
-/// A camera's ring of buffers would give a wrong volume, and nothing else would show it.
+/// Refuses a buffer that is lent twice, as by a camera's ring of buffers. It would silently give a wrong volume.
 void SessionState::borrow(int view, const void* pixels) {
   if (const auto [earlier, is_new] = borrowed_.emplace(pixels, view); !is_new) {
     throw InputError("its buffer is that of view {}, which is needed to the scan's end: push copies of a reused buffer",

@@ -49,6 +49,8 @@ class SessionState {
   const Setup& setup() const { return *setup_; }
   Reconstructor& reconstructor() const { return *engine_.reconstructor(); }
 
+  /// Throws if the calling thread would wait for its turn for ever.
+  void check_caller() const;
   std::unique_lock<std::mutex> take_turn();
 
   // These need the turn.

@@ -100,6 +100,7 @@ TEST_P(Library, RefinesThePushedScanOnce) {
   const Result refined = session.refine([&](double share, const std::string&) {
     shares.push_back(share);
     EXPECT_THAT([&] { session.begin(); }, throws<std::logic_error>("progress must not"));
+    EXPECT_THAT([&] { session.cancel(); }, throws<std::logic_error>("progress must not"));
   });
   EXPECT_TRUE(shares.size() > 1 && std::ranges::is_sorted(shares));
   EXPECT_GT(refined.refinement().value().passes, 0);
