@@ -12,40 +12,14 @@
 namespace conestream::bench {
 namespace {
 
-/// Asking the phantom about every voxel would take minutes, so each shape visits only the voxels in its box.
-void add_to_slice(const Shape& shape, const Volume& volume, int k) {
-  const Grid& grid = volume.grid;
-  const auto reach = [&](int axis) {
-    double mm = 0;
-    for (const Vec3 semi_axis : shape.semi_axes) mm += std::abs(semi_axis[axis]);
-    const double middle = grid.index_of(shape.center)[axis], voxels = mm / grid.voxel_mm()[axis];
-    return Span{std::max(static_cast<int>(middle - voxels), 0),
-                std::min(static_cast<int>(middle + voxels + 1), grid.size[axis] - 1)};
-  };
-  if (!reach(2).contains(k)) return;
-  const Span columns = reach(0), rows = reach(1);
-  const Vec3 step = shape.to_unit(grid.step[0]);
-  const double roundness = shape.kind == Shape::Kind::ellipsoid ? 1 : 0;
-  for (int j = rows.first; j <= rows.last; ++j) {
-    const Vec3 first = shape.to_unit(grid.position(0, j, k) - shape.center);
-    float* const voxels = &volume.voxels<float>()[grid.offset(0, j, k)];
-    for (int i = columns.first; i <= columns.last; ++i) {
-      const Vec3 at = first + i * step;
-      if (at.x * at.x + at.y * at.y + roundness * at.z * at.z <= 1 && std::abs(at.z) <= 1) voxels[i] += shape.per_mm;
-    }
-  }
-}
-
 Volume noisy_chest(const Grid& grid, double size_mm) {
   constexpr double kNoisePerMm = 0.06 * kWaterPerMm;  // From end to end, which is 17 HU rms.
-  const Phantom phantom = chest(size_mm);
   const Noise noise(1);
-  const Volume volume = Volume::zeros(grid, PixelType::float32);
+  const Volume volume = chest(size_mm).sampled(grid);
   tbb::parallel_for(0, grid.size[2], [&](int k) {
     for (std::size_t voxel = grid.offset(0, 0, k); voxel < grid.offset(0, 0, k + 1); ++voxel) {
-      volume.voxels<float>()[voxel] = static_cast<float>(kNoisePerMm * (noise.uniform(voxel) - 0.5));
+      volume.voxels<float>()[voxel] += static_cast<float>(kNoisePerMm * (noise.uniform(voxel) - 0.5));
     }
-    for (const Shape& shape : phantom.shapes) add_to_slice(shape, volume, k);
   });
   return volume;
 }
