@@ -43,11 +43,13 @@ inline BothVolumes refine(const Simulator& simulator, BackendKind backend) {
   return refine(simulator.setup(), raw_frames(simulator), backend);
 }
 
-/// The largest error in wide_body()'s water, at places all over the field.
+/// The largest error in wide_body()'s water, at places all over the field. NaN if one of them has a NaN.
 inline double worst_water_error(const Volume& volume, double water = 0) {
   double worst = 0;
   for (const Vec3 at : {Vec3{0, 0, 0}, {85, 0, 0}, {-90, 10, 0}, {20, -85, 0}, {55, 60, 0}, {-55, 55, 0}}) {
-    worst = std::max(worst, std::abs(mean_near(volume, at, 10) - water));
+    const double error = std::abs(mean_near(volume, at, 10) - water);
+    if (std::isnan(error)) return error;
+    worst = std::max(worst, error);
   }
   return worst;
 }

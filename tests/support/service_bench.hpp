@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -59,10 +60,13 @@ inline const Simulator& denser() {
 
 constexpr float kRounding = 4e-5;  // 2 HU.
 
+/// NaN if either has one.
 inline float largest_difference(const Volume& a, const Volume& b) {
   float largest = 0;
   for (std::size_t at = 0; at < a.grid.voxel_count(); ++at) {
-    largest = std::max(largest, std::abs(a.voxels<float>()[at] - b.voxels<float>()[at]));
+    const float difference = std::abs(a.voxels<float>()[at] - b.voxels<float>()[at]);
+    if (std::isnan(difference)) return difference;
+    largest = std::max(largest, difference);
   }
   return largest;
 }
