@@ -59,10 +59,7 @@ void write_vectors(const Geometry& geometry, Orientation orientation, const fs::
   std::string vectors =
       "# One view a line, in mm: source, detector centre, step to the next column, step to the next row\n";
   for (const Pose& delivered : geometry.poses) {
-    const Pose pose = as_upright(delivered, orientation);
-    for (const Vec3 part : {pose.source, pose.center, pose.column_step, pose.row_step}) {
-      vectors += fmt::format("{:.10g} {:.10g} {:.10g} ", part.x, part.y, part.z);
-    }
+    for (const double number : row_of(as_upright(delivered, orientation))) vectors += fmt::format("{:.10g} ", number);
     vectors.back() = '\n';
   }
   write_text_file(path, vectors);

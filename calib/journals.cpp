@@ -1,13 +1,13 @@
 #include "calib/journals.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "journal/journalled_scan.hpp"
 #include "stages/plan/orbit.hpp"
+#include "stages/tracking/tracked_geometry.hpp"
 
 namespace conestream {
 namespace {
@@ -25,7 +25,20 @@ std::vector<FrameMessage> with_blanks(const std::vector<FrameMessage>& frames, c
   return all;
 }
 
-void take_geometry(const std::vector<FrameMessage>& frames, MeasuredRecording& recording) {
+/// Makes a tracker's poses the planned geometry, and drops the frames that have no known place.
+void take_poses(std::vector<FrameMessage>& frames, Setup& setup) {
+  FrameWhereabouts whereabouts;
+  for (FrameMessage& message : frames) {
+    whereabouts[message.index] = {message.pose, std::exchange(message.angle_deg, std::nullopt)};
+  }
+  const TrackedGeometry tracked = tracked_geometry(setup, whereabouts);
+  for (const std::string& warning : tracked.findings.warnings()) logging::warning("{}", warning);
+  std::erase_if(frames, [&](const FrameMessage& message) { return tracked.left_out.contains(message.index); });
+  setup.geometry = tracked.geometry;
+}
+
+/// Keeps only the views that have a frame, each turned to the angle that its frame states.
+void take_angles(const std::vector<FrameMessage>& frames, MeasuredRecording& recording) {
   Setup& setup = recording.scan.setup;
   const Geometry& planned = setup.geometry;
   const Orbit orbit = fit_orbit(planned);
@@ -37,11 +50,8 @@ void take_geometry(const std::vector<FrameMessage>& frames, MeasuredRecording& r
     const double turn_deg = std::remainder(message.angle_deg.value_or(planned_deg) - planned_deg, 360.0);
     recording.turns_deg.push_back(turn_deg);
     if (!planned.angles_deg.empty()) measured.angles_deg.push_back(planned_deg + turn_deg);
-    measured.poses.push_back(message.pose ? as_delivered(*message.pose, setup.detector.orientation)
-                                          : orbit.turned(pose, turn_deg));
-    if (message.pose) recording.has_poses = true;
+    measured.poses.push_back(orbit.turned(pose, turn_deg));
   }
-  if (recording.has_poses) measured = {.poses = measured.poses};
   setup.geometry = std::move(measured);
 }
 
@@ -56,20 +66,6 @@ void take_doses(const std::vector<FrameMessage>& frames, Detector& detector) {
   }
 }
 
-/// A voltage that only wavers counts as one.
-void take_voltage(const std::vector<FrameMessage>& frames, BeamSettings& beam) {
-  constexpr double kSteadyShare = 0.02;
-  if (beam.kv.empty()) return;
-  const std::vector<double> configured = std::exchange(beam.kv, {});
-  for (const FrameMessage& message : frames) {
-    beam.kv.push_back(message.kv.value_or(configured[configured.size() == 1 ? 0 : message.index]));
-  }
-  const auto [least, most] = std::ranges::minmax(beam.kv);
-  if (most - least > kSteadyShare * most) return;
-  const double mean = std::reduce(beam.kv.begin(), beam.kv.end()) / static_cast<double>(beam.kv.size());
-  beam.kv = {std::round(10 * mean) / 10};
-}
-
 }  // namespace
 
 MeasuredRecording read_recording(const std::filesystem::path& journal, Setup setup, LostViews lost_views) {
@@ -82,6 +78,9 @@ MeasuredRecording read_recording(const std::filesystem::path& journal, Setup set
   for (const Finding& finding : detector.flat_field.findings) {
     if (finding.severity >= Severity::degraded) throw InputError("{}: {}", journal.string(), finding.text);
   }
+  const bool has_poses =
+      std::ranges::any_of(read.frames, [](const FrameMessage& each) { return each.pose.has_value(); });
+  if (has_poses) take_poses(read.frames, read.setup);
   const int views = read.setup.geometry.views(), lost = views - static_cast<int>(read.frames.size());
   if (lost > 0 && views - lost < std::max(kFewestViews, views / 2)) {
     throw InputError("{} has only {} of the {} views", journal.string(), views - lost, views);
@@ -91,9 +90,12 @@ MeasuredRecording read_recording(const std::filesystem::path& journal, Setup set
 
   const auto frames = std::make_shared<const std::vector<FrameMessage>>(std::move(read.frames));
   MeasuredRecording recording{{std::move(read.setup), [frames](int view) { return frames->at(view).frame; }}};
-  take_geometry(*frames, recording);
+  recording.has_poses = has_poses;
+  take_angles(*frames, recording);
   take_doses(*frames, recording.scan.setup.detector);
-  take_voltage(*frames, recording.scan.setup.beam);
+  for (const FrameMessage& message : *frames) {
+    if (message.kv) recording.scan.frame_kv.push_back(*message.kv);
+  }
   return recording;
 }
 

@@ -15,12 +15,13 @@ enum class LostViews {
 };
 
 struct MeasuredRecording {
-  RecordedScan scan;              ///< Its geometry, doses and voltage are those that the frames state.
+  RecordedScan scan;              ///< Its geometry and doses are those that the frames state.
   std::vector<double> turns_deg;  ///< For each of its views, the measured angle less the planned one.
   bool has_poses = false;         ///< Frames brought poses of their own.
 };
 
-/// The journal's scan on the scanner of `setup`, with the darks and flats that `reconstruct` would use.
+/// The journal's scan on the scanner of `setup`, with the darks, flats and poses that `reconstruct` would use. A frame
+/// whose pose cannot be trusted counts as lost.
 MeasuredRecording read_recording(const std::filesystem::path& journal, Setup setup, LostViews lost_views);
 
 /// Turns poses that were fitted at the measured angles back to the planned ones. The service then turns each to

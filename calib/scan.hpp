@@ -18,6 +18,7 @@ using FrameReader = std::function<Frame(int)>;
 struct RecordedScan {
   Setup setup;
   FrameReader frame;
+  std::vector<double> frame_kv;  ///< The voltages that frames state themselves. They overrule the setup's.
 };
 
 /// The least binning that leaves no more than `most_pixels` along either edge.

@@ -126,15 +126,11 @@ py::dict axis(const Config& config, const Buffers& frames) {
 
 /// As geometry.vectors has them.
 Memory vectors_of(const Geometry& geometry, Orientation orientation) {
-  constexpr int kNumbersPerView = 12;
   std::vector<double> numbers;
   for (const Pose& delivered : geometry.poses) {
-    const Pose pose = as_upright(delivered, orientation);
-    for (const Vec3 part : {pose.source, pose.center, pose.column_step, pose.row_step}) {
-      numbers.insert(numbers.end(), {part.x, part.y, part.z});
-    }
+    std::ranges::copy(row_of(as_upright(delivered, orientation)), std::back_inserter(numbers));
   }
-  return Memory::given(std::move(numbers), geometry.views(), kNumbersPerView);
+  return Memory::given(std::move(numbers), geometry.views(), std::tuple_size_v<PoseRow>);
 }
 
 py::dict beads(const Config& config, const Buffers& frames, const std::filesystem::path& phantom, bool recenter) {
@@ -172,9 +168,8 @@ py::dict water(const Config& config, const std::vector<Buffers>& buffers, const 
   found.apply_to(setup);
   py::object beam = py::none();
   if (!found.scans.empty()) {
-    beam =
-        py::dict("kv"_a = found.beam.kv.front(), "filtration"_a = py::dict("Al"_a = found.beam.filtration.front().mm),
-                 "scatter"_a = found.beam.scatter);
+    beam = py::dict("kv"_a = found.kv, "filtration"_a = py::dict("Al"_a = found.beam.filtration.front().mm),
+                    "scatter"_a = found.beam.scatter);
   }
   return with_report(
       report, py::dict("config"_a = Access::config_of(std::move(setup)), "water_per_mm"_a = found.water.water_per_mm,

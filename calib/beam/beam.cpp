@@ -1,5 +1,7 @@
 #include "calib/beam/beam.hpp"
 
+#include <numeric>
+
 #include "calib/water/wide_cylinder.hpp"
 #include "config/limits.hpp"
 #include "core/error.hpp"
@@ -10,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostScans = 8;
 
-/// Digits beyond these are noise.
+/// To so many parts of 1. Further digits of a fit would only be noise.
 double to_nearest(double value, double parts) { return std::round(value * parts) / parts; }
 
 void check_within(std::optional<double> value, Range range, std::string_view name) {
@@ -18,15 +20,39 @@ void check_within(std::optional<double> value, Range range, std::string_view nam
   throw InputError("{} must be from {} to {}, not {}", name, range.least, range.most, *value);
 }
 
-double kv_for(const BeamRequest& request, const BeamSettings& beam) {
-  if (request.kv) return *request.kv;
-  if (std::ranges::min(beam.kv) == std::ranges::max(beam.kv)) return beam.kv.front();
-  throw InputError("beam.kv changes from view to view. Scan the water at one voltage, and state that, as with --kv");
+/// The voltage that a scan's frames state, or else its setup. One that only wavers counts as steady.
+double steady_kv(const RecordedScan& scan, int number) {
+  constexpr double kSteadyShare = 0.02;
+  const std::vector<double>& kv = scan.frame_kv.empty() ? scan.setup.beam.kv : scan.frame_kv;
+  const auto [least, most] = std::ranges::minmax(kv);
+  if (most - least <= kSteadyShare * most) {
+    return to_nearest(std::reduce(kv.begin(), kv.end()) / static_cast<double>(kv.size()), 10);
+  }
+  if (scan.frame_kv.empty()) {
+    throw InputError("beam.kv changes from view to view. Scan the water at one voltage, and state that, as with --kv");
+  }
+  throw InputError("the frames of scan {} state {:g} to {:g} kV: scan the water at one voltage", number, least, most);
+}
+
+/// A requested voltage takes the place of the setup's. Frames that state their own must still agree with each other.
+double kv_for(const BeamRequest& request, const std::vector<RecordedScan>& scans) {
+  std::optional<double> common;
+  for (int number = 0; const RecordedScan& scan : scans) {
+    ++number;
+    if (scan.frame_kv.empty() && (request.kv || scan.setup.beam.kv.empty())) continue;
+    const double kv = steady_kv(scan, number);
+    if (!common) common = kv;
+    if (std::abs(kv - *common) > 1) {
+      throw InputError("scan {} was taken at {:g} kV, but an earlier one at {:g}", number, kv, *common);
+    }
+  }
+  if (request.kv) common = request.kv;
+  if (!common) throw InputError("the beam cannot be fitted without the tube's voltage: state it, as with --kv");
+  check_within(common, limits::kKv, "the kV");
+  return *common;
 }
 
 std::vector<CylinderScan> cylinder_scans(const std::vector<RecordedScan>& scans) {
-  if (scans.empty() || scans.size() > kMostScans)
-    throw InputError("give 1 to {} scans, not {}", kMostScans, scans.size());
   std::vector<CylinderScan> cylinders;
   for (const RecordedScan& scan : scans) {
     try {
@@ -65,9 +91,8 @@ void check_is_explained(const BeamFit& fit, std::size_t scans) {
     if (explained >= kLeastExplained) continue;
     throw InputError(
         "scan {}: a round cylinder of water explains only {:.0f}% of its shadow, and the limit is {:.0f}%. It must "
-        "hold water "
-        "alone and hang clear of the table, with no bow-tie filter. Check a stated diameter, and calibrate the "
-        "detector and the geometry first",
+        "hold water alone and hang clear of the table, with no bow-tie filter. Check a stated diameter, and calibrate "
+        "the detector and the geometry first",
         scan + 1, 100 * explained, 100 * kLeastExplained);
   }
 }
@@ -84,8 +109,7 @@ void check_is_plausible(const BeamFit& fit, double stated_kv) {
   if (!(error < std::max(0.05, 0.15 * share))) {
     throw InputError(
         "these scans do not tell the grid's share from the beam's hardening: it is {:.2f} give or take {:.2f}. Add a "
-        "scan of "
-        "a wider cylinder, or state the share, as with --scatter. It is 1 if there is no grid",
+        "scan of a wider cylinder, or state the share, as with --scatter. It is 1 if there is no grid",
         share, error);
   }
   if (share > 1.3 || share < -0.1) {
@@ -128,11 +152,12 @@ void BeamCalibration::apply_to(Setup& setup) const {
 BeamCalibration calibrate_beam(const std::vector<RecordedScan>& scans, const BeamRequest& request,
                                BackendKind backend) {
   using Effort = ScatterEstimator::Effort;
-  check_within(request.kv, limits::kKv, "the kV");
+  if (scans.empty() || scans.size() > kMostScans)
+    throw InputError("give 1 to {} scans, not {}", kMostScans, scans.size());
+  const double stated_kv = kv_for(request, scans);
   check_within(request.scatter, limits::kScatterShare, "the grid's share");
   const std::vector<CylinderScan> cylinders = cylinder_scans(scans);
   const Setup& setup = scans.front().setup;
-  const double stated_kv = kv_for(request, setup.beam);
   BeamFit fit(cylinders, diameters_for(cylinders, request.diameters_mm), stated_kv, setup.beam.scintillator,
               request.scatter);
   ScatterEstimator estimator(backend, setup.gpu.devices.front());
@@ -150,12 +175,11 @@ BeamCalibration calibrate_beam(const std::vector<RecordedScan>& scans, const Bea
                         .kv_error = kv.error,
                         .aluminium_error_mm = fit.aluminium_mm().error,
                         .scatter_error = fit.scatter().error};
-  const double written_kv =
-      found.is_kv_fitted ? std::clamp(std::round(kv.value), limits::kKv.least, limits::kKv.most) : stated_kv;
-  fit.hold_kv(written_kv);
+  found.kv = found.is_kv_fitted ? std::clamp(std::round(kv.value), limits::kKv.least, limits::kKv.most) : stated_kv;
+  fit.hold_kv(found.kv);
   const double share = request.scatter.value_or(to_nearest(std::clamp(fit.scatter().value, 0.0, 1.0), 1000));
   fit.hold_scatter(share);
-  found.beam = {.kv = {written_kv},
+  found.beam = {.kv = setup.beam.kv.size() > 1 ? setup.beam.kv : std::vector{found.kv},
                 .filtration = {{"Al", to_nearest(fit.aluminium_mm().value, 100)}},
                 .scintillator = setup.beam.scintillator,
                 .scatter = share};

@@ -30,8 +30,8 @@ struct BeamCalibration {
     CylinderProfile profile;
   };
 
-  BeamSettings beam;
-  double stated_kv = 0;
+  BeamSettings beam;  ///< It has `kv`, unless the setup has a voltage for each view, which patients' scans still need.
+  double kv = 0, stated_kv = 0;
   bool is_kv_fitted = false, is_scatter_fitted = false;
   /// Standard deviations. Those of the filtration and the share allow for a wrong kV.
   double kv_error = 0, aluminium_error_mm = 0, scatter_error = 0;

@@ -64,7 +64,8 @@ BeamFit::BeamFit(const std::vector<CylinderScan>& scans, const std::vector<std::
     const Cylinder& rough = scans[scan].rough();
     const double size = rough.radius_mm;
     const std::optional<double> stated_mm = diameters_mm[scan];
-    // Air that holds scatter misleads the search for each frame's dose, but it then lets this fit find the dose.
+    // Where air is in sight, each frame's dose was taken from it, and scatter in that air makes the dose a little
+    // wrong. The same air lets this fit find the dose again, so it is left freer there.
     beliefs_.insert(beliefs_.end(), {{rough.center.x, size},
                                      {rough.center.y, size},
                                      stated_mm ? Uncertain{*stated_mm / 2, *stated_mm / 2000} : Uncertain{size, size},
@@ -100,7 +101,7 @@ std::vector<std::vector<double>> BeamFit::misses(const Unknowns& unknowns) const
   return all;
 }
 
-// There a pixel's width and the focal spot's blur the shadow.
+// Near the edge, the widths of the pixel and of the focal spot blur the shadow, which the model leaves out.
 bool BeamFit::is_near_edge(const PlaneRay& ray, std::size_t scan) const {
   const Cylinder found = cylinder(scan);
   return std::abs(std::abs(ray.distance_from(found.center)) - found.radius_mm) < 2 * scans_[scan].ray_spacing_mm();

@@ -48,13 +48,14 @@ Report report_on(const WaterCalibration& fit) {
 
 Report report_on(const BeamCalibration& fit) {
   Report report = report_on(fit.water);
-  const double kv = fit.beam.kv.front();
+  const double kv = fit.kv;
   if (fit.is_kv_fitted) {
     report.fact("Voltage", "{:g} kV, give or take {:.1f}", kv, fit.kv_error);
     report.warn(
-        "the water hardens the beam as at {:g} kV, so that is written in place of {:g}. Check the stated voltage, and "
-        "beam.scintillator",
-        kv, fit.stated_kv);
+        "the water hardens the beam as at {:g} kV, not {:g}. {}. Check the stated voltage, and beam.scintillator", kv,
+        fit.stated_kv,
+        fit.beam.kv.size() > 1 ? "beam.kv has a voltage for each view, and is left for you to correct"
+                               : "The fitted voltage is written");
   } else {
     report.fact("Voltage", "{:g} kV, as stated. The scans would show an error of over {:.0f}", kv, 2 * fit.kv_error);
   }

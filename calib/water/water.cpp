@@ -178,8 +178,7 @@ WaterCalibration calibrate_water(RecordedScan scan, std::optional<double> diamet
   if (!(fit.unevenness < kMostUnevenHu)) {
     throw InputError(
         "the cylinder is not uniform: after the best correction its parts differ by {:.0f} HU rms, and the limit is "
-        "{}. "
-        "It must hold water alone, and the detector and the geometry must be calibrated first",
+        "{}. It must hold water alone, and the detector and the geometry must be calibrated first",
         fit.unevenness, kMostUnevenHu);
   }
   return fit;

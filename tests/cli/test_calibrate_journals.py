@@ -29,32 +29,34 @@ def succeed(*words):
     return done.stdout + done.stderr
 
 
-def simulate(folder, name, *words, angles=MEASURED):
-    true = SECTIONS | {"detector": DETECTOR | {"flat": 41000}, "geometry": CIRCLE | {"angles_deg": angles.tolist()}}
+def simulate(folder, name, *words, **sections):
+    geometry = CIRCLE | {"angles_deg": MEASURED.tolist()}
+    true = SECTIONS | {"detector": DETECTOR | {"flat": 41000}, "geometry": geometry} | sections
     (folder / "true.yaml").write_text(yaml.safe_dump(true))
     succeed("simulate", folder / "true.yaml", "-o", folder / name, "--no-defects", "--series", 8, *words)
     return folder / name
 
 
-def stream(service, scan, **more):
+def stream(service, scan, name=None, **by_view):
     """Sends a simulated scan, its darks and its flats. No frame has the flat's dose, and some are lost."""
-    dark = tifffile.imread(scan / "dark.tif")
+    dark, name = tifffile.imread(scan / "dark.tif"), name or scan.name
 
     def send(pixels, number, **header):
-        header |= {"htype": "array-1.0", "type": "float32", "shape": pixels.shape, "frame": number, "scan": scan.name}
+        header |= {"htype": "array-1.0", "type": "float32", "shape": pixels.shape, "frame": number, "scan": name}
         service.push.send_multipart([json.dumps(header).encode(), pixels.astype(np.float32)])
 
-    service.control("start", scan.name)
+    service.control("start", name)
     for kind in ("dark", "flat"):
         for number, path in enumerate(sorted((scan / f"{kind}s").iterdir())):
             send(tifffile.imread(path), number, kind=kind, **({"dose": 1} if kind == "flat" else {}))
     for view, path in enumerate(sorted((scan / "frames").iterdir())):
         if view not in LOST:
             pixels = dark + DOSES[view] * (tifffile.imread(path) - dark)
-            send(pixels, view, angle_deg=MEASURED[view], dose=DOSES[view], **more)
-    service.control("end", scan.name)
-    service.report(scan.name)
-    return service.output / scan.name / "frames.journal"
+            readings = {key: values[view] for key, values in by_view.items()}
+            send(pixels, view, angle_deg=MEASURED[view], dose=DOSES[view], **readings)
+    service.control("end", name)
+    service.report(name)
+    return service.output / name / "frames.journal"
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +92,47 @@ def test_water_uses_the_stated_doses_where_no_air_is_in_sight(service):
     scan = simulate(service.folder, "water", "--phantom", "water", "--size", 260)
     fitted = calibrate(service, "water", stream(service, scan), "--diameter", 260)
     assert fitted["volume"]["water_per_mm"] == pytest.approx(0.02, rel=0.005)
+
+
+def test_water_takes_the_poses_that_can_be_trusted_and_axis_refuses_them(service):
+    scan = simulate(service.folder, "tracked", "--phantom", "water", "--size", 150, "--shift", 40, "--sway", 1)
+    # The tracker's world is turned against the planned one, so a frame at its planned pose would be far off.
+    turn = np.radians(100)
+    rotation = np.array([[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0], [0, 0, 1]])
+    poses = (np.loadtxt(scan / "scanner.vectors.txt").reshape(-1, 4, 3) @ rotation).tolist()
+    poses[5:8] = [None] * 3
+    poses[60] = (np.array(poses[60]) / 1000).tolist()
+    journal, output = stream(service, scan, pose=poses), service.folder / "tracked.yaml"
+    text = succeed("calibrate", "water", service.folder / "scanner.yaml", journal, "-o", output)
+    assert f"lacks {len(LOST) + 1} of the {VIEWS} views" in text and "view 60" in text
+    assert yaml.safe_load(output.read_text())["volume"]["water_per_mm"] == pytest.approx(0.02, rel=0.005)
+    done = run("calibrate", "axis", service.folder / "scanner.yaml", journal, "-o", output)
+    assert done.returncode == 2 and "their own poses" in done.stderr
+
+
+def test_the_beam_is_fitted_at_the_one_voltage_that_the_frames_state(service):
+    beam = {"kv": 90, "filtration": {"Al": 5}, "scatter": 0}
+    scan = simulate(service.folder, "beam", "--phantom", "water", "--size", 150, "--photons", 1e6, beam=beam)
+    wavering = stream(service, scan, kv=90 + 0.4 * np.sin(np.arange(VIEWS)))
+    rising = stream(service, scan, "rising", kv=np.linspace(90, 100, VIEWS))
+    higher = stream(service, scan, "higher", kv=[100] * VIEWS)
+    config, output = service.folder / "stated.yaml", service.folder / "beam.yaml"
+
+    # A voltage for each view is that of patients' scans, and stays.
+    table = np.linspace(100, 120, VIEWS).tolist()
+    for stated, written in [(110, 90), (table, table)]:
+        config.write_text(yaml.safe_dump(SECTIONS | {"beam": {"kv": stated}}))
+        assert "90 kV, as stated" in succeed("calibrate", "water", config, wavering, "--scatter", 0, "-o", output)
+        fitted = yaml.safe_load(output.read_text())["beam"]
+        assert (fitted["kv"], fitted["filtration"]["Al"]) == (written, pytest.approx(5, abs=1))
+
+    for words, cause in [
+        ([wavering, rising], "scan 2 state 90 to 100 kV"),
+        ([rising, "--kv", 90], "scan 1 state 90 to 100 kV"),
+        ([wavering, higher, "--kv", 90], "scan 2 was taken at 100 kV"),
+    ]:
+        done = run("calibrate", "water", config, *words, "-o", output)
+        assert done.returncode == 2 and cause in done.stderr, done.stderr
 
 
 def test_detector_takes_the_darks_and_flats_that_the_service_keeps(service, tmp_path):

@@ -156,7 +156,7 @@ void use_water(const WaterCalibration& fit, ConfigRewrite& config) {
 
 void use_beam(const BeamSettings& beam, ConfigRewrite& config) {
   config.remove("beam", "spectrum");
-  config.set("beam", "kv", beam.kv.front());
+  if (beam.kv.size() == 1) config.set("beam", "kv", beam.kv.front());
   config.set("beam", "filtration", beam.filtration);
   config.set("beam", "scatter", beam.scatter);
 }
@@ -166,11 +166,6 @@ void run_water(const WaterOptions& options) {
   scans.reserve(options.scans.size());
   for (const fs::path& frames : options.scans) {
     scans.push_back(open_scan({options.config, frames, options.output}).scan);
-    const std::vector<double>&kv = scans.back().setup.beam.kv, &first_kv = scans.front().setup.beam.kv;
-    if (!options.request.kv && !kv.empty() && std::abs(kv.front() - first_kv.front()) > 1) {
-      throw InputError("{} was scanned at {:g} kV, but the first scan at {:g}", frames.string(), kv.front(),
-                       first_kv.front());
-    }
   }
   ConfigRewrite config(options.config, options.output);
   const fs::path page = beside(options.output, "water.html");
