@@ -30,6 +30,7 @@ std::string verdict_text(const qa::Assessment& assessment) {
                        unmade > 0 ? fmt::format(", of which {} could not be made", unmade) : "");
   }
   std::vector<std::string_view> omitted;
+  omitted.reserve(assessment.analysis.omissions.size());
   for (const qa::Omission& omission : assessment.analysis.omissions) omitted.emplace_back(omission.what);
   if (omitted.empty()) return fmt::format("Passed all {} checks", judged);
   return fmt::format("Passed the {} checks that were made. Not measured: {}", judged, fmt::join(omitted, ", "));
