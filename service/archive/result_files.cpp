@@ -1,9 +1,17 @@
 #include "service/archive/result_files.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <tuple>
+
 #include "core/error.hpp"
 #include "core/support/memory.hpp"
 #include "io/files/atomic_file.hpp"
 #include "service/archive/scan_folders.hpp"
+#include "service/archive/scan_report.hpp"
 
 namespace conestream {
 
@@ -32,6 +40,23 @@ void write_report_file(const fs::path& folder, std::string_view text, const fs::
   });
   fs::remove(mark);
   flush_to_disk(folder);
+}
+
+void amend_report(const fs::path& folder, const std::function<void(nlohmann::ordered_json&)>& change) {
+  const fs::path path = folder / kReportFile;
+  auto report = nlohmann::ordered_json::parse(std::ifstream(path), nullptr, false);
+  struct stat before{};
+  if (!report.is_object() || stat(path.c_str(), &before) != 0) return;
+  change(report);
+  write_atomically(path, [&](const fs::path& staged) {
+    write_text_file(staged, report_text(report));
+    fs::last_write_time(staged, fs::last_write_time(path));
+    // The command may run as root, and must leave the file to the service. Nobody else can give a file away.
+    std::ignore = chown(staged.c_str(), before.st_uid, before.st_gid);
+    fs::permissions(staged, fs::status(path).permissions());
+    flush_to_disk(staged);
+  });
+  flush_to_disk(path);
 }
 
 }  // namespace conestream

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
 /// The steps by which a quick or a refined result gets into its folder. Each throws an Error if the disk refuses.
@@ -18,5 +20,9 @@ void flush_all(const std::filesystem::path& path);
 
 /// A report says that everything beside it is on the disk, so it comes last, and whole. Then `mark` is removed.
 void write_report_file(const std::filesystem::path& folder, std::string_view text, const std::filesystem::path& mark);
+
+/// Changes the report in this folder, if there is one. The file keeps its owner, and the time by which scans are
+/// listed.
+void amend_report(const std::filesystem::path& folder, const std::function<void(nlohmann::ordered_json&)>& change);
 
 }  // namespace conestream

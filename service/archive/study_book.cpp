@@ -123,7 +123,7 @@ void warn_of_other_patient(ScanResult& result, const std::string& field) {
       "it is kept out of the DICOM study of an earlier scan with the same {}, whose {} "
       "differs. Check who the patient is",
       is_named ? "study_uid" : "patient ID and accession number", field);
-  result.findings.add(Severity::warning, "study_kept_apart", text);
+  result.findings.add(Severity::warning, kStudyKeptApart, text);
   logging::warning("scan '{}': {}", result.scan.name, text);
 }
 

@@ -6,6 +6,9 @@
 
 namespace conestream {
 
+/// The code of the warning that a result was kept out of another patient's study.
+constexpr const char* kStudyKeptApart = "study_kept_apart";
+
 /// Gives a result its place in a DICOM study, and a warning if another patient has the study that it should join.
 ///
 /// Scans with one patient ID and accession number share a study, as do scans that name one study's UID. The book of

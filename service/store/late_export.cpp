@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
@@ -67,14 +68,26 @@ ScanResult result_in(const fs::path& folder) {
   return result;
 }
 
-/// What another user wrote into the book of studies, the service might not be able to read.
-/// Nor is a book begun for a scan that no other could join.
+/// Only the owner of the output folder uses the book of studies, since the service might not be able to read what
+/// another user wrote there. A scan that could share its study with no other does not need the book.
 void join_study_if_owner(const fs::path& folder, ScanResult& result) {
   const PatientRecord& record = result.scan.patient.record;
   if (record.study_uid.empty() && (record.patient_id.empty() || record.accession_number.empty())) return;
   const fs::path root = (result.label == ScanResult::kRefined ? folder.parent_path() : folder).parent_path();
   struct stat status{};
   if (stat(root.c_str(), &status) == 0 && status.st_uid == geteuid()) place_in_study(root, result);
+}
+
+/// It is the report that holds a series back, so this must come before the series exists.
+void report_if_kept_apart(const fs::path& folder, const ScanResult& result) {
+  for (const Finding& finding : result.findings.all()) {
+    if (finding.code != kStudyKeptApart) continue;
+    const Json entry{{"severity", name_of(finding.severity)}, {"code", finding.code}, {"text", finding.text}};
+    amend_report(folder, [&](Json& report) {
+      Json& findings = report["findings"];
+      if (std::find(findings.begin(), findings.end(), entry) == findings.end()) findings.push_back(entry);
+    });
+  }
 }
 
 }  // namespace
@@ -86,6 +99,7 @@ void export_written_result(const fs::path& result_folder) {
     check_dicom_export(result.scan.patient.position, result.hounsfield);
     result.host = read_volume(folder / kVolumeFile);
     join_study_if_owner(folder, result);
+    report_if_kept_apart(folder, result);
     write_dicom_series(folder / kDicomFolder, result);
     flush_all(folder / kDicomFolder);
   } catch (const Json::exception&) {

@@ -1,6 +1,5 @@
 #include "service/store/owed_results.hpp"
 
-#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -9,6 +8,7 @@
 #include "service/archive/refinement_mark.hpp"
 #include "service/archive/result_files.hpp"
 #include "service/archive/scan_folders.hpp"
+#include "service/archive/study_book.hpp"
 #include "service/store/series_sending.hpp"
 
 namespace conestream {
@@ -17,7 +17,13 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr const char* kPatientInDoubt = "the start message and the worklist disagree about the patient";
+/// Why a finding with this code holds its series back. Empty if it does not. An archive files a series by the numbers
+/// that it carries, and with these findings some of those may be another patient's.
+std::string hold_for(const Json& code) {
+  if (code == Identification::kConflict) return "the start message and the worklist disagree about the patient";
+  if (code == kStudyKeptApart) return "its order or study is that of an earlier scan of another patient";
+  return "";
+}
 
 /// Null if the report lacks it.
 Json value_at(const Json& report, const char* path) {
@@ -27,7 +33,8 @@ Json value_at(const Json& report, const char* path) {
 
 bool is_stored(const Json& report) { return value_at(report, "/archive/state") == name_of(StoreState::stored); }
 
-/// Users may take reports away. The mark that a report replaces then tells that there was one.
+/// Users may take reports away. A result is then still known to be written, because its mark of unfinished work is
+/// gone.
 bool is_written(const fs::path& result_folder, bool is_refined) {
   const fs::path unfinished =
       is_refined ? RefinementMark(result_folder.parent_path()).path() : result_folder / kUnreportedMark;
@@ -47,8 +54,9 @@ StoreDebt debt_for(const fs::path& result_folder, const ScanResult& result, cons
   StoreDebt debt{.peer = peer, .slices = series_files(result_folder / kDicomFolder).size()};
   if (debt.slices == 0) {
     debt.hold = "it could not be written as DICOM, for the cause under write_errors in its report";
-  } else if (std::ranges::count(result.findings.all(), Identification::kConflict, &Finding::code) > 0) {
-    debt.hold = kPatientInDoubt;
+  }
+  for (const Finding& finding : result.findings.all()) {
+    if (debt.hold.empty()) debt.hold = hold_for(finding.code);
   }
   return debt;
 }
@@ -87,7 +95,7 @@ std::string why_held(const fs::path& result_folder) {
   const Json report = read_report(result_folder);
   if (is_stored(report)) return "";
   for (const Json& finding : value_at(report, "/findings")) {
-    if (value_at(finding, "/code") == Identification::kConflict) return kPatientInDoubt;
+    if (std::string hold = hold_for(value_at(finding, "/code")); !hold.empty()) return hold;
   }
   return "";
 }

@@ -11,6 +11,7 @@ import pydicom
 import pytest
 import thin_plate
 import tifffile
+from hospital_kit import archive_state, scripted, wait_until
 from service_kit import BEAD_AT, VIEWS, run, serve, wait_for, write_config
 from test_outputs import RAS_TO_LPS, assert_valid_dicom, slices_of
 
@@ -118,6 +119,34 @@ def test_series_that_are_made_later_share_a_study_too(tmp_path):
     a, b = first_slice(service, "a"), first_slice(service, "b")
     assert (b.StudyInstanceUID, b.SeriesNumber, b.ManufacturerModelName, b.KVP) == (a.StudyInstanceUID, 2, "M", 90)
     assert b.SliceThickness == pytest.approx(thickness_mm, abs=0.01)
+
+
+def test_a_scan_with_another_patient_s_order_or_study_is_held_back(tmp_path):
+    mixed_up = {"order": JANE | {"patient_name": "Roe^John"}, "study": {"patient_id": "8", "study_uid": "2.25.5"}}
+    with scripted() as archive, serve(tmp_path, "--store", archive.peer, **SMALL, refine={"iterate": False}) as service:
+        service.scan("jane", **JANE, study_uid="2.25.5")
+        for name, start in mixed_up.items():
+            service.scan(name, **start)
+            assert archive_state(service, name) == archive_state(service, f"{name}/refined") == "held"
+        wait_until(service, "jane/refined", "stored")
+        assert {str(each.PatientName) for each in archive.stored} == {"Doe^Jane"}
+        service.api("scans/study/store", {})
+        wait_until(service, "study", "stored")
+
+
+@pytest.mark.parametrize("options", [["--dicom"], []])
+def test_such_a_scan_is_sent_by_hand_only_when_it_is_released(tmp_path, options):
+    with serve(tmp_path, *options, **SMALL) as service:
+        service.scan("jane", **JANE)
+        service.scan("john", **JANE | {"patient_name": "Roe^John"})
+    with scripted() as archive:
+        assert run("store", service.output / "jane", "--to", archive.peer).returncode == 0
+        for path in ("john", "john", "john/dicom"):  # The first attempt may be the one that makes the series.
+            held = run("store", service.output / path, "--to", archive.peer)
+            assert held.returncode == 2 and "--release" in held.stderr
+        assert {str(each.PatientName) for each in archive.stored} == {"Doe^Jane"}
+        assert codes_of(service.report("john")).count("study_kept_apart") == 1
+        assert run("store", service.output / "john", "--to", archive.peer, "--release").returncode == 0
 
 
 def test_refined_numbers_never_meet_quick_ones(tmp_path):

@@ -69,7 +69,9 @@ std::vector<Consignment> consignments_at(const fs::path& path, bool release) {
     consignments.push_back({path / kRefinedFolder, true});
   }
   for (const Consignment& consignment : consignments) {
-    if (!fs::exists(consignment.path / kDicomFolder)) export_written_result(consignment.path);
+    if (fs::exists(consignment.path / kDicomFolder)) continue;
+    export_written_result(consignment.path);
+    require_sendable(consignment.path, release);  // Its study may have turned out to be another patient's.
   }
   return consignments;
 }
