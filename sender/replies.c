@@ -31,6 +31,17 @@ static void add_refusal(const Scan* scan, Text* message) {
   if (scan->refusal.size > 0) cs_text_print(message, "; rejected %s", cs_text_view(&scan->refusal));
 }
 
+static void add_reasons_for_degrading(Json report, Text* message) {
+  const Json findings = cs_json_member(report, "findings");
+  const char* separator = ": ";
+  for (Json each = cs_json_next(findings, (Json){0}); cs_json_exists(each); each = cs_json_next(findings, each)) {
+    if (!cs_json_is(cs_json_member(each, "severity"), "\"degraded\"")) continue;
+    cs_text_print(message, "%s", separator);
+    cs_json_text(cs_json_member(each, "text"), message);
+    separator = "; ";
+  }
+}
+
 static void conclude_settled(Scan* scan, const Delivery* delivery) {
   const Json report = delivery->report, status = cs_json_member(report, "status");
   const int outcome = cs_json_is(status, "\"complete\"")   ? CONESTREAM_OK
@@ -49,7 +60,9 @@ static void conclude_settled(Scan* scan, const Delivery* delivery) {
     cs_text_print(message, "' failed: ");
     cs_json_text(cs_json_member(report, "failure"), message);
   } else {
-    cs_text_print(message, "' lacks %d view(s)", cs_json_counts(cs_json_member(report, "missing_views"), NULL, 0));
+    cs_text_print(message, "' is ");
+    cs_json_text(status, message);
+    add_reasons_for_degrading(report, message);
     add_refusal(scan, message);
   }
 }

@@ -143,7 +143,9 @@ def test_refusals_come_with_their_cause_and_go_to_their_own_sender(tmp_path, con
         for view, pixels, cause in [(3, FRAMES[3, 1:], "detector.rows"), (VIEWS, FRAMES[0], "from 0 to 89")]:
             sender.says(sender.send(view, pixels) or sender.flush(LONG_MS), C.REFUSED, cause)
         sender.views(FRAMES, [view for view in ALL if view not in (3, 50)])
-        sender.says(sender.finish(), C.DEGRADED, "lacks 2 view(s); rejected frame 90")
+        status = sender.finish()
+        (reason,) = [each["text"] for each in service.report("a")["findings"] if each["severity"] == "degraded"]
+        sender.says(status, C.DEGRADED, f"is degraded: {reason}; rejected frame 90")
         missing = np.full(2, -1, np.int32)
         assert (sender.missing_views(missing.ctypes.data, 1), list(missing)) == (2, [3, -1])
         assert (sender.report("status"), sender.count(C.VIEWS_USED)) == ("degraded", VIEWS - 2)

@@ -36,7 +36,7 @@ enum {
   CONESTREAM_NOT_READY = 8,    /* Do not irradiate. */
   CONESTREAM_REFUSED = 9,      /* The service rejected the start, or a frame sent so far. */
   CONESTREAM_LOST = 10,        /* Frames were lost that resending does not bring back. */
-  CONESTREAM_DEGRADED = 11,    /* The volume is written, but views are missing. */
+  CONESTREAM_DEGRADED = 11,    /* The volume is written, but is worse than it should be. */
   CONESTREAM_FAILED = 12       /* There is no right volume. */
 };
 
