@@ -16,9 +16,9 @@ namespace {
 bool wants_raw(const ApiRequest& request) { return request.choice("format", {"png", "raw"}) == 1; }
 
 template <class T>
-ApiReply raw_reply(const Image<T>& picture, std::string_view type) {
+ApiReply raw_reply(Image<T> picture, std::string_view type) {
   return {.type = "application/octet-stream",
-          .body = std::string(reinterpret_cast<const char*>(picture.pixels.data()), picture.pixels.size() * sizeof(T)),
+          .body = ReplyBody(std::move(picture.pixels)),
           .headers = {{"X-Columns", std::to_string(picture.columns)},
                       {"X-Rows", std::to_string(picture.rows)},
                       {"X-Type", std::string(type)}}};
@@ -28,15 +28,16 @@ ApiReply raw_reply(const Image<T>& picture, std::string_view type) {
 Image<std::uint8_t> windowed(const ApiRequest& request, const Image<float>& values) {
   float low = INFINITY, high = -INFINITY;
   for (const float value : values.pixels) {
-    low = std::fmin(low, value);
-    high = std::fmax(high, value);
+    low = value < low ? value : low;
+    high = value > high ? value : high;
   }
   const std::optional<double> given_width = request.number("width");
   if (given_width && *given_width <= 0) throw InputError("'width' must be above 0");
   const double width = given_width.value_or(high - low), level = request.number("level").value_or((low + high) / 2);
   Image<std::uint8_t> picture(values.columns, values.rows);
   std::ranges::transform(values.pixels, picture.pixels.begin(), [&](float value) {
-    return static_cast<std::uint8_t>(std::fmin(std::fmax((value - level) / width * 255 + 128, 0), 255));
+    const double grey = (value - level) / width * 255 + 128;
+    return static_cast<std::uint8_t>(grey > 0 ? std::min(grey, 255.0) : 0);
   });
   return picture;
 }
@@ -78,17 +79,18 @@ std::optional<int> ApiRequest::choice(const std::string& name, const std::vector
   throw InputError("'{}' must be one of {}, not {}", name, fmt::join(choices, ", "), in_quotes(given->second));
 }
 
-ApiReply picture_reply(const ApiRequest& request, const Image<float>& values) {
-  return wants_raw(request) ? raw_reply(values, "float32") : picture_reply(request, windowed(request, values));
+ApiReply picture_reply(const ApiRequest& request, Image<float> values) {
+  return wants_raw(request) ? raw_reply(std::move(values), "float32")
+                            : picture_reply(request, windowed(request, values));
 }
 
 ApiReply picture_reply(const ApiRequest& request, Image<std::uint8_t> picture) {
-  if (wants_raw(request)) return raw_reply(picture, "uint8");
+  if (wants_raw(request)) return raw_reply(std::move(picture), "uint8");
   return {.type = "image/png", .body = encode_png(to_frame(std::move(picture)))};
 }
 
-ApiReply picture_reply(const ApiRequest& request, const Image<Rgb>& picture) {
-  if (wants_raw(request)) return raw_reply(picture, "rgb8");
+ApiReply picture_reply(const ApiRequest& request, Image<Rgb> picture) {
+  if (wants_raw(request)) return raw_reply(std::move(picture), "rgb8");
   return {.type = "image/png", .body = encode_png(picture)};
 }
 

@@ -138,7 +138,7 @@ ApiReply ServiceApi::live_slice(const ApiRequest& request, std::string_view numb
   Image<float> values;
   const auto look = [&](const ScaledVolume& sum) { values = requested_slice(request, live_renderer_, sum); };
   if (!with_live_volume(monitor_, live.number, look)) throw NotFound("scan number {} has no partial volume", number);
-  ApiReply reply = picture_reply(request, values);
+  ApiReply reply = picture_reply(request, std::move(values));
   reply.headers["X-Views-Done"] = std::to_string(views_done);
   return reply;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -16,6 +17,10 @@ using enum HttpClient::Stage;
 constexpr std::string_view kApiPrefix = "/api/";
 constexpr double kWholeRequestMs = 10'000, kStallMs = 5000, kLeavingMs = 2000, kHeartbeatMs = 1000;
 
+iovec rest_of(std::string_view bytes, std::size_t offset) {
+  return {const_cast<char*>(bytes.data()) + offset, bytes.size() - offset};
+}
+
 }  // namespace
 
 HttpClient::HttpClient(Descriptor socket, const HttpGuard& guard, WorkerPool& workers)
@@ -23,7 +28,7 @@ HttpClient::HttpClient(Descriptor socket, const HttpGuard& guard, WorkerPool& wo
 
 void HttpClient::answer(const ApiReply& reply) {
   stage_ = answered;
-  queue(first_piece(reply, request_.method).bytes);
+  queue(first_piece(reply, request_.method));
 }
 
 void HttpClient::serve(std::function<ReplyPiece()> work) {
@@ -33,26 +38,26 @@ void HttpClient::serve(std::function<ReplyPiece()> work) {
 
 void HttpClient::start_stream() {
   stage_ = streaming;
-  queue(event_stream_head());
+  queue({.head = event_stream_head()});
 }
 
 void HttpClient::offer_event(const std::string& event) {
-  if (stage_ != streaming || !outbox_.empty()) return;
+  if (stage_ != streaming || unsent() > 0) return;
   if (event == last_event_ && waiting_.milliseconds() < kHeartbeatMs) return;
   last_event_ = event;
-  queue(event);
+  queue({.body = event});
 }
 
 /// A client may close its half of the connection and still want its reply, so nothing is read while that is due.
 pollfd HttpClient::interest() const {
   const bool reads = stage_ == asking || stage_ == streaming || stage_ == leaving;
-  const auto events = static_cast<short>((reads ? POLLIN : 0) | (outbox_.empty() ? 0 : POLLOUT));
+  const auto events = static_cast<short>((reads ? POLLIN : 0) | (unsent() > 0 ? POLLOUT : 0));
   return {events != 0 ? socket_.number() : -1, events};
 }
 
 void HttpClient::advance(bool socket_is_ready) {
   if (socket_is_ready && (interest().events & POLLIN) != 0) receive();
-  if (socket_is_ready && stage_ != gone && !outbox_.empty()) send();
+  if (socket_is_ready && stage_ != gone && unsent() > 0) send();
   if (coming_piece_.valid() && coming_piece_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     collect_piece();
   }
@@ -94,33 +99,33 @@ void HttpClient::pass_guard() {
 
 void HttpClient::collect_piece() {
   try {
-    ReplyPiece piece = coming_piece_.get();
-    make_next_piece_ = std::move(piece.next);
-    queue(std::move(piece.bytes));
+    queue(coming_piece_.get());
   } catch (const std::exception&) {
     stage_ = gone;  // The client sees that the reply is shorter than its Content-Length.
   }
 }
 
-void HttpClient::queue(std::string bytes) {
-  outbox_ = std::move(bytes);
+void HttpClient::queue(ReplyPiece piece) {
+  outbox_ = std::move(piece);
   waiting_ = {};
   send();
 }
 
 void HttpClient::send() {
-  const ssize_t count = ::send(socket_.number(), outbox_.data() + sent_, outbox_.size() - sent_, MSG_NOSIGNAL);
+  const std::size_t sent_of_head = std::min(sent_, outbox_.head.size());
+  std::array parts{rest_of(outbox_.head, sent_of_head), rest_of(outbox_.body.bytes(), sent_ - sent_of_head)};
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const ssize_t count = sendmsg(socket_.number(), &message, MSG_NOSIGNAL);
   if (count < 0) {
     if (!would_block()) stage_ = gone;
     return;
   }
   waiting_ = {};
   sent_ += count;
-  if (sent_ < outbox_.size()) return;
-  std::string().swap(outbox_);  // Unlike clear(), this frees a large picture.
+  if (unsent() > 0) return;
   sent_ = 0;
-  if (make_next_piece_) {
-    serve(std::exchange(make_next_piece_, {}));
+  if (std::function<ReplyPiece()> make_next = std::exchange(outbox_, {}).next) {
+    serve(std::move(make_next));
   } else if (stage_ != streaming) {
     shutdown(socket_.number(), SHUT_WR);
     stage_ = leaving;
@@ -130,7 +135,7 @@ void HttpClient::send() {
 bool HttpClient::is_overdue() const {
   if (stage_ == asking) return waiting_.milliseconds() > kWholeRequestMs;
   if (stage_ == leaving) return waiting_.milliseconds() > kLeavingMs;
-  return !outbox_.empty() && waiting_.milliseconds() > kStallMs;
+  return unsent() > 0 && waiting_.milliseconds() > kStallMs;
 }
 
 }  // namespace conestream

@@ -54,7 +54,8 @@ class HttpClient {
   void pass_guard();
   void collect_piece();
   void send();
-  void queue(std::string bytes);
+  void queue(ReplyPiece piece);
+  std::size_t unsent() const { return outbox_.head.size() + outbox_.body.bytes().size() - sent_; }
   bool is_overdue() const;
 
   Descriptor socket_;
@@ -65,10 +66,10 @@ class HttpClient {
   ApiRequest request_;
   bool asks_api_ = false, is_admitted_ = false;
 
-  std::string outbox_, last_event_;
+  std::string last_event_;
+  ReplyPiece outbox_;
   std::size_t sent_ = 0;  ///< Bytes of `outbox_`.
   std::future<ReplyPiece> coming_piece_;
-  std::function<ReplyPiece()> make_next_piece_;
   Stopwatch waiting_;  ///< Since it connected, and later since bytes were queued or sent.
 };
 

@@ -31,9 +31,10 @@ std::string head_of(int status, std::string_view type, const std::map<std::strin
 }
 
 ReplyPiece file_piece(const std::shared_ptr<std::ifstream>& file, std::uintmax_t bytes_left) {
-  ReplyPiece piece{std::string(std::min(bytes_left, kFileChunk), '\0')};
-  if (!file->read(piece.bytes.data(), std::ssize(piece.bytes))) throw Error("the file could not be read to its end");
-  bytes_left -= piece.bytes.size();
+  std::string chunk(std::min(bytes_left, kFileChunk), '\0');
+  if (!file->read(chunk.data(), std::ssize(chunk))) throw Error("the file could not be read to its end");
+  bytes_left -= chunk.size();
+  ReplyPiece piece{.body = std::move(chunk)};
   if (bytes_left > 0) piece.next = [file, bytes_left] { return file_piece(file, bytes_left); };
   return piece;
 }
@@ -42,15 +43,15 @@ ReplyPiece file_piece(const std::shared_ptr<std::ifstream>& file, std::uintmax_t
 
 ReplyPiece first_piece(const ApiReply& reply, const std::string& method) {
   const bool has_file = !reply.file.empty();
-  const std::uintmax_t length = has_file ? std::filesystem::file_size(reply.file) : reply.body.size();
+  const std::uintmax_t length = has_file ? std::filesystem::file_size(reply.file) : reply.body.bytes().size();
   std::map<std::string, std::string> headers = reply.headers;
   headers["Content-Length"] = std::to_string(length);
   if (has_file) headers["Content-Disposition"] = "attachment";
   std::string head = head_of(reply.status, reply.type, headers);
   if (method == "HEAD") return {std::move(head)};
-  if (!has_file) return {std::move(head) + reply.body};
+  if (!has_file) return {std::move(head), reply.body};
   ReplyPiece piece = file_piece(std::make_shared<std::ifstream>(reply.file, std::ios::binary), length);
-  piece.bytes.insert(0, head);
+  piece.head = std::move(head);
   return piece;
 }
 

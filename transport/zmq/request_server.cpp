@@ -37,7 +37,7 @@ std::jthread RequestServer::serve(ServiceApi& api) {
       const std::vector<WirePart> parts = socket_->receive();
       if (parts.empty()) continue;
       const ApiReply reply = answer(api, parts);
-      socket_->send({encode_reply_header(reply), reply.body});
+      socket_->send({encode_reply_header(reply), reply.body.bytes()});
     }
   });
 }
