@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <tuple>
@@ -32,12 +33,16 @@ void flush_all(const fs::path& path) {
   flush_to_disk(path);
 }
 
-void write_report_file(const fs::path& folder, std::string_view text, const fs::path& mark) {
-  flush_to_disk(folder);
-  write_atomically(folder / kReportFile, [&](const fs::path& staged) {
+void replace_text_file(const fs::path& path, std::string_view text) {
+  write_atomically(path, [&](const fs::path& staged) {
     write_text_file(staged, text);
     flush_to_disk(staged);
   });
+}
+
+void write_report_file(const fs::path& folder, std::string_view text, const fs::path& mark) {
+  flush_to_disk(folder);
+  replace_text_file(folder / kReportFile, text);
   fs::remove(mark);
   flush_to_disk(folder);
 }
@@ -57,6 +62,15 @@ void amend_report(const fs::path& folder, const std::function<void(nlohmann::ord
     flush_to_disk(staged);
   });
   flush_to_disk(path);
+}
+
+/// An attempt that fails only after much writing must leave the disk to the journals most of the time.
+std::chrono::steady_clock::time_point time_to_retry(std::chrono::steady_clock::time_point attempt_began) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Clock::duration kShortestPause = std::chrono::milliseconds(500);
+  constexpr int kPausePerAttempt = 4;
+  const Clock::time_point now = Clock::now();
+  return now + std::max(kShortestPause, kPausePerAttempt * (now - attempt_began));
 }
 
 }  // namespace conestream

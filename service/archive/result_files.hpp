@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -18,11 +19,18 @@ void require_space(const std::filesystem::path& path, std::size_t bytes);
 /// A file, or a folder and the files in it.
 void flush_all(const std::filesystem::path& path);
 
+/// The text is on the disk before the file has its name, so a power cut leaves the old file or the whole new one. The
+/// name is safe once the caller has flushed the file.
+void replace_text_file(const std::filesystem::path& path, std::string_view text);
+
 /// A report says that everything beside it is on the disk, so it comes last, and whole. Then `mark` is removed.
 void write_report_file(const std::filesystem::path& folder, std::string_view text, const std::filesystem::path& mark);
 
 /// Changes the report in this folder, if there is one. The file keeps its owner, and the time by which scans are
 /// listed.
 void amend_report(const std::filesystem::path& folder, const std::function<void(nlohmann::ordered_json&)>& change);
+
+/// When to try again, now that an attempt to write a result has failed.
+std::chrono::steady_clock::time_point time_to_retry(std::chrono::steady_clock::time_point attempt_began);
 
 }  // namespace conestream

@@ -15,6 +15,7 @@
 #include "io/files/file.hpp"
 #include "io/files/folder_lock.hpp"
 #include "pipeline/finished/refined_result.hpp"
+#include "service/archive/result_files.hpp"
 #include "service/archive/scan_folders.hpp"
 
 namespace conestream {
@@ -49,10 +50,7 @@ class StudyBook {
   }
 
   void write(const std::string& name, const Json& page) const {
-    write_atomically(folder_ / (name + ".json"), [&](const fs::path& staged) {
-      write_text_file(staged, page.dump(2) + '\n');
-      flush_to_disk(staged);
-    });
+    replace_text_file(folder_ / (name + ".json"), page.dump(2) + '\n');
     flush_to_disk(folder_);
   }
 

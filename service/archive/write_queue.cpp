@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "core/log.hpp"
+#include "service/archive/result_files.hpp"
 
 namespace conestream {
 namespace {
 
 constexpr int kMostUntried = 2;
-constexpr std::chrono::milliseconds kRetryAfter{500}, kAskForPatientAfter{10};
+constexpr std::chrono::milliseconds kAskForPatientAfter{10};
 
 auto find_unwritten(ServiceState& state, const std::string& id) {
   return std::ranges::find(state.unwritten, id, [](const UnwrittenScan& each) { return each.scan->report.id; });
@@ -66,8 +67,7 @@ void WriteQueue::run() {
       } else if (taken.front().fault.empty()) {
         taken.front().due = Clock::now() + kAskForPatientAfter;
       } else {
-        // An attempt that fails only after much writing must leave the disk to the journals most of the time.
-        taken.front().due = Clock::now() + std::max<Clock::duration>(kRetryAfter, 4 * (Clock::now() - began));
+        taken.front().due = time_to_retry(began);
       }
       lock.lock();
       jobs_.splice(jobs_.end(), taken);

@@ -12,8 +12,8 @@ void take_dark_or_flat(const ServiceParts& service, const FrameMessage& message,
   if (!choice.doubt.empty()) throw InputError("{}", choice.doubt);
   FlatFieldKeeper& keeper = choice.protocol->flat_fields();
   const CalibrationFrame frame = calibration_frame(message);
-  // A scan brings one set of each kind. Another set after its projections is the next scan's, ahead of that one's
-  // start.
+  // A scan brings one set of darks and one of flats. Another set after its projections belongs to the next scan, whose
+  // start message has not come yet.
   const bool is_for_next_scan = owner && owner->views.count() > 0 && keeper.conflicts(owner->calibration_key, frame);
   const bool has_second_start = owner && owner->draft && owner->draft->seam && owner->draft->seam->start;
   Scan& scan =

@@ -16,7 +16,8 @@ bool joins_open_scan(const ServiceParts& service, Scan& scan, const StartMessage
   if (scan.plan.start) {
     if (scan.plan.start != start) return false;
   } else {
-    // Only the sender of the frames can say whose they are. After a remnant, its start is that of its next scan.
+    // Only the sender of the frames can say whose they are. If they may be the rest of an earlier scan, then this start
+    // is more likely that of the sender's next scan.
     const bool is_theirs = (scan.has_heard_from(origin) && !scan.may_be_a_remnant) ||
                            (!origin.token.empty() && origin.token == scan.token);
     Protocol* protocol = service.protocols.named_by(start);

@@ -1,16 +1,16 @@
 #include "service/refine/refined_outbox.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/log.hpp"
 #include "service/archive/refinement_mark.hpp"
+#include "service/archive/result_files.hpp"
 #include "service/refine/refined_writer.hpp"
 
 namespace conestream {
 namespace {
 
-constexpr std::chrono::milliseconds kRetryAfter{500};
+constexpr std::chrono::milliseconds kPatience{500};
 
 void log_result(const RefinedScan& scan) {
   const Findings& findings = scan.result.findings;
@@ -52,8 +52,9 @@ void RefinedOutbox::write_due() {
 }
 
 void RefinedOutbox::close() {
+  // A refined result can only be written after its quick one.
   for (ServiceState state = monitor_.state(); !entries_.empty() && state.has_untried_writes();) {
-    state = monitor_.wait_for_change(state.sequence, kRetryAfter);
+    state = monitor_.wait_for_change(state.sequence, kPatience);
   }
   for (Entry& entry : entries_) entry.due = {};
   write_due();
@@ -79,7 +80,7 @@ bool RefinedOutbox::attempt(Entry& entry) {
     const std::string fault = fmt::format(
         "the refined result of scan '{}' is only in memory, and is being tried again: {}", scan.id(), error.what());
     if (std::exchange(entry.fault, fault).empty()) logging::error("{}", fault);
-    entry.due = Clock::now() + std::max<Clock::duration>(kRetryAfter, 4 * (Clock::now() - began));
+    entry.due = time_to_retry(began);
     return false;
   }
 }

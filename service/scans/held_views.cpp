@@ -64,6 +64,7 @@ HeldViews::Mark HeldViews::start_of_run_to(int view) const {
 
 bool HeldViews::ends_like_a_retake() const {
   const std::size_t first = position_of_run_to(INT_MAX);
+  // A scan that runs backwards ends with the views 1 and 0, and that is no retake.
   const bool counts_down = first > 0 && first + 1 == frames_.size() && frames_[first - 1].index == 1;
   return first > 0 && frames_[first].index == 0 && !counts_down;
 }

@@ -34,7 +34,7 @@ Scan* Roster::owner_of(const Message& message, const Origin& origin) {
 }
 
 Scan* Roster::scan_to_take_over(const std::string& name, const FrameMessage* frame, const Origin& origin) {
-  // A sender often keeps its connection after its scan. That is no obstacle once nothing more can join the scan.
+  // A scan is free once its sender has hung up. So is a closed one, since senders often stay connected after a scan.
   const auto is_free = [](const Scan& scan) { return scan.is_abandoned() || scan.state() == ScanState::closed; };
   Scan* candidate = newest(scans_, name, [](const Scan& scan) { return !scan.is_superseded; });
   if (!candidate) return nullptr;

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "io/files/atomic_file.hpp"
+#include "service/archive/result_files.hpp"
 
 namespace conestream {
 
@@ -35,10 +36,7 @@ void StoreMark::set(const StoreDebt& debt) const {
   const nlohmann::ordered_json head{{"peer", debt.peer}, {"hold", debt.hold}, {"slices", debt.slices}};
   std::string text = head.dump() + '\n';
   for (const std::string& file_name : debt.confirmed) text += file_name + '\n';
-  write_atomically(path_, [&](const std::filesystem::path& staged) {
-    write_text_file(staged, text);
-    flush_to_disk(staged);
-  });
+  replace_text_file(path_, text);
   flush_to_disk(path_);
 }
 

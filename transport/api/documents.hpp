@@ -8,7 +8,7 @@
 #include "service/monitor/scan_monitor.hpp"
 #include "transport/zmq/receipts.hpp"
 
-/// The API's JSON and metrics, as docs/http-api.md describes them.
+/// The API's JSON, as docs/http-api.md describes it.
 namespace conestream {
 
 /// What never changes while a service runs.
@@ -32,8 +32,5 @@ std::string holding_document(const ScanLibrary& library, const ScanHolding& hold
 std::string delivery_document(const ServiceFacts& facts, const Receipts& receipts, const ScanMonitor& monitor,
                               const ScanLibrary& library, const std::string& token, bool search);
 std::string region_document(const GrownRegion& grown);
-
-/// In Prometheus's text format. It names no scan and no patient.
-std::string metrics_document(const ServiceFacts& facts, const ServiceState& state);
 
 }  // namespace conestream

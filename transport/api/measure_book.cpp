@@ -5,6 +5,7 @@
 #include "core/support/text.hpp"
 #include "io/files/atomic_file.hpp"
 #include "io/files/file.hpp"
+#include "service/archive/result_files.hpp"
 #include "service/archive/scan_library.hpp"
 
 namespace conestream {
@@ -50,7 +51,7 @@ Json entry_of(int id, const Measure& measure) {
 Measures write_page(const fs::path& folder, const Page& page) {
   Json json{{"last_id", page.last_id}, {"measures", Json::array()}};
   for (const auto& [id, measure] : page.measures) json["measures"].push_back(entry_of(id, measure));
-  write_text_file(folder / kMeasuresFile, json.dump(2) + '\n');
+  replace_text_file(folder / kMeasuresFile, json.dump(2) + '\n');
   flush_to_disk(folder / kMeasuresFile);
   return page.measures;
 }

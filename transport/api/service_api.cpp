@@ -10,6 +10,7 @@
 #include "service/monitor/upright.hpp"
 #include "service/store/store_queue.hpp"
 #include "transport/api/grow_request.hpp"
+#include "transport/api/metrics.hpp"
 #include "transport/api/picture_requests.hpp"
 
 namespace conestream {
@@ -63,7 +64,8 @@ ApiReply ServiceApi::route(const ApiRequest& request) {
   if (is("GET", "ready")) return readiness(request);
   if (is("GET", "holdings/*")) return holding(id);
   if (is("GET", "deliveries/*")) return delivery(request, id);
-  if (is("GET", "metrics")) return {200, "text/plain; version=0.0.4", metrics_document(facts_, monitor_.state())};
+  if (is("GET", "metrics"))
+    return {200, "text/plain; version=0.0.4", metrics_document(facts_.backend, monitor_.state())};
   if (is("GET", "frame")) return frame(request);
   if (is("GET", "worklist")) return worklist_reply(request, worklist_);
 

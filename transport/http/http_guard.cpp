@@ -1,12 +1,10 @@
 #include "transport/http/http_guard.hpp"
 
-#include <arpa/inet.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/support/text.hpp"
+#include "transport/sockets/network.hpp"
 
 namespace conestream {
 namespace {
@@ -24,14 +22,6 @@ bool equals_secret(std::string_view given, std::string_view secret) {
 }
 
 }  // namespace
-
-bool is_loopback(const std::string& host) {
-  in_addr four{};
-  in6_addr six{};
-  if (inet_pton(AF_INET, host.c_str(), &four) == 1) return ntohl(four.s_addr) >> 24 == 127;
-  if (inet_pton(AF_INET6, host.c_str(), &six) == 1) return IN6_IS_ADDR_LOOPBACK(&six);
-  return lower_case(host) == "localhost";
-}
 
 void check_http_access(const std::string& address, const std::optional<std::string>& token) {
   if (!token && !is_loopback(address)) {

@@ -11,9 +11,6 @@ namespace conestream {
 
 constexpr std::size_t kLeastTokenLength = 16;
 
-/// Whether a host name or an address, without port or brackets, can only mean this machine.
-bool is_loopback(const std::string& host);
-
 /// Throws an InputError if `address` is beyond loopback and there is no token, or if the token is weak.
 void check_http_access(const std::string& address, const std::optional<std::string>& token);
 

@@ -5,7 +5,6 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/support/text.hpp"
-#include "transport/http/http_guard.hpp"
 
 namespace conestream {
 namespace {

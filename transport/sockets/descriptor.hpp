@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <utility>
@@ -21,5 +22,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+/// The system reuses descriptors, but gives each socket another inode. Returns 0 if it is no socket.
+inline ino_t socket_inode(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
 
 }  // namespace conestream

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <chrono>
@@ -35,11 +34,6 @@ TcpAddress address_in(const std::string& endpoint) {
   return {parse_ip_address(host).value_or(in6_addr{}), std::stoi(endpoint.substr(colon + 1))};
 }
 
-ino_t inode_of(int descriptor) {
-  struct stat status = {};
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
 bool is_listener(int descriptor) {
   int listens = 0;
   socklen_t size = sizeof listens;
@@ -59,7 +53,7 @@ std::vector<Link> links_of(const TcpAddress& endpoint, bool connects) {
     if (!belongs(number) || std::ranges::any_of(links, is_copy)) continue;
     Descriptor copy(fcntl(number, F_DUPFD_CLOEXEC, 0));
     if (copy.number() < 0 && errno != EBADF) throw Error("cannot check its user: {}", system_cause());
-    const ino_t inode = inode_of(copy.number());
+    const ino_t inode = socket_inode(copy.number());
     if (belongs(copy.number())) links.push_back({number, std::move(copy), inode});
   }
   return links;
@@ -67,7 +61,7 @@ std::vector<Link> links_of(const TcpAddress& endpoint, bool connects) {
 
 void hang_up(const Link& link) {
   shutdown(link.copy.number(), SHUT_RDWR);
-  for (const Stopwatch waiting; inode_of(link.number) == link.inode;) {
+  for (const Stopwatch waiting; socket_inode(link.number) == link.inode;) {
     if (waiting.milliseconds() > kHangUpMs) throw Error("another user's connection could not be closed");
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -80,13 +74,13 @@ Verdict LoopbackGate::judge(const std::string& endpoint, bool connects, const Lo
   std::set<ino_t> admitted;
   std::vector<Link> strangers;
   for (Link& link : links_of(address_in(endpoint), connects)) {
-    const std::string against = admitted_.contains(link.inode)
-                                    ? ""
-                                    : users.objection(TcpConnection::of(link.copy.number()).peer_user(), kOtherGuard);
-    if (against.empty()) {
+    const std::string objection = admitted_.contains(link.inode)
+                                      ? ""
+                                      : users.objection(TcpConnection::of(link.copy.number()).peer_user(), kOtherGuard);
+    if (objection.empty()) {
       admitted.insert(link.inode);
     } else {
-      cause = against;
+      cause = objection;
       strangers.push_back(std::move(link));
     }
   }

@@ -1,5 +1,7 @@
 #include "transport/sockets/network.hpp"
 
+#include <arpa/inet.h>
+
 #include <cmath>
 
 #include "core/error.hpp"
@@ -25,6 +27,14 @@ bool Network::contains(const in6_addr& other) const {
     if (((address.s6_addr[bit / 8] ^ other.s6_addr[bit / 8]) & 0x80 >> bit % 8) != 0) return false;
   }
   return true;
+}
+
+bool is_loopback(const std::string& host) {
+  in_addr four{};
+  in6_addr six{};
+  if (inet_pton(AF_INET, host.c_str(), &four) == 1) return ntohl(four.s_addr) >> 24 == 127;
+  if (inet_pton(AF_INET6, host.c_str(), &six) == 1) return IN6_IS_ADDR_LOOPBACK(&six);
+  return lower_case(host) == "localhost";
 }
 
 }  // namespace conestream

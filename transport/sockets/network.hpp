@@ -17,4 +17,7 @@ struct Network {
   bool contains(const in6_addr& other) const;
 };
 
+/// Whether a host name or an address, without port or brackets, can only mean this machine.
+bool is_loopback(const std::string& host);
+
 }  // namespace conestream

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "transport/sockets/parts.hpp"
+#include "transport/zmq/parts.hpp"
 
 namespace conestream {
 namespace {

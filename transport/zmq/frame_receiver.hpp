@@ -7,7 +7,7 @@
 
 #include "service/scan_service.hpp"
 #include "transport/dialects/dialect.hpp"
-#include "transport/sockets/access.hpp"
+#include "transport/zmq/access.hpp"
 #include "transport/zmq/inbox.hpp"
 
 namespace conestream {

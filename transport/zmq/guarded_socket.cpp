@@ -10,7 +10,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/support/text.hpp"
-#include "transport/sockets/parts.hpp"
+#include "transport/zmq/parts.hpp"
 
 namespace conestream {
 namespace {

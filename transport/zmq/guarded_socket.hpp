@@ -9,8 +9,8 @@
 #include <zmq.hpp>
 
 #include "transport/dialects/json_header.hpp"
-#include "transport/sockets/access.hpp"
 #include "transport/sockets/loopback_gate.hpp"
+#include "transport/zmq/access.hpp"
 #include "transport/zmq/connection_watch.hpp"
 #include "transport/zmq/zmq_endpoint.hpp"
 

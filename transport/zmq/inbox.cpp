@@ -1,33 +1,25 @@
 #include "transport/zmq/inbox.hpp"
 
 #include <poll.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "transport/sockets/descriptor.hpp"
+
 namespace conestream {
-namespace {
-
-/// The system reuses descriptors, but gives each socket another inode. Returns 0 if it is no socket.
-ino_t inode_of(int descriptor) {
-  struct stat status{};
-  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
-}
-
-}  // namespace
 
 /// The descriptor is ZeroMQ's, and is only looked at.
 class Inbox::Link : public Connection {
  public:
-  explicit Link(int descriptor) : descriptor_(descriptor), inode_(inode_of(descriptor)) {}
+  explicit Link(int descriptor) : descriptor_(descriptor), inode_(socket_inode(descriptor)) {}
 
   bool is_open() const override { return is_open_; }
   void close() { is_open_ = false; }
 
   /// ZeroMQ closes the descriptor once it has queued the last message.
-  bool is_read_to_its_end() const { return inode_ == 0 || inode_of(descriptor_) != inode_; }
+  bool is_read_to_its_end() const { return inode_ == 0 || socket_inode(descriptor_) != inode_; }
 
   bool has_hung_up() const {
     pollfd hang_up{.fd = descriptor_, .events = POLLRDHUP};
@@ -60,7 +52,7 @@ Inbox::Arrival Inbox::next() {
   return arrival;
 }
 
-/// One that has hung up, and has a message at hand. Those before it that have none left are closed.
+/// The oldest link that has hung up and still has a message, or null. Older ones with no message left are closed.
 const Inbox::Link* Inbox::oldest_leaving_link() {
   for (auto entry = open_.begin(); entry != open_.end();) {
     Link& link = *entry->second;

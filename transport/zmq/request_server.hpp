@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "transport/api/service_api.hpp"
-#include "transport/sockets/access.hpp"
+#include "transport/zmq/access.hpp"
 #include "transport/zmq/zmq_endpoint.hpp"
 
 namespace conestream {

@@ -8,8 +8,8 @@
 #include "core/error.hpp"
 #include "core/support/text.hpp"
 #include "sender/endpoint.h"
-#include "transport/http/http_guard.hpp"
 #include "transport/sockets/descriptor.hpp"
+#include "transport/sockets/network.hpp"
 
 namespace conestream {
 namespace {

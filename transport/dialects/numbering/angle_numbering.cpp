@@ -38,7 +38,7 @@ class AngleNumbering : public Numbering {
 
   void hear_silence(double seconds) override { paused_ = seconds >= kShortestPauseS; }
 
-  /// An axis that lags would suggest another origin than it did at the scan's start.
+  /// The origin is read from the scan's name. The next frame's angle could give another one, if the axis has drifted.
   void resume(const FrameMessage& last) override {
     const auto origin =
         last.scan.starts_with(kNamePrefix) ? parse_number(last.scan.substr(kNamePrefix.size())) : std::nullopt;

@@ -1,4 +1,4 @@
-#include "transport/sockets/parts.hpp"
+#include "transport/zmq/parts.hpp"
 
 #include <cstdlib>
 
