@@ -6,8 +6,10 @@
 
 #include <cmath>
 #include <mutex>
+#include <sstream>
 
 #include "core/support/text.hpp"
+#include "io/files/file_part.hpp"
 
 namespace conestream::dicom {
 namespace {
@@ -55,8 +57,17 @@ std::optional<Preface> read_preface(const std::filesystem::path& path) {
   DicomSurvey survey = survey_dicom(path);
   if (survey.content == DicomContent::damaged) throw damaged(path);
   if (survey.content != DicomContent::image) return std::nullopt;
+  // GDCM seeks back and forth, which in a file takes two dozen system calls. So it gets the preface from memory.
+  std::string bytes(survey.preface_bytes, '\0');
+  if (!read_file_part(path, 0, bytes.data(), bytes.size())) throw damaged(path);
+  std::istringstream in_memory(std::move(bytes));
   gdcm::Reader reader;
-  reader.SetFileName(path.c_str());
+  constexpr std::size_t kPreambleAndMark = 132;  // GDCM reads so many first, even of a file that has neither.
+  if (survey.preface_bytes > kPreambleAndMark) {
+    reader.SetStream(in_memory);
+  } else {
+    reader.SetFileName(path.c_str());
+  }
   if (!reader.ReadUpToTag(pixel_data, {pixel_data})) throw damaged(path);
   return Preface{path, &reader.GetFile(), std::move(survey.pixels)};
 }

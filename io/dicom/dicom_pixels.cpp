@@ -5,7 +5,10 @@
 #include <gdcmSequenceOfFragments.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <mutex>
+#include <numeric>
 
 #include "io/dicom/dicom_fragment.hpp"
 #include "io/files/file_part.hpp"
@@ -23,6 +26,18 @@ PixelType integer_type(int bits, bool is_signed) {
   return is_signed ? PixelType::int32 : PixelType::uint32;
 }
 
+/// Every bit that is set in any of the values. Several vectors are gathered at once, so that no load waits for the
+/// last.
+template <class T>
+T bits_in_use(std::span<T> values) {
+  std::array<T, 128 / sizeof(T)> lanes{};
+  for (; values.size() >= lanes.size(); values = values.subspan(lanes.size())) {
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane) lanes[lane] |= values[lane];
+  }
+  const T in_lanes = std::accumulate(lanes.begin(), lanes.end(), T{}, std::bit_or<T>());
+  return std::accumulate(values.begin(), values.end(), in_lanes, std::bit_or<T>());
+}
+
 /// The bits above a value may hold an overlay.
 void drop_unused_bits(void* pixels, std::size_t count, PixelType type, const PixelCoding& coding) {
   visit_pixel_type(type, [&]<class T>(T) {
@@ -31,8 +46,10 @@ void drop_unused_bits(void* pixels, std::size_t count, PixelType type, const Pix
       if (coding.stored_bits >= kBits) return;
       const int above = std::max(kBits - 1 - coding.highest_bit, 0), unused = kBits - coding.stored_bits;
       const std::span values(static_cast<T*>(pixels), count);
-      if (std::is_unsigned_v<T> && above == unused) {  // The usual case, in which a mask is quicker than two shifts.
+      if (std::is_unsigned_v<T> && above == unused) {
+        // This is the usual case. The unused bits are nearly always clear, and looking is quicker than writing.
         const auto mask = static_cast<T>((std::uint64_t{1} << coding.stored_bits) - 1);
+        if (bits_in_use(values) <= mask) return;
         for (T& value : values) value &= mask;
       } else {
         for (T& value : values) value = static_cast<T>(value << above) >> unused;

@@ -21,6 +21,7 @@ struct PixelPlace {
 struct DicomSurvey {
   DicomContent content = DicomContent::not_dicom;
   PixelPlace pixels;
+  std::uint64_t preface_bytes = 0;  ///< Those before the element of the pixels. 0 if the file is deflated as a whole.
 };
 
 /// Follows the lengths of a file's elements to its end. GDCM must see only files that pass: it aborts on a header that

@@ -1,11 +1,10 @@
 #include "io/dicom/source_series.hpp"
 
-#include <gdcmReader.h>
-
 #include <algorithm>
 
 #include "core/error.hpp"
 #include "core/support/text.hpp"
+#include "io/dicom/dicom_fields.hpp"
 #include "io/dicom/dicom_series.hpp"
 
 namespace conestream::dicom {
@@ -16,31 +15,27 @@ namespace fs = std::filesystem;
 /// The elements of one file that come before its pixels.
 class SourceFile {
  public:
-  explicit SourceFile(const fs::path& path) : path_(path) {
-    const gdcm::Tag pixel_data(0x7FE0, 0x0010);
-    reader_.SetFileName(path.c_str());
-    if (!reader_.ReadUpToTag(pixel_data, {pixel_data})) throw InputError("{} is damaged or cut short", path.string());
+  explicit SourceFile(const fs::path& path) {
+    std::optional<Preface> preface = read_preface(path);
+    if (!preface) throw damaged(path);
+    preface_ = std::move(*preface);
   }
 
-  /// Empty if the file does not have it.
+  /// Only the padding at its end is taken off. Empty if the file does not have it.
   std::string text(const gdcm::Tag& tag) const {
-    const gdcm::DataSet& data = reader_.GetFile().GetDataSet();
-    const gdcm::ByteValue* value = data.FindDataElement(tag) ? data.GetDataElement(tag).GetByteValue() : nullptr;
-    if (value == nullptr) return "";
-    std::string bytes(value->GetPointer(), value->GetLength());
+    std::string bytes(bytes_of(preface_.data(), tag));
     bytes.erase(bytes.find_last_not_of(std::string_view(" \0", 2)) + 1);
     return bytes;
   }
 
   std::string uid(const gdcm::Tag& tag, std::string_view name) const {
     std::string found = text(tag);
-    if (found.empty()) throw InputError("{} has no {}, so nothing can refer to it", path_.string(), name);
+    if (found.empty()) throw InputError("{} has no {}, so nothing can refer to it", preface_.path.string(), name);
     return found;
   }
 
  private:
-  fs::path path_;
-  gdcm::Reader reader_;
+  Preface preface_;
 };
 
 Elements shared_elements(const SourceFile& file) {
