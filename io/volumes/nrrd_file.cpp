@@ -41,6 +41,11 @@ void read_nrrd_fields(TextHeader& header) {
     const std::string_view text = *line;
     const std::size_t colon = text.find(':');
     if (text.starts_with('#') || text.find(":=") < text.find(": ")) continue;  // A comment, or a program's own note.
+    // Teem, the format's own reader, refuses this too. It could be the header's end or a gap in it.
+    if (trimmed(text).empty()) {
+      throw InputError("{} has a line of only spaces in its header: remove it, or empty it if it ends the header",
+                       header.path().string());
+    }
     if (colon == std::string_view::npos) {
       throw InputError("{} is cut off or damaged: {} is not a field", header.path().string(), in_quotes(text));
     }

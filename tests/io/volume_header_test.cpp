@@ -103,6 +103,7 @@ TEST_F(VolumeHeader, FaultsAreNamed) {
   const auto reading = [](const fs::path& path) { return [path] { read_volume(path); }; };
   EXPECT_THAT(reading(nrrd("encoding: bzip2\n\n")), is_refused_with("bzip2", "raw or gzip"));
   EXPECT_THAT(reading(nrrd("encoding: raw\n\n" + little)), is_refused_with("endian"));
+  EXPECT_THAT(reading(nrrd(raw + "  \n" + little)), is_refused_with("only spaces"));
   EXPECT_THAT(reading(nrrd(raw + "kinds: vector domain domain\n\n")), is_refused_with("2 values a voxel"));
   EXPECT_THAT(reading(nrrd(raw + "space: LPS\nspace origin: (0,5,1,5,2)\n\n")), is_refused_with("space origin"));
   EXPECT_THAT(reading(nrrd(raw + "data file: s%s.raw 1 2 1\n")), is_refused_with("%03d"));
