@@ -64,7 +64,7 @@ std::vector<Pose> read_views(const fs::path& path, const Detector& detector, Pos
   }
   std::vector<Pose> poses;
   for (std::size_t first = 0; first < rows.size(); first += lines) {
-    std::array<double, 12> numbers{};
+    PoseRow numbers{};
     for (std::size_t line = 0; line < lines; ++line)
       std::ranges::copy(rows[first + line].values, &numbers[line * width]);
     poses.push_back(checked(to_pose(numbers), detector, fmt::format("{}, line {}", path.string(), rows[first].line)));
@@ -75,9 +75,7 @@ std::vector<Pose> read_views(const fs::path& path, const Detector& detector, Pos
 }  // namespace
 
 std::vector<Pose> read_vectors(const fs::path& path, const Detector& detector) {
-  return read_views(path, detector, PoseForm::vectors, [](std::span<const double> n) {
-    return Pose{{n[0], n[1], n[2]}, {n[3], n[4], n[5]}, {n[6], n[7], n[8]}, {n[9], n[10], n[11]}};
-  });
+  return read_views(path, detector, PoseForm::vectors, pose_from);
 }
 
 std::vector<Pose> read_matrices(const fs::path& path, const Detector& detector) {

@@ -5,7 +5,7 @@
 
 namespace conestream {
 
-/// config/demo.yaml or a file of viewer/, as built into the program, by its path in the source tree.
+/// config/spine.yaml or a file of viewer/, as built into the program, by its path in the source tree.
 std::optional<std::string_view> embedded_file(std::string_view path);
 
 }  // namespace conestream

@@ -8,10 +8,6 @@
 namespace conestream {
 
 bool has_tiff_extension(const std::filesystem::path& path);
-bool has_image_extension(const std::filesystem::path& path);
-
-/// One grey TIFF or PNG picture.
-Frame read_image(const std::filesystem::path& path);
 
 /// Writes TIFF or PNG, by the extension, and replaces the file atomically.
 void write_image(const std::filesystem::path& path, const Frame& frame);

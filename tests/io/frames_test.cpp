@@ -15,6 +15,8 @@ using test::is_refused_with;
 using ::testing::Each;
 using ::testing::ElementsAre;
 
+Frame read_picture(const std::filesystem::path& path) { return FrameSource(path).read(0); }
+
 /// A little-endian TIFF, put together here so that the reader meets tags which our writer never sets.
 class TiffBytes {
  public:
@@ -65,7 +67,7 @@ class Frames : public test::WithFiles {
     Image<T> image(13, 7);
     std::iota(image.pixels.begin(), image.pixels.end(), first);
     write_image(folder / name, to_frame(image));
-    const Frame frame = read_image(folder / name);
+    const Frame frame = read_picture(folder / name);
     ASSERT_EQ(frame.type, pixel_type_of(first));
     ASSERT_EQ(frame.columns, 13);
     const auto* pixels = static_cast<const T*>(frame.pixels.get());
@@ -126,23 +128,23 @@ TEST_F(Frames, ThatAreMissingOrCutOffAreNamed) {
 TEST_F(Frames, InColourAreReadOnlyIfGrey) {
   Image<Rgb> picture(3, 2, {7, 7, 7});
   write_image(folder / "grey.png", picture);
-  EXPECT_THAT(to_image(read_image(folder / "grey.png")).pixels, Each(7));
+  EXPECT_THAT(to_image(read_picture(folder / "grey.png")).pixels, Each(7));
   picture.at(2, 1).blue = 8;
   write_image(folder / "colour.png", picture);
-  EXPECT_THAT([&] { read_image(folder / "colour.png"); }, is_refused_with("colour.png", "colour picture"));
+  EXPECT_THAT([&] { read_picture(folder / "colour.png"); }, is_refused_with("colour.png", "colour picture"));
 }
 
 TEST_F(Frames, AreTurnedAsTheOrientationTagSays) {
   const std::string_view seen[] = {"abcdef", "cbafed", "fedcba", "defabc", "adbecf", "daebfc", "fcebda", "cfbead"};
   for (int tag = 1; tag <= 8; ++tag) {
-    const Frame frame = read_image(put("a.tif", TiffBytes().page(3, 2, 8, "abcdef", tag).bytes()));
+    const Frame frame = read_picture(put("a.tif", TiffBytes().page(3, 2, 8, "abcdef", tag).bytes()));
     EXPECT_EQ(std::string_view(static_cast<const char*>(frame.pixels.get()), 6), seen[tag - 1]) << tag;
     EXPECT_EQ(frame.columns, tag <= 4 ? 3 : 2);
   }
 }
 
 TEST_F(Frames, OfTwelveBitsAreUnpacked) {
-  const Frame frame = read_image(put("a.tif", TiffBytes().page(2, 1, 12, "\xab\xc1\x23").bytes()));
+  const Frame frame = read_picture(put("a.tif", TiffBytes().page(2, 1, 12, "\xab\xc1\x23").bytes()));
   EXPECT_THAT(to_image(frame).pixels, ElementsAre(0xabc, 0x123));
 }
 
