@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "cpu/filter/logarithms.hpp"
 #include "pipeline/stream/reconstructor.hpp"
 #include "stages/plan/scan_plan.hpp"
 
@@ -13,6 +14,24 @@ namespace {
 Detector with_binning(Detector detector, int binning) {
   detector.binning = binning;
   return detector;
+}
+
+/// The same as PixelTables::line_integrals(), in the vector loops of the CPU's back end. They take uint16 and float32.
+Image<float> line_integrals_in_vectors(const Frame& frame, const PixelTables& tables,
+                                       const FrameCorrection& correction) {
+  const PixelCorrection pixels = tables.correction();
+  const BatchView view{.pixels = frame.pixels.get(),
+                       .plan = {.is_float = frame.type == PixelType::float32, .correction = correction}};
+  Image<float> result(frame.columns / pixels.binning, frame.rows / pixels.binning);
+  std::vector<float> scratch(frame.columns);
+  for (int row = 0; row < result.rows; ++row) {
+    float* const integrals = &result.at(0, row);
+    const auto fill = [&](OpenRow open) { return cpu::take_logarithms(pixels, view, open, scratch.data(), integrals); };
+    visit_raw(view.plan, view.pixels,
+              [&](const auto* raw) { return pixels.correct_row(raw, row, correction, integrals, fill); });
+  }
+  if (correction.saturates()) fill_saturated(result.pixels.data(), result.columns, result.rows, false);
+  return result;
 }
 
 Image<float> reconstruct_slice(const RecordedScan& scan) {
@@ -42,7 +61,10 @@ Projections::Projections(const RecordedScan& scan, int binning)
 
 Image<float> Projections::at(int view) const {
   const Frame frame = frame_(view);
-  return tables_.line_integrals(frame, correction_for(frame, view));
+  const FrameCorrection correction = correction_for(frame, view);
+  const bool suits_vectors = frame.type == PixelType::uint16 || frame.type == PixelType::float32;
+  return suits_vectors ? line_integrals_in_vectors(frame, tables_, correction)
+                       : tables_.line_integrals(frame, correction);
 }
 
 OpenField Projections::open_field(int view) const { return correction_for(frame_(view), view).open_field; }
@@ -92,21 +114,20 @@ Slices reconstruct_slices(RecordedScan scan, int count, int most_pixels) {
 }
 
 Image<float> smoothed(Image<float> image, int passes) {
-  const int last = image.columns - 1;
-  Image<float> upright = image;
+  const int columns = image.columns;
+  std::vector<float> above(columns), sums(columns + 2);  // The sums down each column have a border on both sides.
   for (int pass = 0; pass < passes; ++pass) {
+    std::copy_n(image.pixels.begin(), columns, above.begin());
     for (int row = 0; row < image.rows; ++row) {
-      const float *above = &image.at(0, std::max(row - 1, 0)), *below = &image.at(0, std::min(row + 1, image.rows - 1));
-      for (int column = 0; column <= last; ++column) {
-        upright.at(column, row) = above[column] + 2 * image.at(column, row) + below[column];
-      }
-    }
-    for (int row = 0; row < image.rows; ++row) {
-      const float* sums = &upright.at(0, row);
-      for (int column = 0; column <= last; ++column) {
-        image.at(column, row) =
-            (sums[std::max(column - 1, 0)] + 2 * sums[column] + sums[std::min(column + 1, last)]) / 16;
-      }
+      float* const here = &image.at(0, row);
+      const float* const below = &image.at(0, std::min(row + 1, image.rows - 1));
+      for (int column = 0; column < columns; ++column)
+        sums[column + 1] = above[column] + 2 * here[column] + below[column];
+      sums.front() = sums[1];
+      sums.back() = sums[columns];
+      std::copy_n(here, columns, above.begin());
+      for (int column = 0; column < columns; ++column)
+        here[column] = (sums[column] + 2 * sums[column + 1] + sums[column + 2]) / 16;
     }
   }
   return image;

@@ -14,8 +14,8 @@ void check(const AxisFinding& found) {
     const double ratio = 1 / found.direction_ratio;
     throw InputError(
         "the direction of rotation is backwards: facing views disagree {:.2f} times as much as they do with it "
-        "reversed. "
-        "Negate the angles (geometry.step_deg) or, if the pictures are mirrored, switch detector.flip_columns{}",
+        "reversed. Negate the angles (geometry.step_deg) or, if the pictures are mirrored, switch "
+        "detector.flip_columns{}",
         ratio,
         ratio < kDecisiveRatio ? ". A step of the wrong size can give so small a ratio too: check that first" : "");
   }
@@ -52,7 +52,8 @@ AxisCalibration calibrate_axis(const RecordedScan& scan) {
   }
   if (needs_mirrored_views(setup)) return calibrate_parallel_axis(scan);
   constexpr double kLargestRollDeg = 8;
-  const AxisFinding found = find_axis(scan, kLargestRollDeg);
+  FacingScan facing(scan);
+  const AxisFinding found = find_axis(facing, kLargestRollDeg);
   check(found);
   const AxisEstimate& estimate = found.estimate;
   Circle circle = *setup.geometry.circle;
@@ -61,7 +62,7 @@ AxisCalibration calibrate_axis(const RecordedScan& scan) {
   check_reconstructible(setup, circular_geometry(circle, setup.geometry.angles_deg, setup.detector));
 
   constexpr std::size_t kCurvePairs = 24;
-  FacingViews views(scan, estimate.binning, kCurvePairs);
+  FacingViews views(facing, estimate.binning, kCurvePairs);
   return {.circle = circle,
           .offset_error_mm = estimate.error.offset_mm,
           .roll_error_deg = estimate.error.roll_deg,

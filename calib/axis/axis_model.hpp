@@ -16,10 +16,14 @@ struct AxisGuess {
   double drop_mm = 0;  ///< How much further down the panel is than stated.
 };
 
+/// What moves when the offset of a scan with poses changes. Facing views cannot tell the two apart, but their volumes
+/// are turned against each other. A circle always moves its panel.
+enum class OffsetOf { panel, axis };
+
 /// A scanner's geometry as a function of a guess. The setup must outlive this.
 class AxisModel {
  public:
-  explicit AxisModel(const Setup& setup);
+  explicit AxisModel(const Setup& setup, OffsetOf offset_of = OffsetOf::panel);
 
   /// The guess that gives the setup's own geometry. Poses count as having no roll.
   const AxisGuess& stated() const { return stated_; }
@@ -35,8 +39,10 @@ class AxisModel {
 
  private:
   Circle circle_with(const AxisGuess& guess) const;
+  Pose with_offset(Pose upright, double offset_mm) const;
 
   const Setup& setup_;
+  OffsetOf offset_of_;
   Orbit orbit_;
   AxisGuess stated_;
   double source_to_detector_mm_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -10,7 +11,6 @@
 namespace conestream {
 namespace {
 
-constexpr int kSearchPixels = 64, kFinestPixels = 640;
 constexpr std::size_t kSearchPairs = 24, kMiddlePairs = 48, kFinestPairs = 112, kValleys = 3;
 constexpr double kLargestOffset = 0.45;  // Of the panel's width.
 constexpr double kLargestOffsetError = 0.25, kLargestRollErrorDeg = 0.15;
@@ -50,11 +50,15 @@ class Track {
   const AxisEstimate& best() const { return best_; }
 
   void refine(FacingViews& views) {
-    constexpr double kRivalEvidence = 0.8, kRivalMismatch = 1.5;
+    constexpr double kHopelessEvidence = 0.33, kRivalEvidence = 0.8, kRivalMismatch = 1.5;
     if (has_ended_) return;
     std::vector<AxisEstimate> ends;
     ends.reserve(starts_.size());
-    for (const AxisGuess& start : starts_) ends.push_back(descend(views, start));
+    double best_evidence = 0;
+    for (const AxisGuess& start : starts_) {
+      ends.push_back(descend(views, start, kHopelessEvidence * best_evidence));
+      best_evidence = std::max(best_evidence, ends.back().evidence);
+    }
     AxisEstimate found = *std::ranges::max_element(ends, {}, &AxisEstimate::evidence);
     has_ended_ = best_.binning != 0 && is_misled(found, views.pixel_mm());
     if (has_ended_) return;
@@ -93,31 +97,33 @@ void judge(AxisFinding& found, double pitch_mm) {
 
 }  // namespace
 
-AxisEstimate descend(FacingViews& views, const AxisGuess& start) {
+AxisEstimate descend(FacingViews& views, const AxisGuess& start, double least_evidence) {
   constexpr int kMostSteps = 8;
   Bowl bowl(views, start);
-  for (int step = 1; step < kMostSteps && !bowl.is_settled(); ++step) bowl = Bowl(views, bowl.bottom());
+  for (int step = 1; step < kMostSteps && !bowl.is_settled(); ++step) {
+    if (views.evidence(bowl.bottom(), bowl.least_mismatch()) < least_evidence) break;
+    bowl = Bowl(views, bowl.bottom());
+  }
   const double mismatch = views.mismatch(bowl.bottom());
   return {views.binning(),      bowl.bottom(), bowl.standard_error(),
           bowl.roll_leverage(), mismatch,      views.evidence(bowl.bottom(), mismatch)};
 }
 
-AxisFinding find_axis(const RecordedScan& scan, double largest_roll_deg) {
-  FacingViews thumbnails(scan, binning_for(scan.setup.detector, kSearchPixels), kSearchPairs);
+AxisFinding find_axis(FacingScan& scan, double largest_roll_deg) {
+  const std::vector<int>& binnings = scan.binnings();
+  FacingViews thumbnails(scan, binnings.front(), kSearchPairs);
   Track stated(search(thumbnails, largest_roll_deg, false)), reversed(search(thumbnails, largest_roll_deg, true));
-  const int finest = binning_for(scan.setup.detector, kFinestPixels);
   Contest clearest;
-  int binning = thumbnails.binning();
-  do {
-    binning = std::max(binning / 2, finest);
-    FacingViews views(scan, binning, binning == finest ? kFinestPairs : kMiddlePairs);
+  // The descent starts one step finer than the search, unless the panel is so small that it has only one.
+  for (const int binning : std::span(binnings).subspan(binnings.size() > 1 ? 1 : 0)) {
+    FacingViews views(scan, binning, binning == binnings.back() ? kFinestPairs : kMiddlePairs);
     if (clearest.ratio > 1 / kDecisiveRatio) stated.refine(views);
     if (clearest.ratio < kDecisiveRatio) reversed.refine(views);
     if (clearest.margin() >= kDecisiveRatio) continue;
     const Contest here = compare_guesses(views, stated.best().guess, reversed.best().guess);
     if (std::tuple(here.is_telling, here.margin()) > std::tuple(clearest.is_telling, clearest.margin()))
       clearest = here;
-  } while (binning > finest);
+  }
 
   AxisFinding found{.direction_ratio = clearest.ratio, .estimate = stated.best()};
   const AxisEstimate& better = clearest.ratio > 1 ? stated.best() : reversed.best();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "calib/axis/contest.hpp"
-#include "calib/scan.hpp"
 
 namespace conestream {
 
@@ -27,9 +26,9 @@ struct AxisFinding {
 
 /// Fits the offset and the roll for both directions alike, so that a scan whose stated direction is `reversed` is
 /// `as_stated` once its angles are negated. Throws an InputError if no views face each other.
-AxisFinding find_axis(const RecordedScan& scan, double largest_roll_deg);
+AxisFinding find_axis(FacingScan& scan, double largest_roll_deg);
 
-/// Follows a valley to its bottom.
-AxisEstimate descend(FacingViews& views, const AxisGuess& start);
+/// Follows a valley to its bottom, but gives up one that has less evidence than `least_evidence`.
+AxisEstimate descend(FacingViews& views, const AxisGuess& start, double least_evidence = 0);
 
 }  // namespace conestream

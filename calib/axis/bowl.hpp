@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -14,6 +15,9 @@ class Bowl {
 
   /// Where the parabola is lowest, or a short way towards that.
   AxisGuess bottom() const { return guess_at(lowest(kNoGroup)); }
+
+  /// The lowest of the nine.
+  double least_mismatch() const { return std::ranges::min(shares(kNoGroup)); }
 
   /// Whether the bottom is so near the middle that another bowl would not move it.
   bool is_settled() const;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
-#include <numeric>
 
 namespace conestream {
 namespace {
@@ -17,64 +17,48 @@ Vec3 on_panel(const Panel& panel, Vec3 ray) {
   return coordinates(ray, pose.column_step, pose.row_step, pose.pixel(0, 0, panel.columns, panel.rows) - pose.source);
 }
 
-/// How many steps a ray can take from the baseline and stay on the panel.
-int steps_inside(const Panel& panel, Vec3 baseline, Vec3 step) {
-  const Vec3 start = on_panel(panel, baseline), change = on_panel(panel, step);
-  double steps = panel.columns + panel.rows;
-  for (const Vec3 inward : {Vec3{1, 0, -kMargin}, Vec3{-1, 0, panel.columns - 1 - kMargin}, Vec3{0, 1, -kMargin},
-                            Vec3{0, -1, panel.rows - 1 - kMargin}}) {
-    if (dot(inward, start) < 0) return 0;
-    if (dot(inward, change) < 0) steps = std::min(steps, -dot(inward, start) / dot(inward, change));
-  }
-  return static_cast<int>(steps);
-}
-
-/// Interpolates along lines across an image. Places are worked out apart from the look-ups, so that they vectorise.
-class LineSampler {
+/// How far the rays of each half plane can go from the baseline and stay on a panel.
+class PanelEdges {
  public:
-  LineSampler(const Image<float>& image, int most_samples)
-      : image_(image), pixels_(most_samples), across_(most_samples), down_(most_samples) {}
+  PanelEdges(const Panel& panel, Vec3 baseline, const std::array<Vec3, 3>& step)
+      : most_steps_(panel.columns + panel.rows) {
+    const std::array inwards{Vec3{1, 0, -kMargin}, Vec3{-1, 0, panel.columns - 1 - kMargin}, Vec3{0, 1, -kMargin},
+                             Vec3{0, -1, panel.rows - 1 - kMargin}};
+    const Vec3 start = on_panel(panel, baseline);
+    const std::array parts{on_panel(panel, step[0]), on_panel(panel, step[1]), on_panel(panel, step[2])};
+    for (std::size_t edge = 0; edge < inwards.size(); ++edge) {
+      const Vec3 inward = inwards[edge];
+      const double room = dot(inward, start);
+      if (room > 0) {
+        approaches_[edge] = Vec3{dot(inward, parts[0]), dot(inward, parts[1]), dot(inward, parts[2])} / -room;
+      } else {
+        most_steps_ = 0;
+      }
+    }
+  }
 
-  /// At `start` plus 1, 2, 3 and so on times `step`, which are as on_panel() gives them.
-  void sample(Vec3 start, Vec3 step, std::vector<float>& values) {
-    const float x0 = start.x, y0 = start.y, w0 = start.z, dx = step.x, dy = step.y, dw = step.z;
-    const float right = image_.columns - 1.001F, bottom = image_.rows - 1.001F;
-    const int columns = image_.columns, count = static_cast<int>(values.size());
-    for (int index = 0; index < count; ++index) {
-      const float t = index + 1, per_w = 1 / (w0 + t * dw);
-      const float x = std::min(std::max((x0 + t * dx) * per_w, 0.0F), right);
-      const float y = std::min(std::max((y0 + t * dy) * per_w, 0.0F), bottom);
-      const int column = static_cast<int>(x), row = static_cast<int>(y);
-      pixels_[index] = row * columns + column;
-      across_[index] = x - column;
-      down_[index] = y - row;
-    }
-    for (int index = 0; index < count; ++index) {
-      const float* at = &image_.pixels[pixels_[index]];
-      const float left = at[0] + down_[index] * (at[columns] - at[0]),
-                  next = at[1] + down_[index] * (at[columns + 1] - at[1]);
-      values[index] = left + across_[index] * (next - left);
-    }
+  int steps_inside(double cosine, double sine) const {
+    double fastest = 0;
+    for (const Vec3& approach : approaches_) fastest = std::max(fastest, dot(approach, {1, cosine, sine}));
+    return fastest * most_steps_ > 1 ? static_cast<int>(1 / fastest) : most_steps_;
   }
 
  private:
-  const Image<float>& image_;
-  std::vector<int> pixels_;
-  std::vector<float> across_, down_;
+  int most_steps_;
+  std::array<Vec3, 4> approaches_;  ///< The share of the way to each edge that each of a step's three parts covers.
 };
 
 /// Takes the slow part out of a closed profile. That is where an object larger than the panel differs between views.
-std::vector<float> without_trend(const std::vector<float>& profile) {
+void remove_trend(std::vector<float>& profile) {
   constexpr int kReach = 4;
-  const int count = static_cast<int>(profile.size());
-  std::vector<float> detail = profile;
-  for (int index = 0; index < count; ++index) {
-    for (int offset = -kReach; offset <= kReach; ++offset) {
-      detail[index] -=
-          profile[(index + offset + count) % count] * (kReach + 1 - std::abs(offset)) / ((kReach + 1) * (kReach + 1));
-    }
+  std::vector<float> wrapped(profile.size() + 2 * kReach);
+  std::copy(profile.end() - kReach, profile.end(), wrapped.begin());
+  std::copy_n(profile.begin(), kReach, std::ranges::copy(profile, &wrapped[kReach]).out);
+  for (int offset = -kReach; offset <= kReach; ++offset) {
+    const float weight = (kReach + 1.0F - std::abs(offset)) / ((kReach + 1) * (kReach + 1));
+    const float* const shifted = &wrapped[kReach + offset];
+    for (std::size_t index = 0; index < profile.size(); ++index) profile[index] -= weight * shifted[index];
   }
-  return detail;
 }
 
 }  // namespace
@@ -84,41 +68,40 @@ HalfPlanes::HalfPlanes(const Panel& first, const Panel& second)
   const Pose& pose = first.pose;
   const double step =
       kSpacing * std::min(norm(pose.column_step), norm(pose.row_step)) / norm(pose.center - pose.source);
+  const Vec3 up{0, 0, step}, along = dot(up, baseline_) * baseline_;
+  step_ = {along, up - along, cross(baseline_, up)};
+
+  const PanelEdges first_edges(first, baseline_, step_), second_edges(second, -baseline_, step_);
   const double usual_reach = (first.columns + first.rows) / 4.0;
-  const int count = static_cast<int>(2 * std::numbers::pi * usual_reach / kSpacing) + 8;
-  for (int index = 0; index < count; ++index) {
-    const Vec3 across = rotated({0, 0, step}, baseline_, 2 * std::numbers::pi * index / count);
-    steps_.push_back(across);
-    samples_.push_back(std::min(steps_inside(first, baseline_, across), steps_inside(second, -baseline_, across)));
+  planes_.resize(static_cast<int>(2 * std::numbers::pi * usual_reach / kSpacing) + 8);
+  const std::complex<double> turn = std::polar(1.0, 2 * std::numbers::pi / static_cast<double>(planes_.size()));
+  std::complex<double> around = 1;
+  for (cpu::HalfPlane& plane : planes_) {
+    const double cosine = around.real(), sine = around.imag();
+    plane = {static_cast<float>(cosine), static_cast<float>(sine),
+             std::min(first_edges.steps_inside(cosine, sine), second_edges.steps_inside(cosine, sine))};
+    around *= turn;
   }
-  const int most = std::ranges::max(samples_);
-  for (int sample = 1; sample <= most; ++sample) {
-    weights_.push_back(static_cast<float>(1 / (sample * std::hypot(1, sample * step))));
+  weights_.resize(std::ranges::max(planes_, {}, &cpu::HalfPlane::samples).samples);
+  for (int sample = 1; sample <= std::ssize(weights_); ++sample) {
+    weights_[sample - 1] = static_cast<float>(1 / (sample * std::sqrt(1 + sample * step * sample * step)));
   }
 }
 
-std::vector<float> HalfPlanes::profile(const Image<float>& image, const Panel& panel, Vec3 baseline) const {
-  const Vec3 start = on_panel(panel, baseline);
-  LineSampler sampler(image, static_cast<int>(weights_.size()));
-  std::vector<float> changes(steps_.size()), before(samples_.back()), now;
-  sampler.sample(start, on_panel(panel, steps_.back()), before);
-  for (std::size_t plane = 0; plane < steps_.size(); ++plane) {
-    now.resize(samples_[plane]);
-    sampler.sample(start, on_panel(panel, steps_[plane]), now);
-    const int shared = static_cast<int>(std::min(now.size(), before.size()));
-    const float per_sample = 1.0F / (shared + 1);
-    for (int index = 0; index < shared; ++index) {
-      // The fade keeps a feature near the edge from counting in one view and not in the other.
-      const float along = (index + 1) * per_sample, fade = 1 - along * along * along * along;
-      before[index] = (now[index] - before[index]) * fade * fade * weights_[index];
-    }
-    changes[plane] = std::reduce(before.begin(), before.begin() + shared);
-    std::swap(now, before);
-  }
-  return without_trend(changes);
+std::vector<float> HalfPlanes::profile(const SmoothView& image, const Panel& panel, Vec3 baseline) const {
+  const auto place = [&](Vec3 ray) {
+    const Vec3 at = on_panel(panel, ray);
+    return std::array{static_cast<float>(at.x), static_cast<float>(at.y), static_cast<float>(at.z)};
+  };
+  std::vector<float> changes(planes_.size());
+  cpu::sum_changes(image.levels, {place(baseline), place(step_[0]), place(step_[1]), place(step_[2])}, planes_,
+                   weights_, changes);
+  for (float& change : changes) change *= image.per_level;
+  remove_trend(changes);
+  return changes;
 }
 
-Mismatch HalfPlanes::compare(const Image<float>& first_image, const Panel& first, const Image<float>& second_image,
+Mismatch HalfPlanes::compare(const SmoothView& first_image, const Panel& first, const SmoothView& second_image,
                              const Panel& second) const {
   const std::vector<float> a = profile(first_image, first, baseline_), b = profile(second_image, second, -baseline_);
   Mismatch mismatch;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
-#include "core/image.hpp"
+#include "calib/axis/smooth_view.hpp"
+#include "cpu/projection/half_planes.hpp"
 #include "stages/filter/virtual_detector.hpp"
 
 namespace conestream {
@@ -34,15 +36,17 @@ class HalfPlanes {
   HalfPlanes(const Panel& first, const Panel& second);
 
   /// The panels may differ from the constructor's by a pixel or so.
-  Mismatch compare(const Image<float>& first_image, const Panel& first, const Image<float>& second_image,
+  Mismatch compare(const SmoothView& first_image, const Panel& first, const SmoothView& second_image,
                    const Panel& second) const;
 
  private:
-  std::vector<float> profile(const Image<float>& image, const Panel& panel, Vec3 baseline) const;
+  std::vector<float> profile(const SmoothView& image, const Panel& panel, Vec3 baseline) const;
 
-  Vec3 baseline_;            ///< The unit vector from the first source to the second.
-  std::vector<Vec3> steps_;  ///< For each half plane, from one sampled ray's direction to the next.
-  std::vector<int> samples_;
+  Vec3 baseline_;  ///< The unit vector from the first source to the second.
+  /// From one sampled ray's direction to the next: the part along the baseline, and those at 0 and 90 degrees around
+  /// it.
+  std::array<Vec3, 3> step_;
+  std::vector<cpu::HalfPlane> planes_;
   std::vector<float> weights_;  ///< For each sample, the angle that it spans over the sine of its own.
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "calib/axis/facing_views.hpp"
+#include "calib/axis/facing_scan.hpp"
 #include "core/error.hpp"
 
 namespace conestream {

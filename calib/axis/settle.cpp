@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "calib/axis/axis_search.hpp"
 #include "calib/axis/parallel_axis.hpp"
@@ -11,6 +12,11 @@ namespace conestream {
 namespace {
 
 constexpr std::size_t kSettlingPairs = 48;
+
+/// By how many of the panel's own pixels a change of the roll moves its edge.
+double edge_pixels(const FacingViews& views, double change_deg) {
+  return std::abs(change_deg) / views.pixel_deg() * views.binning();
+}
 
 /// The best offset at the guess's own roll. An object that does not show the roll lets the two wander together.
 AxisGuess with_best_offset(FacingViews& views, AxisGuess guess) {
@@ -43,7 +49,7 @@ AxisGuess with_likelier_drop(FacingViews& views, const AxisGuess& guess, double 
 
 /// Whether a change of the roll is more than the quarter of a pixel that sampling alone can give.
 bool shows_roll(const FacingViews& views, const AxisFinding& found, double change_deg) {
-  double pixels = std::abs(change_deg) / views.pixel_deg() * views.binning();  // At the panel's edge.
+  double pixels = edge_pixels(views, change_deg);
   // The views of a round object are all alike and their errors add up, so its own detail must move by that much.
   if (found.direction == Direction::unknown) pixels *= std::sqrt(std::max(found.estimate.roll_leverage, 0.0));
   return found.fixes_roll && pixels > 0.25;
@@ -89,16 +95,17 @@ Setup settle_parallel_axis(const RecordedScan& scan, Findings& findings) {
 
 }  // namespace
 
-Setup settle_axis(const RecordedScan& scan, Findings& findings) {
+Setup settle_axis(const RecordedScan& scan, OffsetOf offset_of, Findings& findings) {
   if (scan.setup.geometry.circle && needs_mirrored_views(scan.setup)) return settle_parallel_axis(scan, findings);
-  if (!FacingViews::exist_in(scan.setup)) return left_as_stated(scan, "no two views face each other", findings);
+  FacingScan facing(scan, offset_of);
+  if (!facing.has_pairs()) return left_as_stated(scan, "no two views face each other", findings);
   // A maker aligns the panel to well under a degree, and the descent reaches that from the stated roll.
-  const AxisFinding found = find_axis(scan, 0);
+  const AxisFinding found = find_axis(facing, 0);
   const AxisEstimate& estimate = found.estimate;
   if (estimate.mismatch > kWorstMismatch) {
     return left_as_stated(scan, "facing views agree under none: the object is featureless, or it moved", findings);
   }
-  FacingViews views(scan, estimate.binning, kSettlingPairs);
+  FacingViews views(facing, estimate.binning, kSettlingPairs);
   const AxisGuess& stated = views.model().stated();
   const double pitch_mm = views.size().pitch;
   // A rough offset is still better than a stated one that it rules out.
@@ -113,7 +120,11 @@ Setup settle_axis(const RecordedScan& scan, Findings& findings) {
   const double down_mm = scan.setup.geometry.circle ? scan.setup.geometry.circle->offset_mm[1] : 0;
   if (std::abs(down_mm) > pitch_mm) guess = with_likelier_drop(views, guess, down_mm, findings);
   const bool takes_roll = shows_roll(views, found, guess.roll_deg - stated.roll_deg);
-  if (!takes_roll) guess = with_best_offset(views, {guess.offset_mm, stated.roll_deg, guess.reversed, guess.drop_mm});
+  if (!takes_roll) {
+    constexpr double kHarmlessPixels = 0.1;  // So small a roll cannot have drawn the offset along with it.
+    const double dropped_deg = std::exchange(guess.roll_deg, stated.roll_deg) - stated.roll_deg;
+    if (edge_pixels(views, dropped_deg) > kHarmlessPixels) guess = with_best_offset(views, guess);
+  }
   // Digits beyond these are noise.
   guess.offset_mm = std::round(guess.offset_mm * 1e5) / 1e5;
   if (takes_roll) guess.roll_deg = std::round(guess.roll_deg * 1e4) / 1e4;

@@ -30,7 +30,8 @@ struct ScanDescription {
 
   Circle circle;
   std::vector<double> angles_deg;
-  std::vector<Pose> poses;  ///< They replace the circle and its angles.
+  std::vector<Pose> poses;         ///< They replace the circle and its angles.
+  bool is_offset_of_axis = false;  ///< The poses have the axis shifted, where other makers shift the panel.
 
   FrameStorage storage;
   std::optional<std::filesystem::path> frames;  ///< From where `storage.pattern` finds some, if it does.

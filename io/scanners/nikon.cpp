@@ -95,6 +95,7 @@ void place_axis(double shift_mm, double tilt_deg, ScanDescription& scan) {
     circle.offset_mm[1] -= std::tan(radians(tilt_deg)) * circle.source_to_detector_mm;
     return;
   }
+  scan.is_offset_of_axis = true;
   const Pose first = pose_on(circle, 0, scan.pixel_mm);
   const Vec3 shift{shift_mm, 0, 0};
   for (const double angle : scan.angles_deg) {

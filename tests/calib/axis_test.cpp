@@ -1,8 +1,14 @@
 #include "calib/axis/axis.hpp"
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
 
 #include "calib/axis/axis_search.hpp"
+#include "cpu/projection/half_planes.hpp"
 #include "tests/support/refusal.hpp"
 #include "tests/support/simulated_scan.hpp"
 
@@ -30,6 +36,36 @@ void expect_found(const AxisCalibration& found, const Circle& truth = kCrooked, 
   EXPECT_NEAR(found.circle.offset_mm[0], truth.offset_mm[0], 0.1 * kPitchMm);
   EXPECT_NEAR(found.circle.roll_deg, truth.roll_deg, 0.1);
   EXPECT_EQ(found.direction_confirmed, direction_confirmed);
+}
+
+TEST(CalibrateAxis, EveryInstructionSetSumsTheChangesBetweenHalfPlanes) {
+  // Bilinear interpolation of this is exact. The lines fill no whole number of vectors, and one is empty.
+  const auto level = [](double x, double y) { return 30'000 + 7 * x * y - 90 * x; };
+  Image<std::uint16_t> picture(70, 60);
+  for (int pixel = 0; pixel < 70 * 60; ++pixel)
+    picture.pixels[pixel] = std::lround(level(pixel % 70, std::div(pixel, 70).quot));
+  const std::vector<cpu::HalfPlane> planes{{1, 0, 21}, {0.6F, 0.8F, 37}, {0, 1, 0}, {-1, 0, 5}, {0, -1, 33}};
+  const auto sample = [&](const cpu::HalfPlane& plane, int number) {
+    const double w = 1 + 0.002 * number;
+    return level((35 + 0.7 * number * plane.cosine) / w, (30 + 0.7 * number * plane.sine) / w);
+  };
+  std::vector<float> weights(37), changes(planes.size());
+  for (int index = 0; index < 37; ++index) weights[index] = 1.0F / (index + 1);
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    cpu::sum_changes(picture, {{35, 30, 1}, {0, 0, 0.002F}, {0.7F, 0, 0}, {0, 0.7F, 0}}, planes, weights, changes);
+    for (std::size_t index = 0; index < planes.size(); ++index) {
+      const cpu::HalfPlane &now = planes[index], &before = planes[(index + planes.size() - 1) % planes.size()];
+      const int shared = std::min(now.samples, before.samples);
+      double expected = 0;
+      for (int number = 1; number <= shared; ++number) {
+        const double fade = 1 - std::pow(number / (shared + 1.0), 4);
+        expected += (sample(now, number) - sample(before, number)) * fade * fade / number;
+      }
+      EXPECT_NEAR(changes[index], expected, 0.05) << hwy::TargetName(target) << ", plane " << index;
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(CalibrateAxis, AFullTurnOnATransposedPanel) {
@@ -66,13 +102,27 @@ TEST(CalibrateAxis, ANearlyRoundObjectGetsOneVerdictWhicheverDirectionIsStated) 
   const Phantom phantom{{Shape::sphere({0, 0, -35}, 45, kWaterPerMm), Shape::sphere({0, 0, 35}, 55, kWaterPerMm),
                          Shape::sphere({70, 20, 30}, 9, kWaterPerMm)}};
   const auto find = [&](double arc_deg) {
-    return find_axis(
-        test::simulated_scan(small_carm(96, 70, 360, kCrooked), small_carm(96, 70, arc_deg).geometry, phantom), 0);
+    const RecordedScan scan =
+        test::simulated_scan(small_carm(96, 70, 360, kCrooked), small_carm(96, 70, arc_deg).geometry, phantom);
+    FacingScan facing(scan);
+    return find_axis(facing, 0);
   };
   const AxisFinding right = find(360), wrong = find(-360);
   EXPECT_NEAR(right.direction_ratio * wrong.direction_ratio, 1, 1e-3);
   EXPECT_EQ(right.direction, Direction::as_stated) << right.direction_ratio;
   EXPECT_EQ(wrong.direction, Direction::reversed);
+}
+
+TEST(CalibrateAxis, ReadsNoFrameTwice) {
+  RecordedScan scan = test::simulated_scan(small_carm(kColumns, kViews, 360, kCrooked),
+                                           small_carm(kColumns, kViews, 360).geometry, chest(210));
+  std::vector<std::atomic<int>> reads(kViews);
+  scan.frame = [&reads, frame = scan.frame](int view) {
+    ++reads[view];
+    return frame(view);
+  };
+  expect_found(calibrate_axis(scan));
+  EXPECT_TRUE(std::ranges::all_of(reads, [](const std::atomic<int>& count) { return count <= 1; }));
 }
 
 TEST(CalibrateAxis, AStepOfTheWrongSizeIsNamedAsACause) {

@@ -44,11 +44,12 @@ double flat_level(std::optional<double> stated, const ScanFiles& files, Findings
   return brightest;
 }
 
-void use_frames(std::optional<double> stated_flat, ImportedScan& scan) {
+void use_frames(const ScanDescription& described, ImportedScan& scan) {
   Setup& setup = scan.setup;
   const ScanFiles files(scan.frames.value(), setup);
-  set_flat(flat_level(stated_flat, files, scan.findings), setup.detector);
-  setup = settle_axis({setup, [&files](int view) { return files.read(view); }}, scan.findings);
+  set_flat(flat_level(described.flat, files, scan.findings), setup.detector);
+  const OffsetOf offset_of = described.is_offset_of_axis ? OffsetOf::axis : OffsetOf::panel;
+  setup = settle_axis({setup, [&files](int view) { return files.read(view); }}, offset_of, scan.findings);
 }
 
 /// The same frames, seen from behind in a world whose x is negated, give the mirror image of the volume.
@@ -98,7 +99,7 @@ ImportedScan import_scan(const std::filesystem::path& file, const std::optional<
   try {
     if (!scan.frames)
       throw InputError("no frames named {} were found beside {}", described.storage.pattern, file.string());
-    use_frames(described.flat, scan);
+    use_frames(described, scan);
   } catch (const InputError& error) {
     if (need == FramesAre::needed || frames) throw;
     scan.findings.add(Severity::warning, "axis_assumed",
