@@ -160,7 +160,10 @@ Findings ScanReview::judge() const {
   }
   judge_saturation(used_, findings);
   report_collimator(used_, findings);
-  if (setup_.corrections.truncation) report_truncation(used_, is_transposed, plan_.beam().fan.is_half, findings);
+  if (setup_.corrections.truncation) {
+    const bool is_hounsfield = setup_.volume.water_per_mm.has_value();
+    report_truncation(used_, is_transposed, plan_.beam().fan.is_half, is_hounsfield, findings);
+  }
   return findings;
 }
 

@@ -20,7 +20,8 @@ void report_collimator(std::span<const ReviewedView> views, Findings& findings) 
                            100 * open / count));
 }
 
-void report_truncation(std::span<const ReviewedView> views, bool is_transposed, bool is_half_fan, Findings& findings) {
+void report_truncation(std::span<const ReviewedView> views, bool is_transposed, bool is_half_fan, bool is_hounsfield,
+                       Findings& findings) {
   constexpr float kBody = 0.2F;
   const auto count = std::ranges::count_if(views, [&](const ReviewedView& view) {
     const auto is_cut = [&](int end) {
@@ -32,8 +33,8 @@ void report_truncation(std::span<const ReviewedView> views, bool is_transposed, 
   findings.add(
       Severity::correction, "truncated_rows",
       fmt::format("the object is wider than the field in {} views, so their rows were extended by an estimate, "
-                  "and values may be off by tens of HU",
-                  count));
+                  "and values may be off by {}",
+                  count, usual_error(is_hounsfield)));
 }
 
 void judge_saturation(std::span<const ReviewedView> views, Findings& findings) {

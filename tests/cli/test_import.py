@@ -174,6 +174,19 @@ def test_nikons_far_shifted_stage_gives_the_object_unmirrored(tmp_path):
     assert_object(tmp_path / "volume.nii")
 
 
+@pytest.mark.parametrize(("stated", "true"), [(3, 0), (-2, 1)])
+def test_a_false_shift_of_nikons_stage_is_corrected_at_the_stage_so_the_volume_is_not_turned(tmp_path, stated, true):
+    write_frames(tmp_path, "Prüfteil_{:04}.tif", seen_from_detector(Rig(shift=true).frames(60000)), first=1)
+    succeed("reconstruct", makers.nikon(tmp_path, ObjectOffsetX=stated), "-o", tmp_path / "volume.nii")
+    assert_object(tmp_path / "volume.nii")
+
+
+def test_findings_on_a_volume_per_mm_do_not_speak_of_hounsfield_units(tmp_path):
+    write_frames(tmp_path, "plug{:05}.tif", Rig().frames(6000, [((0, 0, 0), 6, 0.1), *makers.MARKS]), first=1)
+    said = succeed("reconstruct", makers.waygate(tmp_path), "--quick", "-o", tmp_path / "volume.nii")
+    assert "wider than the field" in said and "a few percent" in said and " HU" not in said
+
+
 def test_a_volume_that_no_machine_holds_is_binned(tmp_path):
     huge = {"RegionPixelsX": 16000, "RegionPixelsY": 1000, "DetectorPixelSizeX": 0.003, "DetectorPixelSizeY": 0.003}
     config = imported(makers.nikon(tmp_path, **huge))

@@ -99,7 +99,8 @@ std::string volume_text(const Grid& grid) {
 void write_imported_config(const ImportedScan& scan, const fs::path& path) {
   const Setup& setup = scan.setup;
   std::string text = yaml_comment(fmt::format("Imported from the {} scan {}.", scan.maker, setup.protocol));
-  for (const Finding& finding : scan.findings.all()) text += yaml_comment("- " + finding.text);
+  for (const Finding& finding : scan.findings.all())
+    text += yaml_comment(fmt::format("- {}: {}", finding.code, finding.text));
   text +=
       yaml_comment("Only a marked object shows whether the volume is a mirror image. import --mirror gives the other.");
   text += detector_text(setup.detector) + frames_text(setup.frames) + write_geometry(setup, path) +
