@@ -62,8 +62,8 @@ std::optional<Preface> read_preface(const std::filesystem::path& path) {
   if (!read_file_part(path, 0, bytes.data(), bytes.size())) throw damaged(path);
   std::istringstream in_memory(std::move(bytes));
   gdcm::Reader reader;
-  constexpr std::size_t kPreambleAndMark = 132;  // GDCM reads so many first, even of a file that has neither.
-  if (survey.preface_bytes > kPreambleAndMark) {
+  // It begins by reading a preamble, even of a file that has none, so a shorter preface would not do.
+  if (survey.preface_bytes > kDicomPreambleAndMark) {
     reader.SetStream(in_memory);
   } else {
     reader.SetFileName(path.c_str());

@@ -16,7 +16,7 @@ namespace {
 
 using gdcm::TransferSyntax;
 
-constexpr std::size_t kPreambleAndMark = 132, kLongestUid = 64;
+constexpr std::size_t kLongestUid = 64;
 constexpr std::uint64_t kShortElement = 4096;
 constexpr std::uint32_t kMetaGroup = 0x0002, kItemGroup = 0xFFFE, kUndefinedLength = 0xFFFFFFFF;
 constexpr std::uint32_t kStorageClass = 0x00020002, kSyntax = 0x00020010, kPixels = 0x7FE00010;
@@ -143,10 +143,10 @@ DicomContent follow_elements(ElementFile& file, std::uint64_t size, DicomSurvey&
 DicomSurvey survey_dicom(const std::filesystem::path& path) {
   ElementFile file(path);
   if (!file) throw InputError("cannot read {}: {}", path.string(), system_cause());
-  const std::string start = file.read(kPreambleAndMark), extension = extension_of(path);
+  const std::string start = file.read(kDicomPreambleAndMark), extension = extension_of(path);
   if (!start.ends_with("DICM")) {
     // An empty file may be all that a failed copy left of the last slice.
-    const bool is_stub = !file && extension.empty() && start == std::string(kPreambleAndMark, '\0');
+    const bool is_stub = !file && extension.empty() && start == std::string(kDicomPreambleAndMark, '\0');
     if (extension != ".dcm" && extension != ".ima" && !is_stub) return {};
     file.rewind();
   }

@@ -6,6 +6,9 @@
 
 namespace conestream {
 
+/// A file usually begins with 128 free bytes and "DICM".
+constexpr std::size_t kDicomPreambleAndMark = 132;
+
 enum class DicomContent { not_dicom, no_image, image, damaged };
 
 struct FilePart {

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/support/text.hpp"
+#include "io/dicom/dicom_structure.hpp"
 #include "io/files/file.hpp"
 #include "io/images/image_file.hpp"
 #include "io/volumes/volume_file.hpp"
@@ -64,7 +65,6 @@ FrameFormat format_by_name(const fs::path& path) {
 }
 
 FrameFormat format_of(const fs::path& path) {
-  constexpr std::size_t kDicomPreambleAndMark = 132;
   if (const FrameFormat named = format_by_name(path); named != FrameFormat::unknown) return named;
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return FrameFormat::unknown;
   std::string start(kDicomPreambleAndMark, '\0');
