@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "core/geometry/vec3.hpp"
-#include "core/support/host_device.hpp"
+#include "core/support/min_max.hpp"
 
 /// Single-precision arithmetic for photon transport, in forms that a compiler can vectorise.
 namespace conestream::scatter {
@@ -23,10 +23,6 @@ CONESTREAM_HD Float3 operator*(float s, Float3 a) { return {s * a.x, s * a.y, s 
 CONESTREAM_HD Float3 operator*(Float3 a, Float3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 CONESTREAM_HD float dot(Float3 a, Float3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 CONESTREAM_HD Float3 normalized(Float3 a) { return (1 / sqrtf(dot(a, a))) * a; }
-
-/// Unlike fminf and fmaxf, these are one instruction on a CPU. They return `b` if `a` is not a number.
-CONESTREAM_HD float lesser(float a, float b) { return a < b ? a : b; }
-CONESTREAM_HD float greater(float a, float b) { return a > b ? a : b; }
 
 /// exp(-depth), within 7%. It is good enough to decide where samples go.
 CONESTREAM_HD float rough_transmission(float depth) {

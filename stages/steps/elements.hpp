@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "core/mask.hpp"
+#include "core/support/min_max.hpp"
 #include "stages/filter/interpolation.hpp"
 
 namespace conestream {
@@ -21,9 +22,6 @@ struct Between {
   }
 };
 
-// The library's fminf and fmaxf are calls on the CPU, since they must treat NaN specially.
-CONESTREAM_HD float lesser(float a, float b) { return a < b ? a : b; }
-CONESTREAM_HD float greater(float a, float b) { return a > b ? a : b; }
 CONESTREAM_HD float unit_clamped(float value) { return lesser(greater(value, 0), 1); }
 CONESTREAM_HD float mix(float from, float to, float share) { return from + share * (to - from); }
 

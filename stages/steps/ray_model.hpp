@@ -57,21 +57,30 @@ struct RayModel {
     const auto [integral, slope] = predict(view, attenuation, hardness);
     if (!has_counts) return {measured(column, row, view) - integral, air_variance, 0};
 
-    constexpr float kThickest = 30, kScatterError = 0.03F;
+    constexpr float kThickest = 30, kScatterError = 0.03F, kLeastSlope = 0.3F;
     const float scattered = scatter_at(column, row, view);
     const float predicted = expf(-lesser(integral, kThickest));
     const float primary = expf(-lesser(measured(column, row, view), kThickest)) - scattered;
     const float variance = (predicted + scattered) * air_variance;
-    // Noise, or an error in the scatter, can leave a primary that has no logarithm. So both signals are lifted by as
-    // much as is in doubt, and the result is scaled back up.
-    const float doubt = 2 * sqrtf(variance) + kScatterError * scattered, lifted = predicted + doubt;
+    const float doubt = 2 * sqrtf(variance) + kScatterError * scattered;
+    // Hardening makes the measured line integral grow more slowly than the attenuation, by `slope`.
+    const float residual = missing_integral(predicted, primary, variance, doubt) / greater(slope, kLeastSlope);
+    return {residual, variance / (predicted * predicted), scattered / predicted};
+  }
+
+  /// log(predicted / primary), where both signals are well above `doubt`, which is how far `primary` may be off.
+  CONESTREAM_HD static float missing_integral(float predicted, float primary, float variance, float doubt) {
+    // Noise, or an error in the scatter, can leave a primary that has no logarithm. So both are lifted by the doubt.
+    const float lifted = predicted + doubt, lifted_primary = greater(primary + doubt, doubt / 4 + 1e-14F);
+    // The logarithm of a noisy signal is too low on average, by this much.
     const float noise_bias = variance / (2 * lifted * lifted);
-    const float difference = logf(lifted / greater(primary + doubt, doubt / 4 + 1e-14F)) - noise_bias;
+    const float lifted_difference = logf(lifted / lifted_primary) - noise_bias;
+    // Lifting has shrunk the difference by level / (level + doubt). The measured signal sets the level only if it is
+    // plainly above the prediction, since its noise would bias the result.
     const float level = greater(predicted, (primary - doubt) / 3);
     // A starved ray has less signal than doubt. It fades out, and the body's own prediction fills in for it.
     const float trust = lesser(level / doubt, 1);
-    const float scale = trust * trust * (level + doubt) / (level * greater(slope, 0.3F));
-    return {difference * scale, variance / (predicted * predicted), scattered / predicted};
+    return lifted_difference * trust * trust * (level + doubt) / level;
   }
 };
 

@@ -19,7 +19,7 @@ Volume smooth_base(Operators& operators, const WholeBody& body, const ScanShape&
   const Volume base = clone(operators, body.volume), broad = operators.make_volume(grid);
   const Volume spare = operators.make_volume(grid);
   const Vec3 voxel = grid.voxel_mm(), center = grid.index_of(shape.field.center());
-  const double radius_mm = shape.field.width_mm() / 2, blur_mm = kBroad * radius_mm;
+  const double radius_mm = shape.field_width_mm / 2, blur_mm = kBroad * radius_mm;
   const Vec3 low = grid.index_of(fine.origin);
   const Vec3 high = grid.index_of(fine.position(fine.size[0] - 1, fine.size[1] - 1, fine.size[2] - 1));
 

@@ -66,6 +66,7 @@ ScanShape::ScanShape(const MeasuredScan& scan, const ScanPlan& plan)
   const MeasuredField measured(orbit, plan.beam().fan, coverage, shaping);
   lacks_directions = measured.is_cut_by_chord();
   field = lacks_directions ? measured.without_chords(shaping).body() : measured.body();
+  field_width_mm = field.width_mm();
 }
 
 Stretch ScanShape::heights_within(double radius_mm) const {

@@ -23,6 +23,7 @@ struct ScanShape {
   double column_mm = 0, row_mm = 0;  ///< A pixel's shadow at the axis.
   double widest_step_deg = 0;        ///< The largest arc that one view stands for.
   ConvexBody field;                  ///< What every view sees, or in a half fan, one of each opposite pair.
+  double field_width_mm = 0;         ///< Its width_mm(), which is slow to work out.
   bool lacks_directions = false;     ///< Part of that field was not measured from every direction.
 
   /// The lowest and the highest z at which a ray passes within this distance of the axis.
