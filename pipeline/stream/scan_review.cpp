@@ -111,8 +111,11 @@ ScanReview::Verdict ScanReview::settle(const std::function<Frame(int view)>& fra
     leave_out(frozen_views(used_, frame_of, tables_, plan_));
     report_faults(verdict.faults, verdict.findings);
     settle_doses(used_, verdict.findings);
-    if (remove_passing_shades()) verdict.needs_redoing = true;
-    if (add_hidden_blades()) verdict.needs_redoing = true;
+    const bool had_passing_shades = remove_passing_shades(), had_hidden_blades = add_hidden_blades();
+    if (had_passing_shades || had_hidden_blades) {
+      verdict.needs_redoing = true;
+      views_in_early_mask_.reset();  // That mask was made from the open fields as they were.
+    }
     const auto shaded = std::ranges::count_if(used_, [](const auto& view) { return !view.survey->field.is_whole(); });
     has_collimator_ = 2 * shaded > std::ssize(used_);
   }
@@ -129,8 +132,6 @@ bool ScanReview::remove_passing_shades() {
   if (fields.empty()) return false;
   // The rest of each survey, its open share too, goes on describing the pixels that it looked at.
   for (const auto& [view, field] : fields) entries_[view].survey.field = field;
-  early_mask_.reset();
-  views_in_early_mask_ = 0;
   return true;
 }
 

@@ -67,7 +67,8 @@ class ScanReview {
   std::vector<ReviewedView> used_;
   bool has_collimator_ = false;
   std::atomic<int> awaited_for_mask_ = 0;
-  std::size_t views_in_early_mask_ = 0;
+  /// The mask is made before the last frames come. It stands if the scan ends with all those views, as they were.
+  std::optional<std::size_t> views_in_early_mask_;
   std::optional<MeasuredField> early_mask_;
 };
 

@@ -109,6 +109,7 @@ TEST_P(RealFrames, BladesThatMostViewsHideAreTakenFromTheOthers) {
   const Volume expected = shuffled(setup, frames).volume;
   std::copy_n(frames_behind(0.7).begin() + 40, 75, frames.begin() + 40);
   EXPECT_LT(error_hu(shuffled(setup, frames).volume, expected), 1);
+  EXPECT_LT(largest_difference_hu(shuffled(setup, frames).volume, expected), 50) << "the masks differ";
 }
 
 TEST_P(RealFrames, ArmsThatSweepAcrossThePanelAreNoBlades) {
