@@ -93,7 +93,9 @@ class GpuProjector final : public Projector {
 
   GroupProjector projector_for(const ProjectionJob& job, const ViewGroup& group) {
     if (!group.is_upright) return project_by_rays(job, stream_);
-    if (!options_.portable_kernel) {
+    const double rays = static_cast<double>(group.views.size()) * job.columns * job.seen_rows.size();
+    const double samples = rays * std::max(job.volume.size[0], job.volume.size[1]);
+    if (!options_.portable_kernel && samples >= options_.least_tiled_samples) {
       if (auto by_tiles = project_by_tiles(job, group, planes_, options_.most_scratch_bytes, stream_)) return by_tiles;
     }
     if (auto by_sheets = project_by_sheets(job, group, stream_)) return by_sheets;

@@ -31,8 +31,8 @@ std::unique_ptr<Projector> make_projector(BackendKind kind, const OperatorOption
       if (options.gpu < 0) throw InputError("there is no GPU {}", options.gpu);
       const auto memory =
           static_cast<double>(std::min(options.gpu_memory_limit.value_or(SIZE_MAX), free_gpu_memory(options.gpu)));
-      return gpu::make_projector(
-          {options.gpu, static_cast<std::size_t>(kScratchShare * memory), options.portable_kernel});
+      return gpu::make_projector({options.gpu, static_cast<std::size_t>(kScratchShare * memory),
+                                  options.least_tiled_samples, options.portable_kernel});
     }
   }
   return cpu::make_projector();

@@ -19,6 +19,8 @@ struct OperatorOptions {
   int gpu = 0;
   std::optional<std::size_t> gpu_memory_limit;  ///< In bytes. Without one, it is what is free.
   bool portable_kernel = false;                 ///< Works as a GPU without a tensor copy engine would.
+  /// A projection with fewer rays times planes is over before the tensor copy engine's kernel could be set up for it.
+  double least_tiled_samples = 6e9;
   /// Keeps the memory of volumes and stacks that are let go, for the next of about that size. Freeing GPU memory waits
   /// for all work there, and pinning host memory is slow.
   bool recycles = false;

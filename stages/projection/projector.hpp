@@ -13,7 +13,8 @@ struct ProjectorOptions {
   int gpu = 0;
   /// Of GPU memory, for copies that only make it faster. Without them it takes slower kernels.
   std::size_t most_scratch_bytes = SIZE_MAX;
-  bool portable_kernel = false;  ///< Works as a GPU without a tensor copy engine would.
+  double least_tiled_samples = 0;  ///< As in OperatorOptions.
+  bool portable_kernel = false;    ///< Works as a GPU without a tensor copy engine would.
 };
 
 /// A back end's loops and kernels behind Operators, which checks what it is given and says what each call does.

@@ -116,7 +116,10 @@ double error_of(const ProjectionStack& stack, const Volume& volume) {
 
 class Operator : public OnBothBackends {
  protected:
-  Operators& operators() { return operators_ ? *operators_ : operators_.emplace(GetParam()); }
+  /// Small as these scenes are, they take the kernels of large ones.
+  Operators& operators() {
+    return operators_ ? *operators_ : operators_.emplace(GetParam(), OperatorOptions{.least_tiled_samples = 0});
+  }
 
   ProjectionStack stack_for(const Scene& scene) {
     return operators().make_stack(scene.columns, scene.rows, scene.poses);
@@ -142,7 +145,7 @@ class Operator : public OnBothBackends {
 TEST_P(Operator, ProjectionMatchesTheReferenceOnAnyOrbitAndGrid) {
   for (const bool portable : {false, true}) {
     if (portable && GetParam() == BackendKind::cpu) break;
-    operators_.emplace(GetParam(), OperatorOptions{.portable_kernel = portable});
+    operators_.emplace(GetParam(), OperatorOptions{.portable_kernel = portable, .least_tiled_samples = 0});
     for (const Scene& scene : scenes()) {
       const Volume body = body_on(scene.grid);
       const ProjectionStack stack = projected(body, scene);
@@ -258,7 +261,7 @@ TEST_P(Operator, AStackThatDoesNotFitIsStreamedWithTheSameResult) {
   const ProjectionStack resident = stack_for(scene);
   operators().project(body, resident, resident.all_views());
 
-  Operators tight(GetParam(), {.gpu_memory_limit = resident.bytes()});
+  Operators tight(GetParam(), {.gpu_memory_limit = resident.bytes(), .least_tiled_samples = 0});
   const ProjectionStack streamed = tight.make_stack(scene.columns, scene.rows, scene.poses);
   EXPECT_EQ(streamed.location, Location::host);
   tight.project(body, streamed, streamed.all_views());
@@ -309,7 +312,9 @@ TEST_P(Operator, ProjectionMatchesTheReferenceAtTinyAndOddSizes) {
     scene.rows = one_of({5, 17, 65});
     scene.grid =
         Grid::centered({one_of({1, 2, 17}), one_of({1, 3, 33}), one_of({1, 7, 40})}, {4, 4, 1.0 * one_of({1, 5})});
-    const Volume ramp = volume_of(scene.grid, [](Vec3 at) { return kWaterPerMm * (2 + at.x - at.y * at.z); });
+    // All are positive. Values that cancelled along a ray would leave their rounding errors beside a small peak.
+    const Volume ramp =
+        volume_of(scene.grid, [](Vec3 at) { return kWaterPerMm * (2 + at.x / 40 - std::sin(at.y * at.z / 900) / 2); });
     const ProjectionStack stack = projected(ramp, scene);
     if (std::ranges::max(pixels_of(stack)) == 0) continue;  // Every ray passes beside so small a grid.
     EXPECT_LT(error_of(stack, ramp), 25 * kMostError) << trial;
