@@ -21,11 +21,17 @@ std::optional<std::string> why_unusable() {
 
 std::string device_name() {
   cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, 0));
+  check(cudaGetDeviceProperties(&properties, kFirstGpu));
   return properties.name;
 }
 
+std::shared_ptr<void> allocate_on_first_gpu(std::size_t bytes) {
+  const OnDevice on(kFirstGpu);
+  return allocate_device(bytes);
+}
+
 Volume upload(const Volume& volume) {
+  const OnDevice on(kFirstGpu);
   Volume copied{volume.grid, volume.type, Location::gpu, allocate_device(volume.bytes())};
   const Stream stream;
   check(cudaMemcpyAsync(copied.data.get(), volume.data.get(), volume.bytes(), cudaMemcpyHostToDevice, stream));

@@ -29,11 +29,16 @@ struct Painter::State {
   PinnedArray<std::byte> host_pixels{kUsualBytes};
 };
 
-Painter::Painter() : state_(std::make_unique<State>()) {}
+Painter::Painter() {
+  const OnDevice on(kFirstGpu);
+  state_ = std::make_unique<State>();
+}
+
 Painter::~Painter() = default;
 
 template <class Picture, class Pixel>
 void Painter::paint(const Picture& picture, Image<Pixel>& image) {
+  const OnDevice on(kFirstGpu);
   auto& [stream, pixels, host_pixels] = *state_;
   const std::size_t bytes = image.pixels.size() * sizeof(Pixel);
   host_pixels.reserve(bytes);

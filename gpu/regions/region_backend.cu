@@ -16,14 +16,16 @@ constexpr unsigned kMeasuringBlocks = 1021;
 
 class GpuRegionBackend final : public RegionBackend {
  public:
-  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_device(bytes); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return allocate_on_first_gpu(bytes); }
 
   void copy_words(Word* to, const Word* from, std::size_t count) override {
+    const OnDevice on(kFirstGpu);
     copy(to, from, count, stream_);
     stream_.synchronize();
   }
 
   std::vector<double> values_at(const Volume& volume, std::span<const Index3> voxels) override {
+    const OnDevice on(kFirstGpu);
     stage(voxels);
     visit_pixel_type(volume.type, [&]<class T>(T) {
       gather_values<<<blocks_for(voxels.size(), kSeedsInBlock), kSeedsInBlock, 0, stream_>>>(
@@ -35,6 +37,7 @@ class GpuRegionBackend final : public RegionBackend {
   }
 
   std::uint64_t threshold(const Volume& volume, ValueRange range, const MaskLayout& layout, RunTable table) override {
+    const OnDevice on(kFirstGpu);
     clear(runs_.data(), 1, stream_);
     visit_pixel_type(volume.type, [&]<class T>(T) {
       threshold_tiles<<<layout.tile_count(), kTileWords, 0, stream_>>>(Voxels<T>(volume), TypedRange<T>(range), layout,
@@ -48,6 +51,7 @@ class GpuRegionBackend final : public RegionBackend {
 
   void keep_seeded(const MaskLayout& layout, RunTable table, Node* parents, std::span<const Index3> seeds,
                    int connectivity) override {
+    const OnDevice on(kFirstGpu);
     const Forest<VolumeNodes> forest{parents};
     stage(seeds);
     join_within_tiles<<<layout.tile_count(), kTileWords, 0, stream_>>>(table, connectivity, parents);
@@ -58,14 +62,19 @@ class GpuRegionBackend final : public RegionBackend {
     check_launch();
   }
 
-  Slot number_bricks(const Arena& arena) override { return contest_.number_bricks(arena); }
+  Slot number_bricks(const Arena& arena) override {
+    const OnDevice on(kFirstGpu);
+    return contest_.number_bricks(arena);
+  }
 
   DepthCounts survey_valleys(const Volume& volume, const Arena& arena) override {
+    const OnDevice on(kFirstGpu);
     return contest_.survey_valleys(volume, arena);
   }
 
   void keep_won(const Arena& arena, float usual_depth, const Steps& steps, std::span<const Index3> seeds,
                 std::span<const Index3> rivals) override {
+    const OnDevice on(kFirstGpu);
     std::vector<Index3> starts(seeds.begin(), seeds.end());
     starts.insert(starts.end(), rivals.begin(), rivals.end());
     stage(starts);
@@ -73,6 +82,7 @@ class GpuRegionBackend final : public RegionBackend {
   }
 
   RegionSums measure(const Volume& volume, const MaskLayout& layout, const Word* words, double reference) override {
+    const OnDevice on(kFirstGpu);
     const unsigned blocks = std::min<std::size_t>(layout.tile_count(), kMeasuringBlocks);
     visit_pixel_type(volume.type, [&]<class T>(T) {
       measure_tiles<<<blocks, kTileWords, 0, stream_>>>(Voxels<T>(volume), layout, words, reference, parts_.data());
@@ -107,9 +117,13 @@ class GpuRegionBackend final : public RegionBackend {
 
 }  // namespace
 
-std::unique_ptr<RegionBackend> make_region_backend() { return std::make_unique<GpuRegionBackend>(); }
+std::unique_ptr<RegionBackend> make_region_backend() {
+  const OnDevice on(kFirstGpu);
+  return std::make_unique<GpuRegionBackend>();
+}
 
 Mask download(const Mask& mask) {
+  const OnDevice on(kFirstGpu);
   const std::size_t words = mask.layout.word_count();
   Mask copied{mask.grid, mask.layout, Location::host, allocate_zeros(words * sizeof(Word))};
   const Stream stream;
