@@ -189,11 +189,16 @@ class GpuBackend final : public Backend {
 
 }  // namespace
 
-MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options) {
-  const OnDevice on(options.gpu);
-  return {.gpu = options.ready_volumes * Volume{plan.slabs().front().grid}.bytes() +
-                 Preparation::bytes(plan.layout(), options.batch_views) +
-                 options.slots * Slot::bytes(plan.layout(), choose_tiling(plan), options.batch_views)};
+std::function<MemoryNeed(const BackendOptions&)> memory_model(const ScanPlan& plan, int device) {
+  const OnDevice on(device);
+  return [&plan, tiling = choose_tiling(plan), card = current_card()](const BackendOptions& options) {
+    const std::size_t volumes = options.ready_volumes * Volume{plan.slabs().front().grid}.bytes();
+    const std::size_t views = Preparation::bytes(plan.layout(), options.batch_views) +
+                              options.slots * Slot::bytes(plan.layout(), tiling, options.batch_views);
+    // Such a card has no memory of its own. Its one slab is the host's volume, which the caller counts.
+    const std::size_t taken_from_host = views + (plan.slabs().size() > 1 ? volumes : 0);
+    return MemoryNeed{.host = card.shares_host_memory ? taken_from_host : 0, .gpu = volumes + views};
+  };
 }
 
 std::size_t free_memory(int device) {

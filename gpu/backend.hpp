@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "stages/backend.hpp"
@@ -7,7 +8,8 @@
 
 namespace conestream::gpu {
 
-MemoryNeed memory_need(const ScanPlan& plan, const BackendOptions& options);
+/// The plan must outlive the result.
+std::function<MemoryNeed(const BackendOptions&)> memory_model(const ScanPlan& plan, int device);
 
 /// Throws an InputError if there is no such GPU.
 std::size_t free_memory(int device);

@@ -47,11 +47,11 @@ int best_batch_views(BackendKind kind, const ScanPlan& plan) {
   return std::min(static_cast<int>(std::max(usual, stretched)), plan.views());
 }
 
-MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const BackendOptions& options) {
+MemoryModel memory_model(BackendKind kind, const ScanPlan& plan, [[maybe_unused]] int device) {
   if constexpr (gpu::kBuilt) {
-    if (kind == BackendKind::cuda) return gpu::memory_need(plan, options);
+    if (kind == BackendKind::cuda) return gpu::memory_model(plan, device);
   }
-  return cpu::memory_need(plan, options);
+  return [&plan](const BackendOptions& options) { return cpu::memory_need(plan, options); };
 }
 
 std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, const BackendOptions& options) {

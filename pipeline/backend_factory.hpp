@@ -14,7 +14,9 @@ namespace conestream {
 /// The batch size at which a back end is at full speed within a bounded memory.
 int best_batch_views(BackendKind kind, const ScanPlan& plan);
 
-MemoryNeed backend_memory_need(BackendKind kind, const ScanPlan& plan, const BackendOptions& options);
+/// Says what a back end would need with these options. It is slow to make and quick to ask. The plan must outlive it.
+using MemoryModel = std::function<MemoryNeed(const BackendOptions&)>;
+MemoryModel memory_model(BackendKind kind, const ScanPlan& plan, int device);
 
 std::unique_ptr<Backend> make_backend(BackendKind kind, const ScanPlan& plan, const BackendOptions& options);
 using BackendMaker = std::function<decltype(make_backend)>;

@@ -41,9 +41,9 @@ StackFdk::StackFdk(Setup setup, bool fades_rows, BackendKind kind, BackendOption
   constexpr int kMostBatchViews = 64;
   options.batch_views = std::min(batch_views_, kMostBatchViews);
   options.slots = 1;
-  const auto gpu_bytes = [&] { return backend_memory_need(kind, plan_, options).gpu; };
-  while (options.batch_views > 1 && gpu_bytes() > most_gpu_bytes) options.batch_views /= 2;
-  check_gpu_limit(gpu_bytes(), most_gpu_bytes, "FDK");
+  const MemoryModel need = memory_model(kind, plan_, options.gpu);
+  while (options.batch_views > 1 && need(options).gpu > most_gpu_bytes) options.batch_views /= 2;
+  check_gpu_limit(need(options).gpu, most_gpu_bytes, "FDK");
   batch_views_ = options.batch_views;
   backend_ = make_backend(kind, plan_, options);
 }

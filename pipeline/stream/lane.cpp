@@ -1,34 +1,49 @@
 #include "pipeline/stream/lane.hpp"
 
+#include <algorithm>
+
 #include "core/setup/detector.hpp"
 #include "pipeline/backend_factory.hpp"
 
 namespace conestream {
 namespace {
 
-/// Parts of one block, since pinning memory costs by the call as well as by the byte.
-std::vector<std::shared_ptr<void>> frame_buffers(const Backend& backend, const ViewLayout& layout, int count) {
+std::size_t buffer_stride(const ViewLayout& layout) {
   constexpr std::size_t kAlignment = 256;
-  const std::size_t stride = (layout.frame_bytes() + kAlignment - 1) / kAlignment * kAlignment;
-  const std::shared_ptr<void> block = backend.allocate_host(count * stride);
-  std::vector<std::shared_ptr<void>> buffers(count);
-  for (int index = 0; index < count; ++index)
-    buffers[index] = {block, static_cast<std::byte*>(block.get()) + index * stride};
+  return (layout.frame_bytes() + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+/// Parts of one block, since pinning memory costs by the call as well as by the byte.
+std::vector<std::shared_ptr<void>> frame_buffers(const std::shared_ptr<void>& block, const ViewLayout& layout,
+                                                 int batch_views) {
+  std::vector<std::shared_ptr<void>> buffers(ViewGraph::buffer_count(batch_views));
+  for (std::size_t index = 0; index < buffers.size(); ++index)
+    buffers[index] = {block, static_cast<std::byte*>(block.get()) + index * buffer_stride(layout)};
   return buffers;
 }
 
 }  // namespace
 
 Lane::Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load,
-           const BackendMaker& make)
+           const BackendMaker& make, const Lane* lender)
     : plan_(plan),
       batch_views_(options.batch_views),
       backend_(make(kind, plan, options)),
+      frame_memory_(
+          lender != nullptr && lender->batch_views_ >= batch_views_
+              ? lender->frame_memory_
+              : backend_->allocate_host(ViewGraph::buffer_count(batch_views_) * buffer_stride(plan.layout()))),
       graph_(
-          frame_buffers(*backend_, plan.layout(), ViewGraph::buffer_count(batch_views_)), options, fixed_batches,
+          frame_buffers(frame_memory_, plan.layout(), batch_views_), options, fixed_batches,
           {[this, load = std::move(load)](const Contribution& view, void* buffer) { return load(view, slab_, buffer); },
            [this](int slot, std::span<const BatchView> views) { return backend_->prepare(slot, views, depth_); },
            std::bind_front(&Lane::take, this)}) {}
+
+std::span<float> Lane::part_of(const Volume& whole) const {
+  if (!whole.data) return {};
+  const std::span<float> rest = whole.voxels<float>().subspan(whole.grid.offset(0, 0, slab().first_slice));
+  return rest.first(std::min(rest.size(), slab().grid.voxel_count()));
+}
 
 void Lane::warm_up(const Detector& detector) {
   const Detector plain{.columns = detector.columns,

@@ -17,12 +17,15 @@ class Lane {
  public:
   using Load = std::function<BatchView(const Contribution&, int slab, void* buffer)>;
 
+  /// `lender`, if any, is an idle lane for the same panel. Its frame buffers are used if there are enough.
   Lane(const ScanPlan& plan, BackendKind kind, const BackendOptions& options, bool fixed_batches, Load load,
-       const BackendMaker& make);
+       const BackendMaker& make, const Lane* lender);
 
   Backend& backend() { return *backend_; }
   ViewGraph& graph() { return graph_; }
   const Slab& slab() const { return plan_.slabs()[slab_]; }
+  /// The open slab's voxels in the whole volume. None if that has no data.
+  std::span<float> part_of(const Volume& whole) const;
   int views_done() const { return views_done_; }
 
   /// Runs every kernel once. CUDA loads each at its first launch, which would delay the first scan.
@@ -57,6 +60,7 @@ class Lane {
   const ScanPlan& plan_;
   int batch_views_;
   std::unique_ptr<Backend> backend_;
+  std::shared_ptr<void> frame_memory_;
   int slab_ = 0;
   Backend::Depth depth_ = Backend::Depth::filtered;
   std::vector<ViewGraph::Prepared> held_;

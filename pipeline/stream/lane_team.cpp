@@ -1,7 +1,5 @@
 #include "pipeline/stream/lane_team.hpp"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <future>
 #include <numeric>
@@ -10,37 +8,32 @@
 #include "stages/touched_memory.hpp"
 
 namespace conestream {
-namespace {
-
-std::span<float> part_of(const Volume& whole, const Slab& slab) {
-  if (!whole.data) return {};
-  const std::span<float> rest = whole.voxels<float>().subspan(whole.grid.offset(0, 0, slab.first_slice));
-  return rest.first(std::min(rest.size(), slab.grid.voxel_count()));
-}
-
-}  // namespace
 
 LaneTeam::LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
-                   const BackendMaker& make)
+                   const BackendMaker& make, const LaneTeam* lender)
     : partition_(partition), slab_order_(partition.slab_count()) {
   std::iota(slab_order_.begin(), slab_order_.end(), 0);
   std::ranges::stable_sort(slab_order_, {}, [&](int slab) { return std::abs(2 * slab + 1 - partition.slab_count()); });
-  for (const BackendOptions& options : partition.lanes)
-    lanes_.emplace_back(partition.plan, kind, options, !is_live, load, make);
+  for (const BackendOptions& options : partition.lanes) {
+    const bool can_borrow = lender != nullptr && lanes_.size() < lender->lanes_.size();
+    lanes_.emplace_back(partition.plan, kind, options, !is_live, load, make,
+                        can_borrow ? &lender->lanes_[lanes_.size()] : nullptr);
+  }
+  if (lender != nullptr) host_volumes_ = lender->host_volumes_;
   // A volume that takes several rounds may be most of the machine's memory, which is too much to pin.
-  if (!lanes_[0].backend().shares_host_memory() && partition.rounds() == 1) {
-    const std::size_t bytes = Volume{partition.plan.grid()}.bytes();
-    host_volumes_.emplace([this, bytes] { return lanes_[0].backend().allocate_host(bytes); }, is_live ? 2 : 1);
+  if (!host_volumes_ && !lanes_[0].backend().shares_host_memory() && partition.rounds() == 1) {
+    const auto allocate = [this] { return lanes_[0].backend().allocate_host(Volume{partition_.plan.grid()}.bytes()); };
+    host_volumes_ = std::make_shared<BufferPool>(allocate, is_live ? 2 : 1);
   }
   if constexpr (gpu::kBuilt) {
-    const auto allocate = [bytes = Volume{partition.plan.grid()}.bytes()] { return gpu::allocate_device(bytes); };
+    const auto allocate = [bytes = Volume{partition.plan.grid()}.bytes()] { return gpu::allocate_on_first_gpu(bytes); };
     if (partition.gathers_on_gpu) gpu_volumes_.emplace(allocate, is_live ? 2 : 1);
   }
 }
 
 void LaneTeam::begin_round(int round, Backend::Depth depth) {
   const std::scoped_lock lock(preview_mutex_);
-  preview_.data.reset();
+  if (preview_) preview_->clear();
   const int first = round * static_cast<int>(lanes_.size());
   busy_lanes_ = std::min(static_cast<int>(lanes_.size()), partition_.slab_count() - first);
   for (int lane = 0; lane < busy_lanes_; ++lane) lanes_[lane].begin(slab_order_[first + lane], depth);
@@ -93,8 +86,8 @@ Volume LaneTeam::take_gpu_volume() {
 FinishedSlab LaneTeam::finish_round(const Volume& host, const Volume& gathered) {
   const auto finish = [&](int index) {
     Lane& lane = lanes_[index];
-    FinishedSlab slab = lane.finish(part_of(host, lane.slab()));
-    if (gathered.data) lane.backend().download(slab.volume, part_of(gathered, lane.slab()));
+    FinishedSlab slab = lane.finish(lane.part_of(host));
+    if (gathered.data) lane.backend().download(slab.volume, lane.part_of(gathered));
     return slab;
   };
   std::vector<std::future<FinishedSlab>> others;
@@ -120,27 +113,10 @@ bool LaneTeam::with_partial_volume(const std::function<void(const Volume&, doubl
   if (is_resident()) return lanes_[0].with_partial_sum(look);
   const std::scoped_lock lock(preview_mutex_);
   if (!lanes_[0].with_partial_sum([](const Volume&, double) {})) return false;
-  if (!preview_.data || preview_age_.milliseconds() > preview_life_ms_) refresh_preview();
-  look(preview_, 1);
+  if (!preview_)
+    preview_.emplace(partition_.plan.grid(), partition_.previews_on_gpu ? BackendKind::cuda : BackendKind::cpu);
+  look(preview_->of(lanes_, busy_lanes_), 1);
   return true;
-}
-
-void LaneTeam::refresh_preview() {
-  constexpr double kRestPerCopy = 20;  // So that watching holds up the lanes for under 5% of the time.
-  const Stopwatch copying;
-  if (!preview_.data) preview_ = Volume::zeros(partition_.plan.grid(), PixelType::float32);
-  for (int index = 0; index < busy_lanes_; ++index) {
-    Lane& lane = lanes_[index];
-    const std::span<float> part = part_of(preview_, lane.slab());
-    float scale = 1;
-    lane.with_partial_sum([&](const Volume& sum, double per_mm) {
-      lane.backend().download(sum, part);
-      scale = static_cast<float>(per_mm);
-    });
-    tbb::parallel_for(std::size_t{0}, part.size(), [&](std::size_t voxel) { part[voxel] *= scale; });
-  }
-  preview_life_ms_ = kRestPerCopy * copying.milliseconds();
-  preview_age_ = {};
 }
 
 }  // namespace conestream

@@ -5,16 +5,19 @@
 #include <optional>
 
 #include "core/support/buffer_pool.hpp"
+#include "gpu/device.hpp"
 #include "pipeline/stream/lane.hpp"
 #include "pipeline/stream/partition.hpp"
+#include "pipeline/stream/slab_preview.hpp"
 
 namespace conestream {
 
 /// All of a partition's lanes as one. In each round every lane takes a slab, and gets every view.
 class LaneTeam {
  public:
-  LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load,
-           const BackendMaker& make);
+  /// `lender`, if any, is an idle team for the same panel and volume, whose host memory this one uses.
+  LaneTeam(const Partition& partition, BackendKind kind, bool is_live, const Lane::Load& load, const BackendMaker& make,
+           const LaneTeam* lender);
 
   std::deque<Lane>& lanes() { return lanes_; }
 
@@ -31,7 +34,7 @@ class LaneTeam {
   void cancel();
 
   /// Whether the volume is one slab, on the CPU or the first GPU.
-  bool is_resident() const { return partition_.slab_count() == 1 && partition_.lanes[0].gpu == 0; }
+  bool is_resident() const { return partition_.slab_count() == 1 && partition_.lanes[0].gpu == gpu::kFirstGpu; }
 
   /// Memory for the rounds to fill. None if the back end itself makes the whole volume in host memory.
   Volume take_host_volume();
@@ -47,18 +50,14 @@ class LaneTeam {
   bool with_partial_volume(const std::function<void(const Volume& sum, double per_mm)>& look);
 
  private:
-  void refresh_preview();
-
   const Partition& partition_;
   std::vector<int> slab_order_;
   std::deque<Lane> lanes_;
   std::atomic<int> busy_lanes_ = 1;
-  std::optional<BufferPool> host_volumes_, gpu_volumes_;
-
+  std::shared_ptr<BufferPool> host_volumes_;
+  std::optional<BufferPool> gpu_volumes_;
   std::mutex preview_mutex_;
-  Volume preview_;  ///< Of slabs, gathered in host memory.
-  Stopwatch preview_age_;
-  double preview_life_ms_ = 0;
+  std::optional<SlabPreview> preview_;
 };
 
 }  // namespace conestream

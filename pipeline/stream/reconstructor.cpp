@@ -55,23 +55,31 @@ Projection projection_of(const FrameMessage& message) {
 
 class Reconstructor::State {
  public:
-  State(Setup setup, BackendKind kind, Feed feed, int least_slabs, const BackendMaker& make)
+  /// `lender` has the same detector and volume, and rests for as long as this is used. See TrackedScan.
+  State(Setup setup, BackendKind kind, Feed feed, int least_slabs, const BackendMaker& make,
+        const State* lender = nullptr)
       : setup_(std::move(setup)),
         feed_(feed),
         partition_(fitting_partition(setup_, kind, feed, least_slabs)),
-        tracked_(kind, least_slabs, make),
-        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this), make) {
+        tracked_([=, this](Setup posed) {
+          auto state = std::make_unique<State>(std::move(posed), kind, Feed::stored, least_slabs, make, this);
+          return std::unique_ptr<Reconstructor>(new Reconstructor(std::move(state)));
+        }),
+        team_(partition_, kind, feed == Feed::live, std::bind_front(&State::load, this), make,
+              lender != nullptr ? &lender->team_ : nullptr) {
     if (setup_.corrections.rings) rings_.emplace(partition_, kind, std::bind_front(&State::reread, this));
     if (feed == Feed::live && kind == BackendKind::cuda) {
       for (Lane& lane : team_.lanes()) lane.warm_up(setup_.detector);
     }
-    if (setup_.detector.values == Values::line_integrals || !setup_.detector.flat_field.flat.empty()) {
-      use_detector(setup_.detector);
+    if (lender != nullptr) {
+      use_tables(lender->tables_);
+    } else if (setup_.detector.values == Values::line_integrals || !setup_.detector.flat_field.flat.empty()) {
+      use_tables(tables_for(setup_.detector));
     }
   }
 
   const Setup& setup() const { return setup_; }
-  bool would_discard(const Frame& frame) const { return survey_frame(frame, tables_.value()).fault.has_value(); }
+  bool would_discard(const Frame& frame) const { return survey_frame(frame, *tables_).fault.has_value(); }
   std::vector<FrameCorrection> corrections() const {
     return tracked_.has_poses() ? tracked_.corrections() : review_.value().corrections();
   }
@@ -81,9 +89,10 @@ class Reconstructor::State {
   void set_flat_field(FlatField flat_field) {
     Detector detector = setup_.detector;
     detector.flat_field = std::move(flat_field);
+    auto tables = tables_for(detector);
     team_.cancel();
-    use_detector(detector);
     setup_.detector.flat_field = std::move(detector.flat_field);
+    use_tables(std::move(tables));
   }
 
   void begin() {
@@ -152,7 +161,7 @@ class Reconstructor::State {
     team_.cancel();
     projections_.clear();
     lag_.reset();
-    return tracked_.finish(*setup_in_use_, stopwatch);
+    return tracked_.finish(setup_, stopwatch);
   }
 
   std::vector<double> voltages_of(const std::vector<Contribution>& used) const {
@@ -165,7 +174,7 @@ class Reconstructor::State {
 
   void begin_pass() {
     team_.cancel();
-    if (!tables_) use_detector(setup_.detector);
+    if (!tables_) use_tables(tables_for(setup_.detector));
     ledger_.clear();
     views_taken_ = 0;
     closing_view_ = -1;
@@ -188,6 +197,7 @@ class Reconstructor::State {
   }
 
   std::shared_ptr<const MeasuredScan> hand_over(const std::vector<Contribution>& used, const Findings& findings) {
+    if (!setup_in_use_) setup_in_use_ = std::make_shared<const Setup>(setup_);
     MeasuredScan scan{.setup = setup_in_use_, .findings = findings};
     scan.frames.reserve(used.size());
     for (const Contribution& each : used) {
@@ -208,12 +218,15 @@ class Reconstructor::State {
     report_water_curve(setup_.corrections, findings);
   }
 
-  void use_detector(const Detector& detector) {
-    tables_ = PixelTables(detector, water_curve_of(setup_.corrections));
-    for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables_);
-    Setup in_use = setup_;
-    in_use.detector = detector;
-    setup_in_use_ = std::make_shared<const Setup>(std::move(in_use));
+  std::shared_ptr<const PixelTables> tables_for(const Detector& detector) const {
+    return std::make_shared<const PixelTables>(detector, water_curve_of(setup_.corrections));
+  }
+
+  void use_tables(std::shared_ptr<const PixelTables> tables) {
+    for (Lane& lane : team_.lanes()) lane.backend().set_pixel_tables(*tables);
+    tables_ = std::move(tables);
+    // The copy takes milliseconds, which a live scan cannot spare at its end.
+    setup_in_use_ = feed_ == Feed::live ? std::make_shared<const Setup>(setup_) : nullptr;
   }
 
   void use_coverage(const Coverage& coverage, const MeasuredField& field) {
@@ -343,7 +356,7 @@ class Reconstructor::State {
   Feed feed_;
   Partition partition_;
   const ScanPlan& plan_ = partition_.plan;
-  std::optional<PixelTables> tables_;
+  std::shared_ptr<const PixelTables> tables_;
   ViewLedger ledger_{plan_};
   ViewLedger::Release push_ = [this](const Contribution& contribution) { team_.push(contribution); };
   std::vector<Projection> projections_;
@@ -363,6 +376,8 @@ class Reconstructor::State {
 
 Reconstructor::Reconstructor(Setup setup, BackendKind backend, Feed feed, int least_slabs, const BackendMaker& make)
     : state_(std::make_unique<State>(std::move(setup), backend, feed, least_slabs, make)) {}
+
+Reconstructor::Reconstructor(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Reconstructor::~Reconstructor() = default;
 

@@ -108,6 +108,8 @@ class Reconstructor {
 
  private:
   class State;
+  explicit Reconstructor(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

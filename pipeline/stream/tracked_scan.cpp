@@ -69,8 +69,7 @@ Reconstruction TrackedScan::finish(Setup setup, const Stopwatch& stopwatch) {
 Reconstructor& TrackedScan::start(Setup setup) {
   if (retiring_.valid()) retiring_.wait();  // So that the memory of both is never held at once.
   try {
-    auto made =
-        std::make_unique<Reconstructor>(std::move(setup), backend_, Reconstructor::Feed::stored, least_slabs_, make_);
+    auto made = make_(std::move(setup));
     const std::scoped_lock lock(mutex_);
     reconstructor_ = std::move(made);
     return *reconstructor_;

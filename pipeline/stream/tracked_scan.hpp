@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -20,8 +21,11 @@ class ScanPlan;
 /// before the last has come. The scan is therefore planned afresh at its end, just as if a table had given the poses.
 class TrackedScan {
  public:
-  TrackedScan(BackendKind backend, int least_slabs, BackendMaker make)
-      : backend_(backend), least_slabs_(least_slabs), make_(std::move(make)) {}
+  /// Makes a Reconstructor for stored frames. It borrows the idle host memory of the one that took the scan, since
+  /// pinning as much again would take longer than the reconstruction.
+  using Maker = std::function<std::unique_ptr<Reconstructor>(Setup)>;
+
+  explicit TrackedScan(Maker make) : make_(std::move(make)) {}
 
   void clear();
 
@@ -44,9 +48,7 @@ class TrackedScan {
   Reconstructor& start(Setup setup);
   void retire();
 
-  BackendKind backend_;
-  int least_slabs_;
-  BackendMaker make_;
+  Maker make_;
   std::map<int, Projection> projections_;
   bool has_poses_ = false;
   std::vector<FrameCorrection> corrections_;

@@ -95,8 +95,10 @@ TEST_P(Slabs, TheMiddleSlabsCanBeWatched) {
   reconstructor.begin();
   for (const int view : range(0, 60)) reconstructor.add(projection_of(frames, view));
   while (reconstructor.views_done() < 60) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  EXPECT_TRUE(reconstructor.with_partial_volume(
-      [](const Volume& sum, double per_mm) { EXPECT_NEAR(per_mm * mean_near(sum, {0, 0, 2}, 5) / kPerHu, 1000, 30); }));
+  EXPECT_TRUE(reconstructor.with_partial_volume([&](const Volume& sum, double per_mm) {
+    EXPECT_EQ(sum.location, GetParam() == BackendKind::cuda ? Location::gpu : Location::host);
+    EXPECT_NEAR(per_mm * mean_near(Operators(GetParam()).to_host(sum), {0, 0, 2}, 5) / kPerHu, 1000, 30);
+  }));
 }
 
 TEST_P(Slabs, AGpuMemoryLimitIsKeptOrRefused) {
