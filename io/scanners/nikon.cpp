@@ -71,13 +71,16 @@ std::vector<double> read_angle_file(const std::filesystem::path& path, std::size
   return angles;
 }
 
-std::vector<double> nikon_angles(const DescriptionRequest& request, const StatedValues& values) {
+std::vector<double> nikon_angles(const DescriptionRequest& request, const StatedValues& values, Findings& findings) {
   const int views = values.view_count("XTekCT/Projections");
   if (values.is_on("CTPro/AngleFile_Use")) {
     for (const std::string& name :
          {values.text("XTekCT/InputName"), values.text("XTekCT/Name"), request.file.stem().string()}) {
       if (const auto path = file_beside(request.file, name + ".ang")) return read_angle_file(*path, views);
     }
+    findings.add(
+        Severity::warning, "angles_assumed",
+        "AngleFile_Use is set, but the .ang file is not beside the description, so the steps are taken to be even");
   }
   return even_angles(views, -values.optional_number("XTekCT/InitialAngle").value_or(0),
                      -values.number("XTekCT/AngularStep", -360, 360));
@@ -135,7 +138,7 @@ ScanDescription read_nikon(const DescriptionRequest& request) {
   ScanDescription scan{.maker = "Nikon", .is_seen_from_detector = true};
   scan.circle = read_distances(values, "XTekCT/SrcToObject", "XTekCT/SrcToDetector");
   scan.flat = values.number("XTekCT/WhiteLevel", 1e-3, 1e9);
-  scan.angles_deg = nikon_angles(request, values);
+  scan.angles_deg = nikon_angles(request, values, scan.findings);
   const FoundFrames found =
       locate_frames(request, nikon_naming(request, values), static_cast<int>(scan.angles_deg.size()), scan);
   read_nikon_panel(values, found, scan);

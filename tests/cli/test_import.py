@@ -56,6 +56,12 @@ def test_nikons_frames_are_seen_from_the_detector_unless_mirrored(tmp_path):
         assert (config["detector"].get("flip_columns", False), config["geometry"]["step_deg"]) == (is_flipped, step)
 
 
+def test_a_missing_angle_file_is_named(tmp_path):
+    description = makers.nikon(tmp_path)
+    description.write_bytes(description.read_bytes() + b"\r\n[CTPro]\r\nAngleFile_Use=1\r\n")
+    assert ".ang file is not beside" in succeed("import", description, "-o", tmp_path / "imported.yaml")
+
+
 def test_a_stacked_scan_is_refused_unless_its_part_is_clear(tmp_path):
     whole, own = (
         makers.bruker(tmp_path / log, "a~00", **{"Number of connected scans": 3}) for log in ("a.log", "a~02.log")
