@@ -9,6 +9,7 @@
 
 #include "config/keys.hpp"
 #include "config/sections.hpp"
+#include "config/yaml_number.hpp"
 #include "core/setup.hpp"
 #include "core/support/text.hpp"
 #include "io/files/atomic_file.hpp"
@@ -105,12 +106,7 @@ bool has_aliases(const YAML::Node& root) { return YAML::Dump(root).find("*1") !=
 fs::path real_folder_of(const fs::path& file) { return fs::weakly_canonical(fs::absolute(file).parent_path()); }
 
 /// Nine digits hide the noise of binary fractions and keep a nanometre in a metre.
-std::string format_number(double number) {
-  std::string text = fmt::format("{:.9g}", number);
-  // YAML 1.1 readers take 1e-05 for text, and 1.0e-05 for a number.
-  if (const std::size_t at = text.find('e'); at != std::string::npos && text.find('.') > at) text.insert(at, ".0");
-  return text;
-}
+std::string format_number(double number) { return yaml_number_text(number, 9); }
 
 }  // namespace
 

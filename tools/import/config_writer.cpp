@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "calib/files.hpp"
+#include "config/yaml_number.hpp"
 #include "io/files/atomic_file.hpp"
 
 namespace conestream {
@@ -24,13 +25,7 @@ std::string yaml_comment(const std::string& text) {
   return fmt::format("# {}\n", escaped.substr(1, escaped.size() - 2));
 }
 
-/// Adding 0 turns -0 into 0. YAML 1.1 takes an exponent for a number only if it has a point too.
-std::string yaml_number(double value) {
-  std::string text = fmt::format("{:.12g}", value + 0.0);
-  if (const std::size_t exponent = text.find('e'); exponent != text.npos && text.find('.') == text.npos)
-    text.insert(exponent, ".0");
-  return text;
-}
+std::string yaml_number(double value) { return yaml_number_text(value, 12); }
 
 std::string yaml_numbers(const std::vector<double>& values) {
   std::vector<std::string> texts(values.size());
