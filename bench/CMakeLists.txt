@@ -2,6 +2,10 @@ add_executable(library_speed EXCLUDE_FROM_ALL library_speed.cpp)
 target_link_libraries(library_speed PRIVATE conestream::conestream)
 
 if(CONESTREAM_HAS_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(library_speed PRIVATE CUDA::cudart_static)
+  target_compile_definitions(library_speed PRIVATE CONESTREAM_HAS_CUDA)
+
   add_executable(pass_by_pass EXCLUDE_FROM_ALL pass_by_pass/main.cpp pass_by_pass/pass_by_pass.cu)
   target_link_libraries(pass_by_pass PRIVATE conestream_tools)
   # The same as gpu/ needs for fmt.

@@ -90,8 +90,10 @@ def main() -> None:
                 time_cpp(cpp, options.program, config, frames, options.backend, options.repeats)
                 time_python(python, config, frames, options.backend, options.repeats)
         for measure in cpp:
-            base, ours = statistics.median(cpp[measure]), statistics.median(python[measure])
-            print(f"| {name} | {measure} | {base:.3f} | {ours:.3f} | {ours / base - 1:+.0%} |", flush=True)
+            base = statistics.median(cpp[measure])
+            ours = statistics.median(python[measure]) if measure in python else None
+            beside = f"{ours:.3f} | {ours / base - 1:+.0%}" if ours else "|"
+            print(f"| {name} | {measure} | {base:.3f} | {beside} |", flush=True)
 
 
 if __name__ == "__main__":
