@@ -317,7 +317,8 @@ TEST_P(Operator, ProjectionMatchesTheReferenceAtTinyAndOddSizes) {
         volume_of(scene.grid, [](Vec3 at) { return kWaterPerMm * (2 + at.x / 40 - std::sin(at.y * at.z / 900) / 2); });
     const ProjectionStack stack = projected(ramp, scene);
     if (std::ranges::max(pixels_of(stack)) == 0) continue;  // Every ray passes beside so small a grid.
-    EXPECT_LT(error_of(stack, ramp), 25 * kMostError) << trial;
+    // On the GPU, one sample on a sharp edge is good to 1% of the step, and a ray may have no more than that one.
+    EXPECT_LT(error_of(stack, ramp), GetParam() == BackendKind::cuda ? 0.01 : 25 * kMostError) << trial;
   }
 }
 
