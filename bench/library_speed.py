@@ -38,7 +38,11 @@ def write_scan(scan: Geometry, config: Path, frames: Path) -> None:
         "volume": {"size": scan.size, "voxel_mm": scan.voxel_mm, "water_per_mm": WATER_PER_MM, "mask_outside": False},
     }
     config.write_text(json.dumps(settings))
-    frames.write_bytes(np.rint(FLAT * np.exp(-ball_view(scan))).astype(np.uint16).tobytes() * scan.views)
+    counts, random = np.rint(FLAT * np.exp(-ball_view(scan))).astype(np.uint16), np.random.default_rng(1)
+    # Frames without noise of their own would be examined for a frozen picture, which takes milliseconds.
+    with frames.open("wb") as file:
+        for _ in range(scan.views):
+            file.write((counts + random.integers(0, 50, counts.shape, np.uint16)).tobytes())
 
 
 def time_cpp(times: Times, program: str, config: Path, frames: Path, backend: str, repeats: int) -> None:
