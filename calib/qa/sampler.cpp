@@ -6,17 +6,8 @@
 #include <utility>
 
 namespace conestream::qa {
-namespace {
 
-template <class T>
-float read_as_float(const void* voxels, std::size_t offset) {
-  return static_cast<float>(static_cast<const T*>(voxels)[offset]);
-}
-
-}  // namespace
-
-Sampler::Sampler(Volume volume)
-    : volume_(std::move(volume)), read_(visit_pixel_type(volume_.type, []<class T>(T) { return &read_as_float<T>; })) {
+Sampler::Sampler(Volume volume) : volume_(std::move(volume)) {
   const auto& [a, b, c] = grid().step;
   const double determinant = dot(a, cross(b, c));
   to_index_ = {cross(b, c) / determinant, cross(c, a) / determinant, cross(a, b) / determinant};
@@ -37,7 +28,9 @@ float Sampler::value(const Index& index) const {
   for (int axis = 0; axis < 3; ++axis) {
     if (index[axis] < 0 || index[axis] >= grid().size[axis]) return NAN;
   }
-  const float value = read_(volume_.data.get(), grid().offset(index[0], index[1], index[2]));
+  const float value = visit_pixel_type(volume_.type, [&]<class T>(T) {
+    return static_cast<float>(static_cast<const T*>(volume_.data.get())[grid().offset(index[0], index[1], index[2])]);
+  });
   return std::isfinite(value) ? value : NAN;
 }
 
@@ -53,12 +46,14 @@ float Sampler::interpolated(Vec3 point) const {
     share[axis] = static_cast<float>(inside - low[axis]);
   }
   const auto mix = [](float from, float to, float part) { return from + part * (to - from); };
-  const auto along_row = [&](int j, int k) {
-    const void* voxels = volume_.data.get();
-    return mix(read_(voxels, grid().offset(low[0], j, k)), read_(voxels, grid().offset(high[0], j, k)), share[0]);
-  };
-  const auto in_plane = [&](int k) { return mix(along_row(low[1], k), along_row(high[1], k), share[1]); };
-  const float value = mix(in_plane(low[2]), in_plane(high[2]), share[2]);
+  const float value = visit_pixel_type(volume_.type, [&]<class T>(T) {
+    const auto along_row = [&](int j, int k) {
+      const T* const row = static_cast<const T*>(volume_.data.get()) + grid().offset(0, j, k);
+      return mix(static_cast<float>(row[low[0]]), static_cast<float>(row[high[0]]), share[0]);
+    };
+    const auto in_plane = [&](int k) { return mix(along_row(low[1], k), along_row(high[1], k), share[1]); };
+    return mix(in_plane(low[2]), in_plane(high[2]), share[2]);
+  });
   return std::isfinite(value) ? value : NAN;
 }
 

@@ -57,7 +57,6 @@ class Sampler {
 
  private:
   Volume volume_;
-  float (*read_)(const void* voxels, std::size_t offset);
   std::array<Vec3, 3> to_index_;  ///< The rows of the inverse of the grid's steps.
   Index axes_{};
   Vec3 normal_;
