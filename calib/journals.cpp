@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/setup/pose_check.hpp"
 #include "journal/journalled_scan.hpp"
 #include "stages/plan/orbit.hpp"
 #include "stages/tracking/tracked_geometry.hpp"
@@ -79,7 +80,7 @@ MeasuredRecording read_recording(const std::filesystem::path& journal, Setup set
     if (finding.severity >= Severity::degraded) throw InputError("{}: {}", journal.string(), finding.text);
   }
   const bool has_poses =
-      std::ranges::any_of(read.frames, [](const FrameMessage& each) { return each.pose.has_value(); });
+      std::ranges::any_of(read.frames, [](const FrameMessage& each) { return each.pose && !is_lost(*each.pose); });
   if (has_poses) take_poses(read.frames, read.setup);
   const int views = read.setup.geometry.views(), lost = views - static_cast<int>(read.frames.size());
   if (lost > 0 && views - lost < std::max(kFewestViews, views / 2)) {

@@ -64,6 +64,19 @@ class SwayFilter {
   std::vector<std::vector<double>> orthogonal_waves_;
 };
 
+/// The rms of what sway leaves of the leads, without the worst two. Each lag leaves out other views at the ends, so a
+/// single wrong reading there would decide between them.
+double misfit_of(std::vector<double> angles_deg, std::vector<double> leads) {
+  constexpr int kOutliers = 2;
+  for (int outlier = 0; outlier < kOutliers; ++outlier) {
+    const std::vector<double> rest = SwayFilter(angles_deg).rest_of(leads);
+    const auto worst = std::ranges::max_element(rest, {}, [](double lead) { return std::abs(lead); }) - rest.begin();
+    angles_deg.erase(angles_deg.begin() + worst);
+    leads.erase(leads.begin() + worst);
+  }
+  return root_mean_square(SwayFilter(angles_deg).rest_of(std::move(leads)));
+}
+
 }  // namespace
 
 PoseTrack::PoseTrack(const Setup& setup, const FrameWhereabouts& frames)
@@ -143,9 +156,10 @@ void PoseTrack::distrust_jumps() {
   }
 }
 
-int PoseTrack::lag_in_frames() const {
-  const int lag = lag_behind_angles();
-  return lag > 0 ? lag : lag_at_start();
+PoseTrack::Lag PoseTrack::lag() const {
+  if (const int frames = lag_behind_angles(); frames > 0) return {frames, true};
+  const int repeats = lag_at_start();
+  return {repeats, repeats > 0 && measured_deg(views_[0]) && measured_deg(views_[repeats])};
 }
 
 // Where the gantry turns unevenly, late poses keep to the angles of an earlier frame better than to their own frame's.
@@ -162,14 +176,13 @@ int PoseTrack::lag_behind_angles() const {
     angles.push_back(angle_of(view));
   }
   if (views.size() < kFewestViews) return 0;
-  const SwayFilter sway(angles);
   std::array<double, kLongestLag + 1> misfits{};
   for (int lag = 0; lag <= kLongestLag; ++lag) {
     std::vector<double> leads(views.size());
     std::ranges::transform(views, leads.begin(), [&](int view) {
       return std::remainder(turn_deg(views[0], view) - expected_turn_deg(views[0] - lag, view - lag), 360.0);
     });
-    misfits[lag] = root_mean_square(sway.rest_of(std::move(leads)));
+    misfits[lag] = misfit_of(angles, std::move(leads));
   }
   const auto* best = std::ranges::min_element(misfits);
   return misfits[0] > 2 * *best + kRoundingDeg ? static_cast<int>(best - misfits.begin()) : 0;

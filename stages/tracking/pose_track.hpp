@@ -39,8 +39,11 @@ class PoseTrack {
   /// The turn about the orbit's axis from one of views() to another, the short way round.
   double turn_deg(int from, int to) const;
 
-  /// By how many frames the poses come late. It is 0 unless they show it, which those of an even turn seldom do.
-  int lag_in_frames() const;
+  struct Lag {
+    int frames = 0;  ///< By which the poses come late. It is 0 unless they show it, as those of an even turn seldom do.
+    bool is_proven = false;  ///< By the frames' angles. Without those, the gantry may just have waited.
+  };
+  Lag lag() const;
 
  private:
   /// As if the gantry stood at 0 degrees. That takes out the turn, and leaves what changes slowly.

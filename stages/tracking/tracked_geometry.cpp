@@ -137,8 +137,16 @@ TrackedGeometry placed_by(const PoseTrack& track, const Setup& setup, const Fram
 
 TrackedGeometry tracked_geometry(const Setup& setup, const FrameWhereabouts& frames) {
   const PoseTrack track(setup, frames);
-  const int lag = track.lag_in_frames();
-  if (lag == 0) return placed_by(track, setup, frames);
+  const auto [lag, is_proven] = track.lag();
+  if (!is_proven) {
+    TrackedGeometry as_stated = placed_by(track, setup, frames);
+    if (lag > 0) {
+      as_stated.findings.add(Severity::degraded, "late_poses",
+                             "the first pose repeats. Unless the gantry waited, the poses come late, and the volume is "
+                             "turned. Send each frame's angle_deg to settle that");
+    }
+    return as_stated;
+  }
   const FrameWhereabouts in_step = without_lag(frames, lag);
   TrackedGeometry tracked = placed_by(PoseTrack(setup, in_step), setup, in_step);
   // The lag is known only to the nearest frame, and what is left of it turns the whole volume.

@@ -138,7 +138,6 @@ FAULTY_TRACKERS = {
     "zeros": (changed([9], lambda poses: poses * 0), "degraded", "degenerate", [9]),
     "frozen": (changed([21, 22], lambda _: POSES[20]), "degraded", "repeats that of view 20", [21, 22]),
     "stuck": (changed([87, 88, 89], lambda _: POSES[86]), "degraded", "repeats that of view 86", [87, 88, 89]),
-    "lagging": (POSES[[0, *range(VIEWS - 1)]], "degraded", "about 1 frame late", [VIEWS - 1]),
     "glitch": (
         changed([60, 61], lambda poses: poses + [[0, 0, 40]] * np.c_[[1, 1, 0, 0]]),
         "degraded",
@@ -174,6 +173,15 @@ def test_the_frames_angles_show_a_late_tracker(tmp_path, from_table):
             assert report["status"] == ("degraded" if lag else "complete"), report["findings"]
             assert (f"about {lag} frame" in str(report["findings"])) == (lag > 0)
             assert bead_in(*read_nifti(service.output / f"lag{lag}/volume.nii")) == pytest.approx(BEAD_AT, abs=0.15)
+
+
+def test_a_repeated_first_pose_shifts_the_poses_only_if_the_angles_prove_a_lag(tmp_path):
+    with serve(tmp_path, **COARSE) as service:
+        for name, with_angles, left_out in [("proven", True, [VIEWS - 1]), ("doubtful", False, [])]:
+            tracked_arm.send(service, name, poses=POSES[[0, *range(VIEWS - 1)]], with_angles=with_angles)
+            report = service.report(name)
+            assert report["status"] == "degraded" and "late_poses" in str(report["findings"])
+            assert [each["view"] for each in report["discarded_views"]] == left_out
 
 
 def test_a_tracker_that_never_has_sight_degrades_the_scan_by_every_route(tmp_path):
