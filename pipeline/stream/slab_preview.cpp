@@ -15,7 +15,9 @@ const Volume& SlabPreview::of(std::deque<Lane>& lanes, int busy) {
   if (is_current_ && age_.milliseconds() <= life_ms_) return volume_;
   const Stopwatch copying;
   if (!volume_.data) {
-    volume_ = operators_.make_volume(grid_);
+    // A volume in host memory may be larger than any that the operators make.
+    volume_ = operators_.kind() == BackendKind::cpu ? Volume::zeros(grid_, PixelType::float32)
+                                                    : operators_.make_volume(grid_);
   } else if (!is_current_) {
     operators_.apply(Fill{elements_of(volume_), 0});
   }
