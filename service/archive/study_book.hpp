@@ -8,6 +8,8 @@ namespace conestream {
 
 /// The code of the warning that a result was kept out of another patient's study.
 constexpr const char* kStudyKeptApart = "study_kept_apart";
+/// The code of the warning that the book could not be asked whose study that is.
+constexpr const char* kStudyUnchecked = "study_unchecked";
 
 /// Gives a result its place in a DICOM study, and a warning if another patient has the study that it should join.
 ///

@@ -75,13 +75,16 @@ void join_study_if_owner(const fs::path& folder, ScanResult& result) {
   if (record.study_uid.empty() && (record.patient_id.empty() || record.accession_number.empty())) return;
   const fs::path root = (result.label == ScanResult::kRefined ? folder.parent_path() : folder).parent_path();
   struct stat status{};
-  if (stat(root.c_str(), &status) == 0 && status.st_uid == geteuid()) place_in_study(root, result);
+  if (stat(root.c_str(), &status) == 0 && status.st_uid == geteuid()) return place_in_study(root, result);
+  result.findings.add(Severity::warning, kStudyUnchecked,
+                      "its series was not made by the output folder's owner, who alone can check that its order and "
+                      "study are not another patient's");
 }
 
 /// It is the report that holds a series back, so this must come before the series exists.
-void report_if_kept_apart(const fs::path& folder, const ScanResult& result) {
+void report_doubts_of_study(const fs::path& folder, const ScanResult& result) {
   for (const Finding& finding : result.findings.all()) {
-    if (finding.code != kStudyKeptApart) continue;
+    if (finding.code != kStudyKeptApart && finding.code != kStudyUnchecked) continue;
     const Json entry{{"severity", name_of(finding.severity)}, {"code", finding.code}, {"text", finding.text}};
     amend_report(folder, [&](Json& report) {
       Json& findings = report["findings"];
@@ -99,7 +102,7 @@ void export_written_result(const fs::path& result_folder) {
     check_dicom_export(result.scan.patient.position, result.hounsfield);
     result.host = read_volume(folder / kVolumeFile);
     join_study_if_owner(folder, result);
-    report_if_kept_apart(folder, result);
+    report_doubts_of_study(folder, result);
     write_dicom_series(folder / kDicomFolder, result);
     flush_all(folder / kDicomFolder);
   } catch (const Json::exception&) {

@@ -22,6 +22,7 @@ using Json = nlohmann::ordered_json;
 std::string hold_for(const Json& code) {
   if (code == Identification::kConflict) return "the start message and the worklist disagree about the patient";
   if (code == kStudyKeptApart) return "its order or study is that of an earlier scan of another patient";
+  if (code == kStudyUnchecked) return "its order or study was not checked against those of other scans";
   return "";
 }
 

@@ -1,5 +1,6 @@
 """Which scans share a DICOM study, what a series says of its scanner, and masks as DICOM SEG."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -147,6 +148,17 @@ def test_such_a_scan_is_sent_by_hand_only_when_it_is_released(tmp_path, options)
         assert {str(each.PatientName) for each in archive.stored} == {"Doe^Jane"}
         assert codes_of(service.report("john")).count("study_kept_apart") == 1
         assert run("store", service.output / "john", "--to", archive.peer, "--release").returncode == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_study_that_the_sender_cannot_check_is_held(tmp_path):
+    with serve(tmp_path, **SMALL) as service:
+        service.scan("jane", **JANE, study_uid="2.25.5")
+    os.chown(service.output, 1, 1)
+    with scripted() as archive:
+        held = run("store", service.output / "jane", "--to", archive.peer)
+        assert held.returncode == 2 and "was not checked" in held.stderr and not archive.stored
+        assert run("store", service.output / "jane", "--to", archive.peer, "--release").returncode == 0
 
 
 def test_refined_numbers_never_meet_quick_ones(tmp_path):
