@@ -1,6 +1,7 @@
 #include "calib/scan.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/error.hpp"
@@ -47,6 +48,17 @@ Image<float> reconstruct_slice(const RecordedScan& scan) {
 }
 
 }  // namespace
+
+double steady_kv(const RecordedScan& scan, int number) {
+  constexpr double kSteadyShare = 0.02;
+  const std::vector<double>& kv = scan.frame_kv.empty() ? scan.setup.beam.kv : scan.frame_kv;
+  const auto [least, most] = std::ranges::minmax(kv);
+  if (most - least <= kSteadyShare * most) return std::reduce(kv.begin(), kv.end()) / static_cast<double>(kv.size());
+  if (scan.frame_kv.empty()) {
+    throw InputError("beam.kv changes from view to view. Scan the water at one voltage, and state that, as with --kv");
+  }
+  throw InputError("the frames of scan {} state {:g} to {:g} kV: scan the water at one voltage", number, least, most);
+}
 
 int binning_for(const Detector& detector, int most_pixels) {
   constexpr int kFewestPixels = 8;

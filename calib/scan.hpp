@@ -21,6 +21,10 @@ struct RecordedScan {
   std::vector<double> frame_kv;  ///< The voltages that frames state themselves. They overrule the setup's.
 };
 
+/// The voltage that a scan's frames state, or else its setup. One of them must state it. Throws an InputError, which
+/// names the scan by `number`, if the voltage does more than waver.
+double steady_kv(const RecordedScan& scan, int number);
+
 /// The least binning that leaves no more than `most_pixels` along either edge.
 int binning_for(const Detector& detector, int most_pixels);
 

@@ -1,7 +1,5 @@
 #include "calib/beam/beam.hpp"
 
-#include <numeric>
-
 #include "calib/water/wide_cylinder.hpp"
 #include "config/limits.hpp"
 #include "core/error.hpp"
@@ -20,27 +18,13 @@ void check_within(std::optional<double> value, Range range, std::string_view nam
   throw InputError("{} must be from {} to {}, not {}", name, range.least, range.most, *value);
 }
 
-/// The voltage that a scan's frames state, or else its setup. One that only wavers counts as steady.
-double steady_kv(const RecordedScan& scan, int number) {
-  constexpr double kSteadyShare = 0.02;
-  const std::vector<double>& kv = scan.frame_kv.empty() ? scan.setup.beam.kv : scan.frame_kv;
-  const auto [least, most] = std::ranges::minmax(kv);
-  if (most - least <= kSteadyShare * most) {
-    return to_nearest(std::reduce(kv.begin(), kv.end()) / static_cast<double>(kv.size()), 10);
-  }
-  if (scan.frame_kv.empty()) {
-    throw InputError("beam.kv changes from view to view. Scan the water at one voltage, and state that, as with --kv");
-  }
-  throw InputError("the frames of scan {} state {:g} to {:g} kV: scan the water at one voltage", number, least, most);
-}
-
 /// A requested voltage takes the place of the setup's. Frames that state their own must still agree with each other.
 double kv_for(const BeamRequest& request, const std::vector<RecordedScan>& scans) {
   std::optional<double> common;
   for (int number = 0; const RecordedScan& scan : scans) {
     ++number;
     if (scan.frame_kv.empty() && (request.kv || scan.setup.beam.kv.empty())) continue;
-    const double kv = steady_kv(scan, number);
+    const double kv = to_nearest(steady_kv(scan, number), 10);
     if (!common) common = kv;
     if (std::abs(kv - *common) > 1) {
       throw InputError("scan {} was taken at {:g} kV, but an earlier one at {:g}", number, kv, *common);

@@ -153,6 +153,7 @@ void WaterCalibration::apply_to(Setup& setup) const {
 }
 
 WaterCalibration calibrate_water(RecordedScan scan, std::optional<double> diameter_mm) {
+  if (!scan.frame_kv.empty()) steady_kv(scan, 1);  // The curve holds for one spectrum.
   scan.setup.corrections = {.truncation = false};
   const Slices plain = reconstruct_slices(scan, 1, kSlicePixels);
   const Image<float>& slice = plain.images.front();

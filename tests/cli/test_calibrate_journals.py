@@ -133,6 +133,8 @@ def test_the_beam_is_fitted_at_the_one_voltage_that_the_frames_state(service):
     ]:
         done = run("calibrate", "water", config, *words, "-o", output)
         assert done.returncode == 2 and cause in done.stderr, done.stderr
+    without_beam = run("calibrate", "water", service.folder / "scanner.yaml", rising, "-o", output)
+    assert without_beam.returncode == 2 and "state 90 to 100 kV" in without_beam.stderr
 
 
 def test_detector_takes_the_darks_and_flats_that_the_service_keeps(service, tmp_path):
