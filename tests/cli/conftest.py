@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from browser import chromium
 from sender_kit import COUNTS, DETECTOR, Sender, install, load
-from service_kit import run, serve, write_config
+from service_kit import ROUNDING_HU, run, serve, write_config
 from viewer_kit import store_scans
 
 
@@ -33,7 +33,7 @@ def check_volume(tmp_path_factory):
 
     def check(scan):
         volumes = [nibabel.load(f"{each}/volume.nii").get_fdata() for each in (folder, scan)]
-        assert np.abs(volumes[0] - volumes[1]).max() < 2  # HU.
+        assert np.abs(volumes[0] - volumes[1]).max() < ROUNDING_HU
 
     return check
 

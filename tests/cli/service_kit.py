@@ -17,6 +17,7 @@ VIEWS, COLUMNS, ROWS, PIXEL, TO_AXIS, TO_DETECTOR = 90, 128, 96, 1.5, 500.0, 750
 BEAD_AT, BEAD_RADIUS = (16.0, -10.0, 8.0), 12.0  # 1000 HU, in a ball of water.
 SPHERES = [((0.0, 0.0, 0.0), 40.0, 0.02), (BEAD_AT, BEAD_RADIUS, 0.02)]
 BEAD_MILLILITRES = 4 / 3 * np.pi * BEAD_RADIUS**3 / 1000
+ROUNDING_HU = 2  # On a GPU, half precision rounds partial sums by the batch.
 CONFIG = {
     "detector": {"columns": COLUMNS, "rows": ROWS, "pixel_mm": PIXEL, "values": "line_integrals"},
     "geometry": {

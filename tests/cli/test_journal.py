@@ -15,7 +15,7 @@ import numpy as np
 import pydicom
 import pytest
 import tifffile
-from service_kit import CONFIG, FRAMES, VIEWS, command, run, serve, wait_for, write_config
+from service_kit import CONFIG, FRAMES, ROUNDING_HU, VIEWS, command, run, serve, wait_for, write_config
 
 KILLS = int(os.environ.get("CONESTREAM_KILLS", "4"))
 VERSION_1 = Path(__file__).parent.parent / "journal/version_1.journal"
@@ -74,7 +74,7 @@ def test_kills_lose_no_journalled_frame_and_send_completes_every_scan(tmp_path):
             report = service.report("knee")
         assert (report["status"], report["patient"]) == ("complete", {"patient_id": "17"})
         assert [path.name for path in service.output.glob("knee*")] == ["knee"]
-        assert np.abs(volume(service.output / "knee/volume.nii") - expected).max() < 2
+        assert np.abs(volume(service.output / "knee/volume.nii") - expected).max() < ROUNDING_HU
         assert views_on_disk(service.output, "knee") == set(range(VIEWS))
 
 
@@ -83,7 +83,7 @@ def test_a_journal_is_redone_as_it_was_or_with_other_settings(tmp_path):
         service.scan("a", [view for view in range(VIEWS) if view != 9], patient_position="FFS", patient_id="17")
     journal, streamed = service.output / "a/frames.journal", nibabel.load(service.output / "a/volume.nii")
     assert journal.stat().st_mode & 0o777 == 0o640
-    assert np.abs(redone(tmp_path, journal, "--dicom", tmp_path / "series") - streamed.get_fdata()).max() < 2
+    assert np.abs(redone(tmp_path, journal, "--dicom", tmp_path / "series") - streamed.get_fdata()).max() < ROUNDING_HU
     assert np.allclose(nibabel.load(tmp_path / "redone.nii").affine, streamed.affine)
     assert pydicom.dcmread(next((tmp_path / "series").iterdir())).PatientID == "17"
 

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 import tracked_arm
 from sender_kit import LONG_MS, C
-from service_kit import BEAD_AT, CONFIG, VIEWS, run, serve, wait_for, write_config
+from service_kit import BEAD_AT, CONFIG, ROUNDING_HU, VIEWS, run, serve, wait_for, write_config
 from test_outputs import RAS_TO_LPS, bead_in, navigation, read_igtl, read_nifti
 from tracked_arm import FRAMES, POSES
 
@@ -76,7 +76,7 @@ def from_table(tmp_path_factory):
 
 
 def assert_equal_to_table(path, from_table, result="quick"):
-    assert np.abs(values(path) - values(from_table / f"{result}.nii")).max() < 0.5  # HU.
+    assert np.abs(values(path) - values(from_table / f"{result}.nii")).max() < ROUNDING_HU
 
 
 def test_frames_with_poses_give_the_table_s_volume_by_every_route(tmp_path, from_table):
@@ -194,4 +194,4 @@ def test_a_tracker_that_never_has_sight_degrades_the_scan_by_every_route(tmp_pat
             report = service.report(name)
             assert report["status"] == "degraded" and "no pose for any frame" in str(report["findings"])
     assert run("reconstruct", journal, "--quick", "--planned-poses", "-o", tmp_path / "planned.nii").returncode == 0
-    assert np.abs(values(tmp_path / "planned.nii") - values(service.output / "blind/volume.nii")).max() < 0.5
+    assert np.abs(values(tmp_path / "planned.nii") - values(service.output / "blind/volume.nii")).max() < ROUNDING_HU

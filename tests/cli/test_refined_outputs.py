@@ -4,7 +4,18 @@ import nibabel
 import numpy as np
 import pytest
 from PIL import Image
-from service_kit import BEAD_AT, BEAD_MILLILITRES, CONFIG, FRAMES, VIEWS, run, serve, wait_for, write_config
+from service_kit import (
+    BEAD_AT,
+    BEAD_MILLILITRES,
+    CONFIG,
+    FRAMES,
+    ROUNDING_HU,
+    VIEWS,
+    run,
+    serve,
+    wait_for,
+    write_config,
+)
 from test_service_outputs import connect, next_image
 
 COARSE = {"volume": CONFIG["volume"] | {"size": [40, 36, 32], "voxel_mm": 2.5}}
@@ -159,7 +170,7 @@ def test_a_killed_service_refines_the_scan_from_its_journal(tmp_path):
         wait_for(lambda: service.api("health") == {"status": "ok"})
     done = run("reconstruct", service.output / "a/frames.journal", "-o", tmp_path / "again.nii")
     assert done.returncode == 0, done.stderr
-    assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/refined/volume.nii")).max() < 2
+    assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/refined/volume.nii")).max() < ROUNDING_HU
 
 
 def test_a_failed_refinement_leaves_the_quick_volume_and_says_why(tmp_path):
@@ -172,5 +183,5 @@ def test_a_failed_refinement_leaves_the_quick_volume_and_says_why(tmp_path):
     done = run(*again)
     assert done.returncode == 0 and ", refined" not in done.stdout
     assert f"this is the quick volume, because refinement failed: {report['failure']}" in done.stderr
-    assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/volume.nii")).max() < 2
+    assert np.abs(values(tmp_path / "again.nii") - values(service.output / "a/volume.nii")).max() < ROUNDING_HU
     assert run(*again, "--wide", tmp_path / "wide.nii").returncode == 1
