@@ -1,5 +1,6 @@
 """`reconstruct`, `inspect` and `bench`, as a user calls them."""
 
+import contextlib
 import json
 import os
 import pty
@@ -86,8 +87,14 @@ def test_a_terminal_gets_a_progress_bar(scan):
     write_config(scan / "scanner.yaml", volume={"size": [320] * 3, "voxel_mm": 0.3})
     ours, theirs = pty.openpty()
     words = command("reconstruct", scan / "scanner.yaml", scan / "frames", "-o", scan / "v.nii", "--backend", "cpu")
-    subprocess.run(["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *words], stderr=theirs, check=True)
-    assert f"/{VIEWS}".encode() in os.read(ours, 4096)
+    child = subprocess.Popen(["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *words], stderr=theirs)
+    os.close(theirs)
+    # A slow run fills the terminal and stalls unless it is read. Linux ends the reading with an error.
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while text := terminal.read(4096):
+            shown += text
+    assert child.wait() == 0 and f"/{VIEWS}".encode() in shown
 
 
 def test_inspect_describes_the_scan(scan):
