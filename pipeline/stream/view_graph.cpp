@@ -8,6 +8,7 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <tuple>
 #include <variant>
 
 #include "pipeline/stream/side_thread.hpp"
@@ -95,6 +96,7 @@ class ViewGraph::Nodes {
   std::vector<BatchTimes> drain() {
     flush();
     graph_.wait_for_all();
+    std::ignore = side_jobs_done_.load();
     is_stopped_ = false;
     fixed_size_ = kFirstBatchViews;
     std::vector<BatchTimes> times = times_;
@@ -206,6 +208,7 @@ class ViewGraph::Nodes {
       gateway.reserve_wait();
       thread.post([this, stage, batch, &gateway] {
         gateway.try_put((this->*stage)(batch));
+        ++side_jobs_done_;
         gateway.release_wait();
       });
     };
@@ -219,6 +222,8 @@ class ViewGraph::Nodes {
   std::size_t pushed_ = 0;
   std::atomic<std::size_t> flushed_ = 0, loads_ = 0, awaited_loads_ = 0;
   std::vector<BatchTimes> times_;
+  /// ThreadSanitizer cannot see the wait inside TBB. Reading this after it shows that the side threads' work is over.
+  std::atomic<std::size_t> side_jobs_done_ = 0;
 
   std::atomic<bool> is_stopped_ = false;
   std::mutex error_mutex_;

@@ -28,7 +28,8 @@ class Client {
  public:
   explicit Client(const IgtlServer& server, const char* own_address = "127.0.0.1")
       : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
-    const timeval patience{.tv_sec = 30};
+    // Under ThreadSanitizer the server takes about a minute to halve the largest volume.
+    const timeval patience{.tv_sec = 300};
     setsockopt(socket_.number(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     const sockaddr_in from{AF_INET, 0, {inet_addr(own_address)}};
     const sockaddr_in to{AF_INET, htons(server.port()), {htonl(INADDR_LOOPBACK)}};
