@@ -25,6 +25,7 @@ LINT_PACKAGES := clang-format-22 clang-tidy-22 python3-venv
 FUZZ_PACKAGES := clang-22 libclang-rt-22-dev
 
 BUILD := build/release
+LINT_BUILD := build/lint
 VENV := build/lint-venv
 # It formats, lints and type-checks the viewer's code.
 DENO := DENO_NO_UPDATE_CHECK=1 DENO_DIR=$(CURDIR)/build/deno $(CURDIR)/$(VENV)/bin/deno
@@ -86,18 +87,17 @@ arm64-test: arm64-configure
 tools: $(TEST_SITE)/installed $(VENV)/installed
 	$(call install,$(TEST_PACKAGES) $(LINT_PACKAGES))
 
-$(BUILD)/compile_commands.json:
-	$(MAKE) configure
-
-lint: $(BUILD)/compile_commands.json $(VENV)/installed
-	$(call install,$(LINT_PACKAGES))
+# clang-tidy must see each source alone, so it takes its flags from a build folder of its own, in which nothing is built.
+lint: $(VENV)/installed
+	$(call install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
+	cmake --preset release -B $(LINT_BUILD) --log-level=NOTICE -DPython_EXECUTABLE=$(PYTHON) $(CMAKE_FLAGS) -DCMAKE_UNITY_BUILD=OFF
 	clang-format-22 --dry-run --Werror $(call sources,c|h|cpp|hpp|cu|cuh)
 	$(PYTHON) .ci/check_includes.py
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy $(call sources,py|pyi,tests/)
 	cd viewer && $(DENO) fmt --check --quiet && $(DENO) lint --quiet && $(DENO) check --quiet --no-remote --no-npm main.js
-	$(PYTHON) .ci/tidy.py $(BUILD)
+	$(PYTHON) .ci/tidy.py $(LINT_BUILD)
 
 # On one core oneTBB seldom moves work between threads, which ThreadSanitizer would take minutes to suppress.
 asan tsan:

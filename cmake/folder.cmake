@@ -16,7 +16,7 @@ function(conestream_folder name)
 endfunction()
 
 # conestream_group_by_subfolder(TARGET SOURCES...)
-# The sanitizer builds compile each subfolder as one file, which is quicker. So the sources of one subfolder must
+# CI and the sanitizer builds compile each subfolder as one file, which is quicker. So the sources of one subfolder must
 # not define the same name, even in their own anonymous namespaces.
 function(conestream_group_by_subfolder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -26,3 +26,7 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   VERBATIM)
 target_sources(conestream_tools PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_file.cpp)
+
+# Each command has an Options or Arguments of its own.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
+set_source_files_properties(${commands} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

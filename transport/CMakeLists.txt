@@ -1,4 +1,3 @@
-set(CMAKE_UNITY_BUILD OFF)  # Some of these files use the same names for different things.
 # cppzmq is one header. Some distributions, such as Ubuntu 22.04, have it without its CMake package.
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)  # For Beast's HTTP parser, which is all in headers.

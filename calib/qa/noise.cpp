@@ -13,7 +13,7 @@ namespace conestream::qa {
 namespace {
 
 constexpr int kFewestPixels = 6, kMostPixels = 96;
-constexpr std::size_t kMostSlices = 24;
+constexpr std::size_t kMostNoiseSlices = 24;
 
 /// A rectangle of one slice's own voxels.
 struct Patch {
@@ -34,7 +34,7 @@ std::vector<Patch> patches_in(const Sampler& volume, const Layer& layer, double 
   const int reach = std::max(static_cast<int>(layer.half_mm / volume.slice_mm() - 0.5), 0);
   for (int step = -reach; step <= reach; ++step) steps.push_back(step);
   std::vector<Patch> patches;
-  for (const int step : thinned(steps, kMostSlices)) {
+  for (const int step : thinned(steps, kMostNoiseSlices)) {
     const Vec3 center = grid.index_of(layer.place.to_world({0, 0, step * volume.slice_mm()}));
     for (int patch = 0; patch < 9; ++patch) {
       const int column = patch % 3, row = patch / 3;

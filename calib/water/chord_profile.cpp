@@ -13,7 +13,7 @@
 namespace conestream {
 namespace {
 
-constexpr int kMostViews = 120, kMostColumns = 160, kBins = 40, kSectors = 12;
+constexpr int kMostViews = 120, kMostColumns = 160, kBins = 40, kViewSectors = 12;
 
 using Ray = PlaneRay;
 
@@ -25,8 +25,8 @@ std::vector<Ray> rays_in_plane(const RecordedScan& scan) {
   std::vector<std::vector<Ray>> views(count);
   tbb::parallel_for(0, count, [&](int index) {
     const int view = index * geometry.views() / count;
-    views[index] =
-        plane_rays(projections.at(view), projections.panel(geometry.poses[view]).pose, orbit, index * kSectors / count);
+    views[index] = plane_rays(projections.at(view), projections.panel(geometry.poses[view]).pose, orbit,
+                              index * kViewSectors / count);
   });
   std::vector<Ray> rays;
   for (const std::vector<Ray>& view : views) rays.insert(rays.end(), view.begin(), view.end());

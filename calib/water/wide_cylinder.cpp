@@ -11,7 +11,7 @@
 namespace conestream {
 namespace {
 
-constexpr int kMostTerms = 3;
+constexpr int kMostChordTerms = 3;
 
 /// A polynomial from line integrals to millimetres of water.
 struct ChordFit {
@@ -26,7 +26,7 @@ ChordFit fit_chords(const ChordProfile& profile, double radius_mm, int terms) {
     return 2 * std::sqrt(std::pow(radius_mm, 2) - std::pow(profile.distances_mm[bin], 2));
   };
   LinearFit fit(terms);
-  std::array<double, kMostTerms> powers{};
+  std::array<double, kMostChordTerms> powers{};
   for (std::size_t bin = 0; bin < profile.integrals.size(); ++bin) {
     for (int term = 0; term < terms; ++term) powers[term] = std::pow(profile.integrals[bin], term + 1) / chord(bin);
     fit.add(powers, 1);
@@ -41,7 +41,7 @@ ChordFit fit_chords(const ChordProfile& profile, double radius_mm, int terms) {
 /// Each further term must earn its place, or it would only fit noise.
 ChordFit best_fit(const ChordProfile& profile, double radius_mm) {
   ChordFit best = fit_chords(profile, radius_mm, 1);
-  for (int terms = 2; terms <= kMostTerms; ++terms) {
+  for (int terms = 2; terms <= kMostChordTerms; ++terms) {
     const ChordFit fit = fit_chords(profile, radius_mm, terms);
     const bool rises = fit.polynomial[0] > 0 && hardened(fit.polynomial, profile.integrals.back() / 2) > 0;
     if (rises && fit.roughness() < 0.8 * best.roughness()) best = fit;
@@ -58,7 +58,7 @@ double inferred_radius(const ChordProfile& profile) {
   for (int step = 1; step <= kSteps; ++step) {
     const double radius = radii.emplace_back(least * (1 + 2.0 * step / kSteps));
     // A wider cylinder has a flatter profile, which any curve fits better. The factor takes that advantage away.
-    costs.push_back(std::pow(fit_chords(profile, radius, kMostTerms).roughness() * radius * radius, 2));
+    costs.push_back(std::pow(fit_chords(profile, radius, kMostChordTerms).roughness() * radius * radius, 2));
   }
   const auto best = std::ranges::min_element(costs) - costs.begin();
   const double limit = costs[best] * (1 + kTwoDeviations / static_cast<double>(profile.integrals.size()));

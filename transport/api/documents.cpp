@@ -19,8 +19,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kReportsSearched = 100;
 
-Json json_of(Vec3 point) { return std::array{point.x, point.y, point.z}; }
-
 /// `scan` is a report or a live scan.
 Json describe_volume(const Grid& grid, const Json& scan) {
   const WorldAxes axes(grid);
@@ -82,6 +80,8 @@ Outcome outcome_of(const ScanLibrary& library, const ScanMonitor& monitor, const
 }
 
 }  // namespace
+
+Json json_of(Vec3 point) { return std::array{point.x, point.y, point.z}; }
 
 std::string json_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 

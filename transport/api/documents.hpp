@@ -20,6 +20,7 @@ struct ServiceFacts {
   std::string started_at = utc_now();
 };
 
+nlohmann::ordered_json json_of(Vec3 point);
 std::string json_text(const nlohmann::ordered_json& json);
 
 std::string state_document(const ServiceFacts& facts, const ServiceState& state);

@@ -11,14 +11,12 @@
 namespace conestream {
 namespace {
 
-using Json = nlohmann::json;
-
-double number_of(const Json& value, std::string_view key) {
+double number_of(const nlohmann::json& value, std::string_view key) {
   if (!value.is_number()) throw InputError("'{}' must hold numbers", key);
   return value.get<double>();
 }
 
-int whole_number_of(const Json& value, std::string_view key) {
+int whole_number_of(const nlohmann::json& value, std::string_view key) {
   const double number = number_of(value, key);
   if (number != std::floor(number) || std::abs(number) > INT_MAX) throw InputError("'{}' must hold whole numbers", key);
   return static_cast<int>(number);
@@ -26,17 +24,18 @@ int whole_number_of(const Json& value, std::string_view key) {
 
 /// Reads a list like [[1, 2, 3], [4, 5, 6]].
 template <class Point, class Read>
-std::vector<Point> points_of(const Json& list, std::string_view key, const Read& read) {
-  const auto is_point = [](const Json& each) { return each.is_array() && each.size() == 3; };
+std::vector<Point> points_of(const nlohmann::json& list, std::string_view key, const Read& read) {
+  const auto is_point = [](const nlohmann::json& each) { return each.is_array() && each.size() == 3; };
   if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_point)) {
     throw InputError("'{}' must be a list of points, each a list of three numbers", key);
   }
   std::vector<Point> points;
-  for (const Json& each : list) points.push_back({read(each[0], key), read(each[1], key), read(each[2], key)});
+  for (const nlohmann::json& each : list)
+    points.push_back({read(each[0], key), read(each[1], key), read(each[2], key)});
   return points;
 }
 
-void read_key(const std::string& key, const Json& value, GrowRequest& request) {
+void read_key(const std::string& key, const nlohmann::json& value, GrowRequest& request) {
   if (key == "lower" || key == "upper") {
     if (!request.range) request.range = {-INFINITY, INFINITY};
     if (!value.is_null()) (key == "lower" ? request.range->lower : request.range->upper) = number_of(value, key);
@@ -70,7 +69,7 @@ void read_key(const std::string& key, const Json& value, GrowRequest& request) {
 }  // namespace
 
 GrowRequest parse_grow_request(const std::string& body) {
-  const Json json = Json::parse(body, nullptr, false);
+  const nlohmann::json json = nlohmann::json::parse(body, nullptr, false);
   if (!json.is_object()) throw InputError("the body must be a JSON object");
   GrowRequest request;
   for (const auto& [key, value] : json.items()) read_key(key, value, request);

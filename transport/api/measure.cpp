@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/support/text.hpp"
+#include "transport/api/documents.hpp"
 
 namespace conestream {
 namespace {
@@ -24,8 +25,6 @@ Vec3 parse_vector(const Json& json, std::string_view key) {
   if (!(norm(vector) <= kFarthestMm)) throw InputError("'{}' must be within {} mm of the origin", key, kFarthestMm);
   return vector;
 }
-
-Json json_of(Vec3 vector) { return std::array{vector.x, vector.y, vector.z}; }
 
 void check_circle(const Measure& circle) {
   constexpr double kMostTilt = 0.02;

@@ -31,7 +31,7 @@ struct Rotation {
   double start_deg = 0, increment_deg = 0;
 };
 
-struct Series {
+struct DectrisSeries {
   std::string name, unique_id;
   std::optional<std::uint64_t> images;  ///< Unknown if its start was missed.
   std::optional<Rotation> rotation;
@@ -47,13 +47,13 @@ Cbor content_of(std::string_view bytes) {
   return message.tag() == kSelfDescribedTag ? message.content() : message;
 }
 
-Series series_of(const Cbor& message) {
+DectrisSeries series_of(const Cbor& message) {
   const std::optional<Cbor> unique_id = message.find("series_unique_id");
   return {fmt::format("series-{}", message["series_id"].whole_number()),
           std::string(unique_id ? unique_id->text() : "")};
 }
 
-void read_goniometer(const Cbor& goniometer, Series& series) {
+void read_goniometer(const Cbor& goniometer, DectrisSeries& series) {
   for (const Cbor& axis : goniometer.values()) {
     const std::optional<Cbor> increment = axis.find("increment");
     if (!increment || increment->number() == 0) continue;
@@ -63,9 +63,9 @@ void read_goniometer(const Cbor& goniometer, Series& series) {
   }
 }
 
-Series series_begun_by(std::string_view start) {
+DectrisSeries series_begun_by(std::string_view start) {
   const Cbor message = content_of(start);
-  Series series = series_of(message);
+  DectrisSeries series = series_of(message);
   series.images = message["number_of_images"].whole_number();
   series.start = start;
   try {
@@ -120,7 +120,7 @@ class Dectris : public Dialect {
     if (type == "start") return start(parts.front().bytes());
     if (type == "image") return image(message);
     if (type != "end") throw InputError("the 'type' {} is unknown", in_quotes(type));
-    const Series series = series_of(message);
+    const DectrisSeries series = series_of(message);
     series_.ended |= is_current(series);
     sink_(EndMessage{series.name});
   }
@@ -128,7 +128,7 @@ class Dectris : public Dialect {
   /// The start is not sent again. If it was not stored, the angles of the frames so far show how the axis turns.
   void resume(std::span<const FrameMessage> held) override {
     const FrameMessage &first = held.front(), &last = held.back();
-    if (std::optional<Series> stored = stored_series(); stored && stored->name == first.scan) {
+    if (std::optional<DectrisSeries> stored = stored_series(); stored && stored->name == first.scan) {
       series_ = std::move(*stored);
       series_.announced = true;
       return;
@@ -143,13 +143,13 @@ class Dectris : public Dialect {
   }
 
  private:
-  bool is_current(const Series& other) const {
+  bool is_current(const DectrisSeries& other) const {
     return other.name == series_.name && (series_.unique_id.empty() || other.unique_id == series_.unique_id);
   }
 
   /// The service is told at the first image, which shows what the start does not.
   void start(std::string_view message) {
-    Series series = series_begun_by(message);
+    DectrisSeries series = series_begun_by(message);
     if (is_current(series) && series_.images && !series_.ended) return;
     follow(std::move(series));
     try {
@@ -159,7 +159,7 @@ class Dectris : public Dialect {
     }
   }
 
-  std::optional<Series> stored_series() const {
+  std::optional<DectrisSeries> stored_series() const {
     if (state_folder_.empty()) return std::nullopt;
     std::ostringstream message;
     message << std::ifstream(state_folder_ / kStartFile, std::ios::binary).rdbuf();
@@ -170,13 +170,13 @@ class Dectris : public Dialect {
     }
   }
 
-  void follow(Series series) {
+  void follow(DectrisSeries series) {
     if (series_.announced) sink_(EndMessage{series_.name});
     series_ = std::move(series);
   }
 
   void image(const Cbor& message) {
-    Series series = series_of(message);
+    DectrisSeries series = series_of(message);
     const int view = static_cast<int>(std::min<std::uint64_t>(message["image_id"].whole_number(), INT_MAX));
     const std::string_view channel = message["data"].first_key();
     const DectrisArray array(message["data"][channel]);
@@ -239,7 +239,7 @@ class Dectris : public Dialect {
   std::filesystem::path state_folder_;
   std::vector<Layout> layouts_;
   MessageSink sink_;
-  Series series_;
+  DectrisSeries series_;
 };
 
 }  // namespace

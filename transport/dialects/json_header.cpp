@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 
 constexpr int kMaxSide = 1 << 16;
 
-std::int64_t whole(const Json* value, std::string_view what, std::int64_t least, std::int64_t most) {
+std::int64_t whole_within(const Json* value, std::string_view what, std::int64_t least, std::int64_t most) {
   const double number = value && value->is_number() ? value->get<double>() : NAN;
   if (number != std::floor(number) || number < static_cast<double>(least) || number > static_cast<double>(most)) {
     throw InputError("{} must be a whole number from {} to {}", what, least, most);
@@ -80,7 +80,7 @@ std::optional<double> JsonHeader::optional_number(std::string_view key) const {
 }
 
 std::int64_t JsonHeader::whole_number(std::string_view key, std::int64_t most) const {
-  return whole(find(key), fmt::format("'{}'", key), 0, most);
+  return whole_within(find(key), fmt::format("'{}'", key), 0, most);
 }
 
 std::optional<std::string> JsonHeader::any_as_text(std::string_view key) const {
@@ -132,8 +132,8 @@ Frame JsonHeader::layout(PixelType type, std::span<const WirePart> parts) const 
   const Json* shape = find("shape");
   if (!shape || !shape->is_array() || shape->size() != 2) throw InputError("'shape' must be [rows, columns]");
   return {.type = type,
-          .columns = static_cast<int>(whole(&(*shape)[1], "the columns in 'shape'", 1, kMaxSide)),
-          .rows = static_cast<int>(whole(&(*shape)[0], "the rows in 'shape'", 1, kMaxSide))};
+          .columns = static_cast<int>(whole_within(&(*shape)[1], "the columns in 'shape'", 1, kMaxSide)),
+          .rows = static_cast<int>(whole_within(&(*shape)[0], "the rows in 'shape'", 1, kMaxSide))};
 }
 
 Frame JsonHeader::pixels(PixelType type, std::span<const WirePart> parts) const {

@@ -7,7 +7,7 @@ namespace conestream {
 namespace {
 
 constexpr std::size_t kLargestPart = 1 << 20;  // So that most requests that are too large get a reason.
-constexpr int kQueuedMessages = 4;
+constexpr int kQueuedRequests = 4;
 
 ApiReply answer(ServiceApi& api, std::span<const WirePart> parts) {
   try {
@@ -25,7 +25,7 @@ RequestServer::RequestServer(const ZmqEndpoint& endpoint, const Access& access)
                                                          .endpoint = endpoint,
                                                          .access = access,
                                                          .largest_part = kLargestPart,
-                                                         .queued_messages = kQueuedMessages})) {}
+                                                         .queued_messages = kQueuedRequests})) {}
 
 RequestServer::~RequestServer() = default;
 
