@@ -92,6 +92,7 @@ lint: $(VENV)/installed
 	$(call install,$(BUILD_PACKAGES) $(LINT_PACKAGES))
 	cmake --preset release -B $(LINT_BUILD) --log-level=NOTICE -DPython_EXECUTABLE=$(PYTHON) $(CMAKE_FLAGS) -DCMAKE_UNITY_BUILD=OFF
 	clang-format-22 --dry-run --Werror $(call sources,c|h|cpp|hpp|cu|cuh)
+	! grep -nw typedef $(call sources,cpp|hpp|cu|cuh)
 	$(PYTHON) .ci/check_includes.py
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check

@@ -1,6 +1,6 @@
 #ifndef _WIN32
-#undef _POSIX_C_SOURCE
-#define _POSIX_C_SOURCE 200809L  // NOLINT(bugprone-reserved-identifier)
+#undef _POSIX_C_SOURCE           // NOLINT(clang-diagnostic-reserved-macro-identifier)
+#define _POSIX_C_SOURCE 200809L  // NOLINT(clang-diagnostic-reserved-macro-identifier)
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
