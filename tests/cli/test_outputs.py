@@ -77,7 +77,9 @@ def read_dicom(folder):
 
 
 def read_igtl(client, name):
-    message = client.wait_for_message(name, timeout=60)
+    # The one voxel that wipes an earlier scan's image comes first, and pyigtl may or may not have dropped it yet.
+    while (message := client.wait_for_message(name, timeout=60)).image.size == 1:
+        pass
     assert message.world_coordinate_system == "ras"
     return message.image.T, RAS_TO_LPS @ message.ijk_to_world_matrix
 
