@@ -31,7 +31,8 @@ struct ScanDescription {
   Circle circle;
   std::vector<double> angles_deg;
   std::vector<Pose> poses;         ///< They replace the circle and its angles.
-  bool is_offset_of_axis = false;  ///< The poses have the axis shifted, where other makers shift the panel.
+  bool is_offset_of_axis = false;  ///< The file shifts the axis, where other makers shift the panel.
+  double panel_offset_mm = 0;      ///< If so, the part of the circle's sideways offset that is the panel's own.
 
   FrameStorage storage;
   std::optional<std::filesystem::path> frames;  ///< From where `storage.pattern` finds some, if it does.

@@ -94,6 +94,8 @@ void place_axis(double shift_mm, double tilt_deg, ScanDescription& scan) {
   const double half_width = scan.columns * scan.pixel_mm[0] / 2;
   const double corner_error_mm = skew * half_width * half_width / circle.source_to_detector_mm;
   if (skew < radians(2) && corner_error_mm < 2 * scan.pixel_mm[0]) {
+    scan.is_offset_of_axis = shift_mm != 0;
+    scan.panel_offset_mm = circle.offset_mm[0];
     circle.offset_mm[0] -= shift_mm * circle.source_to_detector_mm / circle.source_to_axis_mm;
     circle.offset_mm[1] -= std::tan(radians(tilt_deg)) * circle.source_to_detector_mm;
     return;

@@ -187,6 +187,16 @@ def test_a_false_shift_of_nikons_stage_is_corrected_at_the_stage_so_the_volume_i
     assert_object(tmp_path / "volume.nii")
 
 
+@pytest.mark.parametrize(("stated", "true", "step"), [(0.65, 0.65, 6), (0.65, 0.65, -6), (0.65, 0, 6), (0.1, -0.6, 6)])
+def test_a_small_shift_of_nikons_stage_stays_a_circle_and_does_not_turn_the_volume(tmp_path, stated, true, step):
+    rig = Rig(np.arange(60.0) * step, offset=(-3, 0), shift=true)
+    write_frames(tmp_path, "Prüfteil_{:04}.tif", seen_from_detector(rig.frames(60000)), first=1)
+    geometry = imported(makers.nikon(tmp_path, ObjectOffsetX=stated, DetectorOffsetX=3))["geometry"]
+    assert geometry["first_deg"] == pytest.approx(np.degrees(np.arctan(true / rig.to_axis)), abs=0.1)
+    succeed("reconstruct", tmp_path / "imported.yaml", tmp_path, "-o", tmp_path / "volume.nii")
+    assert_object(tmp_path / "volume.nii")
+
+
 def test_findings_on_a_volume_per_mm_do_not_speak_of_hounsfield_units(tmp_path):
     write_frames(tmp_path, "plug{:05}.tif", Rig().frames(6000, [((0, 0, 0), 6, 0.1), *makers.MARKS]), first=1)
     said = succeed("reconstruct", makers.waygate(tmp_path), "--quick", "-o", tmp_path / "volume.nii")

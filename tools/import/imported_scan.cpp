@@ -1,6 +1,8 @@
 #include "tools/import/imported_scan.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <vector>
 
 #include "calib/axis/settle.hpp"
 #include "core/error.hpp"
@@ -65,6 +67,16 @@ void mirror(Setup& setup) {
   geometry.circle->roll_deg = -geometry.circle->roll_deg;
 }
 
+/// A circle's source looks straight at the axis, while beside a shifted stage it looks past it. The angles take up that
+/// difference, which would otherwise turn the volume.
+void turn_to_shifted_axis(double panel_offset_mm, Setup& setup) {
+  const Circle circle = setup.geometry.circle.value();
+  const double turn_deg = degrees(std::atan((circle.offset_mm[0] - panel_offset_mm) / circle.source_to_detector_mm));
+  std::vector<double> angles_deg = setup.geometry.angles_deg;
+  for (double& angle : angles_deg) angle += turn_deg;
+  setup.geometry = circular_geometry(circle, angles_deg, setup.detector);
+}
+
 void choose_volume(const std::filesystem::path& file, const ImportOptions& options, ImportedScan& scan) {
   try {
     fit_volume(options.binning, scan.setup, scan.findings);
@@ -95,7 +107,8 @@ ImportedScan import_scan(const std::filesystem::path& file, const std::optional<
   const ScanDescription described = read_description({file, frames, options.part});
   ImportedScan scan{described.maker, setup_of(described, file.stem()), described.frames, described.findings};
   set_flat(described.flat.value_or(kTopOf16Bits), scan.setup.detector);
-  if (described.is_seen_from_detector != options.mirror) mirror(scan.setup);
+  const bool is_mirrored = described.is_seen_from_detector != options.mirror;
+  if (is_mirrored) mirror(scan.setup);
   try {
     if (!scan.frames)
       throw InputError("no frames named {} were found beside {}", described.storage.pattern, file.string());
@@ -104,6 +117,10 @@ ImportedScan import_scan(const std::filesystem::path& file, const std::optional<
     if (need == FramesAre::needed || frames) throw;
     scan.findings.add(Severity::warning, "axis_assumed",
                       fmt::format("the direction of rotation and the axis's offset are unconfirmed: {}", error.what()));
+  }
+  // Only now are the shift and the direction of rotation settled.
+  if (described.is_offset_of_axis && scan.setup.geometry.circle) {
+    turn_to_shifted_axis(is_mirrored ? -described.panel_offset_mm : described.panel_offset_mm, scan.setup);
   }
   choose_volume(file, options, scan);
   return scan;
