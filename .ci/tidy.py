@@ -20,6 +20,8 @@ LANGUAGE = ["-std=c++20", "-Wno-deprecated-declarations"]
 CLEAN = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "conestream/tidy")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
 INCLUDE_FOLDERS = [ROOT, ROOT / "library/include", ROOT / "sender/include"]
+# A heap that grows in large steps and huge pages saves clang-tidy many page faults.
+MALLOC = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:glibc.malloc.mmap_threshold=33554432"
 
 
 def clang_flags(entry: dict[str, str]) -> list[str]:
@@ -84,7 +86,8 @@ def is_tidy(entry: dict[str, str]) -> bool:
         language += ["-include-pch", f"{header}.tidy"]
     mark = mark_of(entry)
     command = ["clang-tidy-22", "--quiet", entry["file"], "--", *language, *clang_flags(entry)]
-    done = subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
+    environment = os.environ | {"GLIBC_TUNABLES": MALLOC}
+    done = subprocess.run(command, cwd=entry["directory"], env=environment, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
         return False
